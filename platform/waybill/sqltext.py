@@ -1,0 +1,29 @@
+"""Turn values into DuckDB SQL, for the places where a bound parameter can't go."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+
+def literal(value: str | int | Decimal | date | None) -> str:
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, datetime):
+        return f"timestamp '{value.isoformat(sep=' ')}'"
+    if isinstance(value, date):
+        return f"date '{value.isoformat()}'"
+    if isinstance(value, int | Decimal):
+        return str(value)
+    return "'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_to_read(path: Path) -> str:
+    """A literal for DuckDB's read functions, which would take `*`, `?` and `[` in a path for a pattern."""
+    return literal(re.sub(r"([*?\[])", r"[\1]", str(path)))
