@@ -119,7 +119,7 @@ class _Plot:
         if not self._paused and steps_left >= 2:
             options[Pause(now)] = 9
         if steps_left and (months := self._closable_months(now)):
-            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 30
+            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 90
         return options
 
     def _backfill(self, now: datetime) -> Backfill:

@@ -1,0 +1,380 @@
+"""The generators of made-up input, judged by the files that they write."""
+
+import csv
+import hashlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from itertools import pairwise
+from statistics import median
+
+import duckdb
+import pytest
+
+from support.oracle import Oracle
+from support.oracle_rules import business_date
+from waybill.settings import load_settings
+from waybill.synthetic.histories import (
+    Backfill,
+    CloseMonth,
+    EventRow,
+    File,
+    Night,
+    Pause,
+    Rerun,
+    Resume,
+    random_history,
+)
+from waybill.synthetic.nights import (
+    AmountsInCents,
+    Benchmark,
+    HalfDay,
+    LateBatch,
+    Network,
+    OldFileResent,
+    OverbilledInvoice,
+    SilentCarrier,
+)
+
+QUIET = Network(
+    seed=7, parcels_per_day=2000, carriers=8, rename_carrier=False, unknown_carrier=False, billing_days_behind=3
+)
+NIGHTS = 18
+
+
+def test_a_file_is_written_as_plain_csv_with_utc_times():
+    row = EventRow("007", "delivered", datetime(2026, 3, 1, 23, 50), None, "a,b", Decimal("12.50"), is_void=True)
+    assert File("events/a.csv", (row,)).to_csv().decode().splitlines() == [
+        "shipment_id,event_type,event_timestamp,carrier_id,hub_id,revenue,carrier_cost,currency,updated_at,is_void",
+        '007,delivered,2026-03-01T23:50:00Z,,"a,b",12.50,,,,true',
+    ]
+
+
+def test_a_seed_fixes_a_history():
+    assert random_history(1) == random_history(1) != random_history(2)
+
+
+def test_a_history_without_operations_only_loads():
+    kinds = {type(step) for seed in range(10) for step in random_history(seed, operations=False).steps}
+    assert kinds == {Night, Rerun, Backfill}
+
+
+def test_a_history_gives_its_settings_as_valid_toml(tmp_path):
+    history = replace(random_history(0), timezone="Europe/Berlin", billable_events=("delivered",), holdback_minutes=30)
+    (tmp_path / "waybill.toml").write_text(history.settings_toml)
+    settings = load_settings(tmp_path / "waybill.toml")
+    assert settings.timezone == "Europe/Berlin"
+    assert (settings.billable_events, settings.holdback_minutes) == (("delivered",), 30)
+    assert settings.start_date == history.start_date
+    assert settings.source(history.resent_sources[0]).ignore_resent_rows
+
+
+@pytest.mark.parametrize("steps", [2, 12, 40])
+def test_a_home_would_accept_every_step_of_a_history(steps):
+    for seed in range(8):
+        history = random_history(seed, steps)
+        clocks = [step.now for step in history.steps]
+        assert len(clocks) == steps
+        assert clocks == sorted(clocks)
+        assert datetime(2026, 1, 1) < clocks[0] <= clocks[-1] < datetime(2026, 12, 1)
+        assert business_date(clocks[-1], history).month - business_date(clocks[0], history).month >= 2
+        for step in history.steps:
+            today = business_date(step.now, history)
+            if isinstance(step, Backfill):
+                assert history.start_date <= step.first <= step.last < today
+            if isinstance(step, CloseMonth):
+                assert step.month < f"{today:%Y-%m}"
+        closed = [int(step.month[5:]) for step in history.steps if isinstance(step, CloseMonth)]
+        assert all(later == earlier + 1 for earlier, later in pairwise(closed))
+        holds = [type(step) for step in history.steps if isinstance(step, Pause | Resume)]
+        assert holds == [Pause, Resume] * (len(holds) // 2)
+
+
+def test_most_histories_reach_every_cause_and_fate_and_an_adjustment():
+    reached = Counter()
+    for seed in range(12):
+        history = random_history(seed)
+        oracle = Oracle(history)
+        for step in history.steps:
+            oracle.apply(step)
+        reached.update({change[-1] for version in range(2, oracle.version + 1) for change in oracle.changes(version)})
+        reached.update(oracle.fates().keys())
+        reached.update({"adjustment" for *_, is_adjustment in oracle.ledger() if is_adjustment})
+    causes = ["new", "late", "correction", "void", "withdrawal", "carrier_change"]
+    for name in [*causes, "current", "superseded", "quarantined", "withdrawn", "adjustment"]:
+        assert reached[name] > 6, name
+
+
+def read(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def key_of(row):
+    return row["shipment_id"], row["event_type"]
+
+
+def day_of(row):
+    return date.fromisoformat(row["event_timestamp"][:10])
+
+
+def events(network, inbox, night):
+    network.write_night(inbox, night)
+    return read(inbox / f"events/{network.day(night)}.csv")
+
+
+@dataclass
+class Books:
+    """Facts and invoices after each night. Each row that the generator sends outranks those before it."""
+
+    facts: dict = field(default_factory=dict)
+    revenue: Counter = field(default_factory=Counter)
+    cost: Counter = field(default_factory=Counter)
+    billed: dict = field(default_factory=dict)
+    rows: list = field(default_factory=list)
+    restated_shares: list = field(default_factory=list)
+    disputed: list = field(default_factory=list)
+
+    def load(self, network, inbox, night):
+        self.rows.append(events(network, inbox, night))
+        before = self.revenue.copy()
+        for row in self.rows[-1]:
+            if old := self.facts.pop(key_of(row), None):
+                self._book(old, -1)
+            if not row["is_void"]:
+                self.facts[key_of(row)] = row
+                self._book(row, 1)
+        for (day, carrier), revenue in self.revenue.items():
+            if day < network.day(night):
+                self.restated_shares.append(abs(revenue / before[day, carrier] - 1))
+        if (inbox / f"costs/{network.day(night)}.csv").exists():
+            self.billed |= invoices(inbox / f"costs/{network.day(night)}.csv")
+        self.disputed += [entry for entry, amount in self.billed.items() if amount != self.cost[entry]]
+
+    def _book(self, row, sign):
+        if row["revenue"]:
+            self.revenue[day_of(row), row["carrier_id"]] += sign * Decimal(row["revenue"])
+            self.cost[day_of(row), row["carrier_id"]] += sign * Decimal(row["carrier_cost"])
+
+
+def invoices(path):
+    return {(date.fromisoformat(row["event_date"]), row["carrier_id"]): Decimal(row["amount"]) for row in read(path)}
+
+
+@pytest.fixture(scope="module")
+def inbox(tmp_path_factory):
+    return tmp_path_factory.mktemp("inbox")
+
+
+@pytest.fixture(scope="module")
+def books(inbox):
+    books = Books()
+    for night in range(NIGHTS):
+        books.load(QUIET, inbox, night)
+    return books
+
+
+def test_a_night_made_alone_has_the_bytes_that_it_always_had(books, inbox, tmp_path):
+    summary = QUIET.write_night(tmp_path, 4)
+    assert summary.clock == datetime(2026, 3, 6, 1)
+    digest = hashlib.sha256()
+    for path, rows in summary.rows_by_path.items():
+        assert (tmp_path / path).read_bytes() == (inbox / path).read_bytes()
+        assert len(read(tmp_path / path)) == rows
+        digest.update((tmp_path / path).read_bytes())
+    assert digest.hexdigest()[:16] == "7eb94aada4fd23f1"
+    assert {key_of(row) for row in events(replace(QUIET, seed=8), tmp_path, 0)}.isdisjoint(books.facts)
+
+
+def test_a_parcel_has_three_events_one_carrier_and_money_only_on_delivery(books):
+    parcels = defaultdict(list)
+    for row in (row for rows in books.rows for row in rows if not row["updated_at"]):
+        assert bool(row["revenue"]) == bool(row["carrier_cost"]) == (row["event_type"] == "delivered")
+        parcels[row["shipment_id"]].append(row)
+    picked_up = [row for row in books.rows[0] if row["event_type"] == "picked_up"]
+    for pick_up in picked_up:
+        rows = sorted(parcels[pick_up["shipment_id"]], key=lambda row: row["event_timestamp"])
+        assert [row["event_type"] for row in rows] == ["picked_up", "in_transit", "delivered"]
+        assert {row["carrier_id"] for row in rows} == {pick_up["carrier_id"]}
+    assert len({row["hub_id"] for row in picked_up}) == 22
+
+
+def test_three_percent_come_one_to_three_nights_late_and_a_few_later(books):
+    delays = Counter(
+        (QUIET.day(night) - day_of(row)).days
+        for night, rows in enumerate(books.rows)
+        for row in rows
+        if not row["updated_at"] and day_of(row) <= QUIET.day(2)
+    )
+    for delay in (1, 2, 3):
+        assert delays[delay] / delays.total() == pytest.approx(0.01, abs=0.002)
+    assert 0 < sum(count for delay, count in delays.items() if delay > 3) < 0.003 * delays.total()
+
+
+def test_corrections_of_each_kind_are_stamped_after_the_first_report_landed(books):
+    first_reports, changed = {}, Counter()
+    for night, rows in enumerate(books.rows):
+        for row in rows:
+            if not row["updated_at"]:
+                assert key_of(row) not in first_reports
+                first_reports[key_of(row)] = night, row
+                continue
+            first_night, first = first_reports[key_of(row)]
+            assert QUIET.clock(first_night) < datetime.fromisoformat(row["updated_at"][:-1]) < QUIET.clock(night)
+            changed.update(column for column in row if row[column] != first[column])
+    assert set(changed) == {"updated_at", "revenue", "carrier_cost", "hub_id", "event_timestamp", "is_void"}
+    assert changed["updated_at"] / len(first_reports) == pytest.approx(0.0045, abs=0.001)
+
+
+def test_ordinary_nights_stay_inside_the_default_thresholds(books):
+    assert max(books.restated_shares) < 0.1
+    for night, rows in enumerate(books.rows):
+        sent = Counter(row["carrier_id"] for row in rows)
+        late = Counter(row["carrier_id"] for row in rows if day_of(row) < QUIET.day(night))
+        assert len(sent) == 8
+        assert all(late[carrier] < 0.1 * sent[carrier] for carrier in sent)
+    sizes = [len(rows) for rows in books.rows]
+    assert 1.05 < max(sizes) / min(sizes) < 1.3
+
+
+def test_invoices_match_the_facts_on_every_night_and_the_outstanding_ones_complete_them(books, tmp_path):
+    assert books.disputed == []
+    assert max(day for day, _ in books.billed) == QUIET.day(NIGHTS - 4)
+    [path] = QUIET.write_outstanding_invoices(tmp_path, NIGHTS - 1).rows_by_path
+    assert books.billed | invoices(tmp_path / path) == dict(books.cost)
+
+
+def test_invoices_a_month_behind_have_the_final_costs(books, tmp_path):
+    network = replace(QUIET, billing_days_behind=30)
+    final = {entry: cost for entry, cost in books.cost.items() if entry[0] == QUIET.day(0)}
+    network.write_night(tmp_path, 30)
+    assert invoices(tmp_path / f"costs/{network.day(30)}.csv") == final
+    [path] = network.write_outstanding_invoices(tmp_path, 0, final=True).rows_by_path
+    assert invoices(tmp_path / path) == final
+
+
+def test_a_file_now_and_then_comes_again_under_a_new_name(books, inbox):
+    copies = sorted(inbox.glob("events/*_resent.csv"))
+    assert len(copies) == 3
+    for copy in copies:
+        assert copy.read_bytes() == copy.with_name(copy.name.replace("_resent", "")).read_bytes()
+
+
+def test_one_carrier_is_unknown_at_first_and_one_is_renamed(books, inbox, tmp_path):
+    assert [len(read(path)) for path in inbox.glob("carriers/*")] == [8]
+    network = Network(parcels_per_day=50, carriers=8)
+    for night in (0, 2, 3):
+        network.write_night(tmp_path, night)
+    first, [newcomer], [renamed] = (read(path) for path in sorted(tmp_path.glob("carriers/*")))
+    names = {row["carrier_id"]: row["carrier_name"] for row in first}
+    assert newcomer["carrier_id"] not in names
+    assert renamed["carrier_name"] != names[renamed["carrier_id"]]
+
+
+def test_a_file_for_each_carrier_holds_the_same_rows(books, tmp_path):
+    replace(QUIET, file_per_carrier=True).write_night(tmp_path, 2)
+    assert {path.parent.name.upper(): read(path) for path in tmp_path.glob("events/*/*")} == {
+        carrier.carrier_id: [row for row in books.rows[2] if row["carrier_id"] == carrier.carrier_id]
+        for carrier in QUIET.fleet
+    }
+
+
+def test_amounts_in_cents_touch_one_carrier(books, tmp_path):
+    rows = events(replace(QUIET, faults=(AmountsInCents(2, "YAK"),)), tmp_path, 2)
+    ratios = {
+        (row["carrier_id"] == "YAK", Decimal(row[column]) / Decimal(usual[column]))
+        for row, usual in zip(rows, books.rows[2], strict=True)
+        for column in ("revenue", "carrier_cost")
+        if row[column]
+    }
+    assert ratios == {(True, 100), (False, 1)}
+
+
+def test_a_silent_carrier_has_sent_nothing_for_over_26_hours(books, tmp_path):
+    network = replace(QUIET, faults=(SilentCarrier(2, "YAK"),))
+    assert events(network, tmp_path, 2) == [row for row in books.rows[2] if row["carrier_id"] != "YAK"]
+    newest = max(row["event_timestamp"] for row in books.rows[1] if row["carrier_id"] == "YAK")
+    assert network.clock(2) - datetime.fromisoformat(newest[:-1]) > timedelta(hours=26)
+    assert network.day(2) not in {day_of(row) for row in events(network, tmp_path, 3) if row["carrier_id"] == "YAK"}
+
+
+def test_a_half_sized_day_is_over_half_off_the_week_before(books, tmp_path):
+    rows = events(replace(QUIET, faults=(HalfDay(8),)), tmp_path, 8)
+    assert len(rows) / len(books.rows[8]) == pytest.approx(0.4, abs=0.01)
+    assert len(rows) < 0.5 * median(len(rows) for rows in books.rows[1:8])
+
+
+def test_an_old_file_comes_with_one_more_row_and_rows_that_were_corrected_since(books, tmp_path):
+    replace(QUIET, faults=(OldFileResent(5),)).write_night(tmp_path, 5)
+    [path] = tmp_path.glob("events/*amended*")
+    old_keys = {key_of(row) for row in books.rows[2]}
+    assert [row for row in read(path) if key_of(row) in old_keys] == books.rows[2]
+    assert len(read(path)) == len(books.rows[2]) + 1
+    assert any(key_of(row) in old_keys for row in books.rows[3])
+
+
+def test_a_late_batch_is_missing_from_its_night_and_comes_in_a_later_one(books, tmp_path):
+    network = replace(QUIET, faults=(LateBatch(3, "YAK"),))
+    missing = set(map(key_of, books.rows[1])) - set(map(key_of, events(network, tmp_path, 1)))
+    assert set(map(key_of, events(network, tmp_path, 3))) == set(map(key_of, books.rows[3])) | missing
+    assert len(missing) / sum(row["carrier_id"] == "YAK" for row in books.rows[1]) == pytest.approx(0.4, abs=0.03)
+
+
+def test_an_overbilled_invoice_is_the_only_wrong_one(books, inbox, tmp_path):
+    replace(QUIET, faults=(OverbilledInvoice(5, "YAK"),)).write_night(tmp_path, 5)
+    right, billed = (invoices(folder / f"costs/{QUIET.day(5)}.csv") for folder in (inbox, tmp_path))
+    assert float(billed.pop((QUIET.day(2), "YAK")) / right.pop((QUIET.day(2), "YAK"))) == pytest.approx(1.1, abs=0.03)
+    assert billed == right
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"parcels_per_day": 0}, "parcels_per_day must be from 1"),
+        ({"carriers": 1}, "carriers must be from 3"),
+        ({"faults": (SilentCarrier(1, "NOBODY"),)}, "names no carrier"),
+        ({"faults": (OverbilledInvoice(29),)}, "before night 30"),
+        ({"faults": (LateBatch(1),)}, "before night 2"),
+    ],
+)
+def test_a_network_that_cannot_be_made_says_why(options, message):
+    with pytest.raises(ValueError, match=message):
+        Network(**options).clock(0)
+
+
+def test_the_benchmark_night_has_its_stated_shares(tmp_path):
+    benchmark = Benchmark(parcels_per_day=10_000, history_days=6)
+    history = benchmark.write_history(tmp_path)
+    [path] = benchmark.write_night(tmp_path).rows_by_path
+    assert benchmark.night_clock - history.clock == timedelta(1)
+    assert list(history.rows_by_path.values()) == pytest.approx(
+        [40, 30_000, 30_000, 30_000, 29_700, 29_400, 29_100], abs=6
+    )
+    counts = duckdb.execute(
+        """
+        select count(*) filter (night.updated_at is null and old.shipment_id is null), count(old.shipment_id)
+        from read_csv(?, types = {'event_timestamp': 'timestamp'}) as night
+        left join read_parquet(?) as old using (shipment_id, event_type)
+        group by coalesce(old.event_timestamp, night.event_timestamp)::date
+        order by coalesce(old.event_timestamp, night.event_timestamp)::date
+        """,
+        [str(tmp_path / path), str(tmp_path / "events/*.parquet")],
+    ).fetchall()
+    assert [first for first, _ in counts] == pytest.approx([0, 0, 0, 300, 300, 300, 29_100], abs=6)
+    assert [corrected for _, corrected in counts] == pytest.approx([3, 3, 3, 3, 3, 150, 0], abs=2)
+
+
+def test_the_benchmark_history_has_the_same_rows_as_csv_and_as_parquet(tmp_path):
+    benchmark = Benchmark(parcels_per_day=100, history_days=1)
+    benchmark.write_history(tmp_path, "csv")
+    benchmark.write_history(tmp_path, "parquet")
+    typed = duckdb.execute("from read_parquet(?)", [str(tmp_path / "events/2025-01-01.parquet")]).fetchall()
+    as_text = [
+        [
+            "" if value is None else f"{value.isoformat()}Z" if isinstance(value, datetime) else str(value)
+            for value in row
+        ]
+        for row in typed
+    ]
+    assert as_text == [list(row.values()) for row in read(tmp_path / "events/2025-01-01.csv")]
