@@ -1,6 +1,7 @@
 """The typed contents of waybill.toml."""
 
 import difflib
+import re
 import tomllib
 from datetime import date
 from decimal import Decimal
@@ -31,7 +32,25 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "text".encode(name).decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError(f'"{name}" is not an encoding; use a name such as "cp1250"') from None
+    return name
+
+
+def _known_directives(pattern: str) -> str:
+    directives = set(re.findall(r"%[-#:]?(.?)", pattern))
+    if unknown := directives - set("YymbBhdejHkIlMSfgpzZaAFTRDs%"):
+        raise ValueError(f'"%{min(unknown)}" is not a directive of a time format; write one such as "%d/%m/%Y %H:%M"')
+    if not directives & set("YyFDs"):
+        raise ValueError('a time format needs a year; write one such as "%d/%m/%Y %H:%M"')
+    return pattern
+
+
 Zone = Annotated[str, AfterValidator(_known_zone)]
+TimeFormat = Annotated[str, AfterValidator(_known_directives)]
 Severity = Literal["warn", "hold"]
 Threshold = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
 Amount = Annotated[Decimal, Field(ge=0)]
@@ -57,12 +76,16 @@ class SourceSettings(Section):
     columns: dict[str, str] = {}
     constants: dict[str, str | bool | int | Decimal] = {}
     event_types: dict[str, str] = {}
-    timestamp_format: str | None = None
+    timestamp_format: TimeFormat | None = None
+    timestamp_formats: dict[str, TimeFormat] = {}
     timezone: Zone | None = None
     decimal: Literal[".", ","] | None = None
     null_values: tuple[str, ...] = ()
     id_prefix: str = ""
     ignore_resent_rows: StrictBool = False
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    delimiter: Annotated[str, Field(pattern=r"^[\x01-\t\x1c-!#-&*-/:-@\\^`|~]$")] | None = None
+    sheet: str | None = None
 
 
 class Monitor(Section):
@@ -120,7 +143,11 @@ class Settings(Section):
         for name, source in self.sources.items():
             feed: FeedName = "carriers" if name == "carriers" else "costs" if name == "costs" else "events"
             known = [column.name for column in FEEDS[feed]]
-            for table, keys in (("columns", source.columns), ("constants", source.constants)):
+            for table, keys in (
+                ("columns", source.columns),
+                ("constants", source.constants),
+                ("timestamp_formats", source.timestamp_formats),
+            ):
                 for key in keys:
                     if key not in known:
                         raise ValueError(
