@@ -1,6 +1,6 @@
 """What a reader is given, and what it gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Protocol
 
@@ -43,3 +43,7 @@ class ReadSummary:
     rows_quarantined: int
     used_business_timezone: bool
     """Whether another business time zone could give other rows. False only where it surely would not."""
+    form: dict[str, str] = field(default_factory=dict, compare=False)
+    """How the file turned out to be written, in words."""
+    columns: dict[str, str] = field(default_factory=dict, compare=False)
+    """The file's name for each of the feed's columns that it has."""

@@ -1,0 +1,202 @@
+"""Read CSV, TSV and their kin.
+
+The text goes by in blocks. A block in which each line is one well-formed row goes to DuckDB as it is. Any other block is
+split here, and leaves empty rows in its place, so a row's position in DuckDB's scan is always its line. DuckDB numbers
+rows on one thread a scan, so a large file is dealt into several parts.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from waybill.errors import FileRefusedError
+from waybill.reading import limits
+from waybill.reading.contract import ReadOptions
+from waybill.reading.grid import Grid, HeaderEchoes, Spool, read_csv_sql
+from waybill.reading.headers import Header, match_header
+from waybill.reading.preamble import ABOVE_THE_HEADER, Score, first_rows, is_title, likeliest_header
+from waybill.reading.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
+from waybill.reading.text import BLANKS, Text
+from waybill.reading.wording import shown
+from waybill.sqltext import literal
+
+PART_BYTES = 16 * limits.MIB
+MOST_PARTS = 16
+HEAD_LINES = 2_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    header: Header
+    header_line: int
+    titles: list[list[str]]
+    widths: frozenset[int]
+    """The numbers of fields that a row may have."""
+    usual_width: int
+
+
+def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
+    layout = _find_layout(text, options)
+    header = layout.header
+    echoes = HeaderEchoes(header, layout.titles)
+    checker = BlockChecker(layout)
+    blocks = text.blocks()
+    reader = RecordReader(blocks, layout.dialect, layout.usual_width)
+    with ExitStack() as files:
+        spool = files.enter_context(Spool(scratch / "rows.csv", list(header.positions)))
+        parts = Parts(layout, scratch, max(PART_BYTES, text.path.stat().st_size // MOST_PARTS + 1), files)
+        for block in blocks:
+            start = reader.next_line
+            if start > layout.header_line and (row_count := checker.count_regular_rows(block)):
+                parts.add(block, start)
+                reader.next_line += row_count
+                continue
+            for row in reader.records_from(block):
+                if row.line == layout.header_line or is_blank(row.cells) or echoes.include(row.line, row.cells):
+                    continue
+                values = [row.cells[p] if p < len(row.cells) else "" for p in header.positions.values()]
+                spool.add(row.line, values, _fault(row, layout))
+            parts.skip(reader.next_line - start)
+    delimiter = layout.dialect.delimiter
+    return Grid(
+        select=" union all ".join([spool.select, *parts.selects()]),
+        header=header,
+        sample=spool.sample,
+        point_is_usual=delimiter not in ";\t",
+        form={
+            "format": "separated text",
+            "encoding": text.encoding,
+            "separator": "tab" if delimiter == "\t" else shown(delimiter),
+            "header": f"line {layout.header_line}",
+        },
+        is_split=len(parts.starts) > 1,
+    )
+
+
+def _fault(row: Record, layout: Layout) -> str:
+    width = len(layout.header.names)
+    if row.line < layout.header_line:
+        return ABOVE_THE_HEADER
+    if row.misquoted:
+        for column, position in layout.header.positions.items():
+            if position in row.misquoted:
+                return f"{column} {shown(row.cells[position])} has a stray quote"
+    if len(row.cells) not in layout.widths or (len(row.cells) > width and not is_blank(row.cells[width:])):
+        return f"wrong field count: the row has {len(row.cells)} and the header has {width}"
+    return ""
+
+
+def _find_layout(text: Text, options: ReadOptions) -> Layout:
+    lines = list(_head_lines(text))
+    first = next((line for line in lines if line.strip(BLANKS)), "")
+    declared = declared_delimiter(first) or options.source.delimiter
+    best: tuple[Score, int, list[Record], Dialect] | None = None
+    for dialect in (Dialect(d, quote) for quote in "\"'" for d in ([declared] if declared else DELIMITERS)):
+        rows = first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
+        score, index = likeliest_header(rows, options)
+        if rows and (best is None or score[: 3 if dialect.quote == '"' else 2] > best[0]):
+            best = (score, index, rows, dialect)
+        if score[0]:
+            break
+    if best is None:
+        raise FileRefusedError("it is empty, without even a header. Ask for the file again.")
+    _, index, rows, dialect = best
+    header = match_header(rows[index].cells, options)
+    titles = [row.cells for row in rows[:index] if is_title(row, header, options)]
+
+    # Some exports end only the header, or only the rows, with a separator. A lone long row is another matter: its
+    # cells may have slid along.
+    width = len(header.names)
+    named = max((position + 1 for position, name in enumerate(header.names) if name), default=width)
+    below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
+    usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
+    return Layout(dialect, header, rows[index].line, titles, frozenset({*range(named, width + 1), usual}), usual)
+
+
+def _head_lines(text: Text) -> Iterator[str]:
+    size = 0
+    for line in islice(text.lines(), HEAD_LINES):
+        yield line
+        if (size := size + len(line)) > limits.LINE_BYTES:
+            return
+
+
+class BlockChecker:
+    """Proves, with a few passes over its bytes, that DuckDB would split a block as RecordReader does."""
+
+    def __init__(self, layout: Layout) -> None:
+        header = layout.header
+        self._delimiter = layout.dialect.delimiter.encode()
+        self._quote = layout.dialect.quote.encode()
+        self._row_skeleton = self._delimiter * (layout.usual_width - 1) + b"\n"
+        self._surplus = self._delimiter * (layout.usual_width - len(header.names))
+        self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + b"\n"))
+        names = [header.names[position] for position in header.positions.values()]
+        self._warnings = [b"\0", max(names, key=len, default="").encode()]
+        self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
+
+    def _could_be_a_row(self, title: list[str]) -> bool:
+        return len(title) == len(self._row_skeleton)
+
+    def count_regular_rows(self, block: bytes) -> int:
+        """The number of lines if each is a row of the usual width, and else 0."""
+        if len(self._row_skeleton) == 1 or any(warning in block for warning in self._warnings):
+            return 0
+        if not block.isascii() and "\ufeff".encode() in block:
+            return 0
+        bare = self._without_quoted_text(block) if self._quote in block else block
+        skeleton = bare.translate(None, self._not_skeleton)
+        row_count = len(skeleton) // len(self._row_skeleton)
+        if skeleton != self._row_skeleton * row_count:
+            return 0
+        return 0 if self._surplus and bare.count(self._surplus + b"\n") != row_count else row_count
+
+    def _without_quoted_text(self, block: bytes) -> bytes:
+        """The block with each quoted cell cut down to one quote; nothing if a quote is anywhere but around a cell."""
+        quote, delimiter = self._quote, self._delimiter
+        pieces = block.split(quote)
+        bare = quote.join(pieces[::2])
+        if len(pieces) % 2 == 0 or bare.count(b"\n") != block.count(b"\n"):
+            return b""
+        while quote * 2 in bare:
+            bare = bare.replace(quote * 2, quote)
+        cells = delimiter + bare.replace(b"\n", delimiter)
+        return bare if cells.count(delimiter + quote) == cells.count(quote) == cells.count(quote + delimiter) else b""
+
+
+class Parts:
+    """The regular blocks, in files of consecutive lines."""
+
+    def __init__(self, layout: Layout, scratch: Path, part_bytes: int, files: ExitStack) -> None:
+        self._layout = layout
+        self._scratch = scratch
+        self._part_bytes = part_bytes
+        self._files = files
+        self._file: BinaryIO | None = None
+        self.starts: dict[Path, int] = {}
+
+    def add(self, block: bytes, line: int) -> None:
+        if self._file is None or self._file.tell() >= self._part_bytes:
+            path = self._scratch / f"part-{len(self.starts)}.csv"
+            self._file = self._files.enter_context(path.open("wb"))
+            self.starts[path] = line
+        self._file.write(block)
+
+    def skip(self, line_count: int) -> None:
+        if self._file is not None and self._file.tell() < self._part_bytes:
+            empty_row = (self._layout.dialect.delimiter * (self._layout.usual_width - 1) + "\n").encode()
+            self._file.writelines(empty_row for _ in range(line_count))
+
+    def selects(self) -> Iterator[str]:
+        dialect = self._layout.dialect
+        cells = {f"c{position}": "varchar" for position in range(self._layout.usual_width)}
+        wanted = "".join(f", c{position}" for position in self._layout.header.positions.values())
+        filled = f"case when c0 between '!' and '~' then true else trim(concat({', '.join(cells)}), {literal(BLANKS)}) <> '' end"
+        for path, line in self.starts.items():
+            scan = read_csv_sql(path, cells, dialect.delimiter, dialect.quote)
+            yield f"select ordinality + {line - 1}, null{wanted} from {scan} with ordinality where {filled}"

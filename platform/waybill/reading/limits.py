@@ -1,0 +1,24 @@
+"""How large a file may be. docs/input-formats.md lists the same figures."""
+
+MIB = 1024**2
+GIB = 1024**3
+
+FILE_BYTES = 16 * GIB
+UNPACKED_BYTES = 16 * GIB
+PACKING_RATIO = 250
+"""Real files shrink 5 to 30 times. The ratio is judged only past PACKING_GRACE_BYTES of output."""
+PACKING_GRACE_BYTES = 64 * MIB
+LINE_BYTES = 4 * MIB
+COLUMNS = 2_000
+TITLE_ROWS = 100
+QUOTED_LINES = 1_000
+PARQUET_ROWS = 500_000_000
+JSON_DEPTH = 64
+WORKBOOK_BYTES = 1 * GIB
+SHEET_CELLS = 15_000_000
+REPORT_BYTES = 256 * MIB
+REPORT_CELLS = 10_000_000
+
+
+def size_text(size_bytes: int) -> str:
+    return f"{size_bytes / GIB:g} GiB" if size_bytes >= GIB else f"{size_bytes / MIB:g} MiB"

@@ -1,0 +1,79 @@
+"""Read one file of a feed: find its form, type its rows, and hand them to the sink."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from waybill.reading import spellings
+from waybill.reading.containers import unpack
+from waybill.reading.contract import ReadOptions, ReadSummary, RowSink
+from waybill.reading.delimited import read_delimited
+from waybill.reading.grid import Grid
+from waybill.reading.parquet import read_parquet, refusing_damage
+from waybill.reading.text import open_text
+from waybill.reading.typed import NOT_PLAIN, TypedQuery
+from waybill.reading.wording import remedy
+
+
+def read_rows(
+    con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, sink: RowSink, scratch: Path
+) -> ReadSummary:
+    """Write each data row of the file to the sink once, in no set order, or raise FileRefusedError.
+
+    `con` is in autocommit mode, with the time zone UTC. `scratch` is an empty folder, which the caller removes.
+    """
+    content = unpack(path, scratch)
+    if content.kind == "parquet":
+        with refusing_damage(con, content.path):
+            return _write(con, read_parquet(con, content.path, options), options, sink, scratch)
+    text = open_text(content.path, options.source.encoding, remedy("encoding", options))
+    return _write(con, read_delimited(text, options, scratch), options, sink, scratch)
+
+
+def _write(
+    con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path
+) -> ReadSummary:
+    query = TypedQuery(grid, options)
+    form = grid.form
+    uses_business_timezone = any(plain.uses_business_timezone for plain in query.plain.values())
+    with _in_any_order(con, grid.is_split):
+        if not _wrote_plainly(query, sink):
+            try:
+                found = spellings.read_spellings(con, query.texts_to_read(), query.spelled, grid, options, scratch)
+                sink.write(query.rows(found))
+            finally:
+                spellings.drop_tables(con)
+            form = form | found.findings
+            uses_business_timezone |= found.uses_business_timezone
+    [(rows_read, rows_quarantined)] = con.execute(f"select count(*), count(reason) from {sink.relation}").fetchall()
+    columns = {column: grid.header.names[position] for column, position in grid.header.positions.items()}
+    return ReadSummary(rows_read, rows_quarantined, uses_business_timezone, form, columns)
+
+
+def _wrote_plainly(query: TypedQuery, sink: RowSink) -> bool:
+    """Try the single pass, which gives up at the first value that is not plainly spelled."""
+    if not all(plain.fits_sample for plain in query.plain.values()):
+        return False
+    try:
+        sink.write(query.rows(None))
+    except duckdb.Error as error:
+        if NOT_PLAIN not in str(error):
+            raise
+        return False
+    return True
+
+
+@contextmanager
+def _in_any_order(con: duckdb.DuckDBPyConnection, is_needed: bool) -> Iterator[None]:
+    """DuckDB runs the branches of a union side by side only if it need not keep their order."""
+    if not is_needed:
+        yield
+        return
+    [(before,)] = con.execute("select current_setting('preserve_insertion_order')").fetchall()
+    con.execute("set preserve_insertion_order = false")
+    try:
+        yield
+    finally:
+        con.execute(f"set preserve_insertion_order = {before}")
