@@ -29,7 +29,6 @@ GZIP_LAYERS = 2
 class Content:
     path: Path
     kind: Literal["text", "parquet", "xlsx"]
-    was_packed: bool
 
 
 def unpack(path: Path, scratch: Path, limit_bytes: int | None = None) -> Content:
@@ -40,7 +39,7 @@ def unpack(path: Path, scratch: Path, limit_bytes: int | None = None) -> Content
         with path.open("rb") as file:
             head = file.read(512)
         if not head.startswith(b"\x1f\x8b"):
-            return Content(path, _kind(head), was_packed=layer > 0)
+            return Content(path, _kind(head))
         if layer < GZIP_LAYERS:
             path = _gunzip(path, scratch / f"unpacked-{layer}", limit_bytes or limits.UNPACKED_BYTES)
     raise FileRefusedError("it is packed with gzip three times or more. Pack it once.")

@@ -27,7 +27,7 @@ class ReadOptions(BaseModel):
 
 
 class RowSink(Protocol):
-    """Where a reading's rows go: `line`, each of the feed's columns, and `reason`, NULL unless the row is quarantined."""
+    """Where a reading's rows go: `line`, the feed's columns, and `reason`, NULL unless the row is quarantined."""
 
     def write(self, select: str) -> None:
         """Store the query's rows in place of any written before. It may be called again after it raised."""

@@ -1,32 +1,22 @@
 """Read CSV, TSV and their kin.
 
-The text goes by in blocks. A block in which each line is one well-formed row goes to DuckDB as it is. Any other block is
-split here, and leaves empty rows in its place, so a row's position in DuckDB's scan is always its line. DuckDB numbers
-rows on one thread a scan, so a large file is dealt into several parts.
+The text goes by in blocks. A block in which each line is one well-formed row goes to DuckDB as it is. Any other block
+is split here, and leaves empty rows in its place, so a row's position in DuckDB's scan is always its line.
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
-from typing import BinaryIO
 
 from waybill.errors import FileRefusedError
-from waybill.reading import limits
 from waybill.reading.contract import ReadOptions
-from waybill.reading.grid import Grid, HeaderEchoes, Spool, read_csv_sql
+from waybill.reading.grid import Grid, HeaderEchoes, Spool, filled_sql
 from waybill.reading.headers import Header, match_header
+from waybill.reading.parts import Parts
 from waybill.reading.preamble import ABOVE_THE_HEADER, Score, first_rows, is_title, likeliest_header
 from waybill.reading.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
 from waybill.reading.text import BLANKS, Text
-from waybill.reading.wording import shown
-from waybill.sqltext import literal
-
-PART_BYTES = 16 * limits.MIB
-MOST_PARTS = 16
-HEAD_LINES = 2_000
+from waybill.reading.wording import EMPTY, shown
 
 
 @dataclass(frozen=True)
@@ -47,9 +37,11 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     checker = BlockChecker(layout)
     blocks = text.blocks()
     reader = RecordReader(blocks, layout.dialect, layout.usual_width)
-    with ExitStack() as files:
-        spool = files.enter_context(Spool(scratch / "rows.csv", list(header.positions)))
-        parts = Parts(layout, scratch, max(PART_BYTES, text.path.stat().st_size // MOST_PARTS + 1), files)
+    delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
+    with (
+        Spool(scratch / "rows.csv", list(header.positions)) as spool,
+        Parts(scratch, text.path.stat().st_size, layout.usual_width, delimiter, quote) as parts,
+    ):
         for block in blocks:
             start = reader.next_line
             if start > layout.header_line and (row_count := checker.count_regular_rows(block)):
@@ -62,9 +54,10 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
                 values = [row.cells[p] if p < len(row.cells) else "" for p in header.positions.values()]
                 spool.add(row.line, values, _fault(row, layout))
             parts.skip(reader.next_line - start)
-    delimiter = layout.dialect.delimiter
+    wanted = "".join(f", c{position}" for position in header.positions.values())
+    scans = [f"select line, null{wanted} from ({part}) where {filled_sql(parts.cells)}" for part in parts.selects()]
     return Grid(
-        select=" union all ".join([spool.select, *parts.selects()]),
+        select=" union all ".join([spool.select, *scans]),
         header=header,
         sample=spool.sample,
         point_is_usual=delimiter not in ";\t",
@@ -74,7 +67,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             "separator": "tab" if delimiter == "\t" else shown(delimiter),
             "header": f"line {layout.header_line}",
         },
-        is_split=len(parts.starts) > 1,
+        is_split=len(parts) > 1,
     )
 
 
@@ -92,7 +85,7 @@ def _fault(row: Record, layout: Layout) -> str:
 
 
 def _find_layout(text: Text, options: ReadOptions) -> Layout:
-    lines = list(_head_lines(text))
+    lines = text.head_lines()
     first = next((line for line in lines if line.strip(BLANKS)), "")
     declared = declared_delimiter(first) or options.source.delimiter
     best: tuple[Score, int, list[Record], Dialect] | None = None
@@ -104,7 +97,7 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
         if score[0]:
             break
     if best is None:
-        raise FileRefusedError("it is empty, without even a header. Ask for the file again.")
+        raise FileRefusedError(EMPTY)
     _, index, rows, dialect = best
     header = match_header(rows[index].cells, options)
     titles = [row.cells for row in rows[:index] if is_title(row, header, options)]
@@ -116,14 +109,6 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
     usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
     return Layout(dialect, header, rows[index].line, titles, frozenset({*range(named, width + 1), usual}), usual)
-
-
-def _head_lines(text: Text) -> Iterator[str]:
-    size = 0
-    for line in islice(text.lines(), HEAD_LINES):
-        yield line
-        if (size := size + len(line)) > limits.LINE_BYTES:
-            return
 
 
 class BlockChecker:
@@ -167,36 +152,3 @@ class BlockChecker:
             bare = bare.replace(quote * 2, quote)
         cells = delimiter + bare.replace(b"\n", delimiter)
         return bare if cells.count(delimiter + quote) == cells.count(quote) == cells.count(quote + delimiter) else b""
-
-
-class Parts:
-    """The regular blocks, in files of consecutive lines."""
-
-    def __init__(self, layout: Layout, scratch: Path, part_bytes: int, files: ExitStack) -> None:
-        self._layout = layout
-        self._scratch = scratch
-        self._part_bytes = part_bytes
-        self._files = files
-        self._file: BinaryIO | None = None
-        self.starts: dict[Path, int] = {}
-
-    def add(self, block: bytes, line: int) -> None:
-        if self._file is None or self._file.tell() >= self._part_bytes:
-            path = self._scratch / f"part-{len(self.starts)}.csv"
-            self._file = self._files.enter_context(path.open("wb"))
-            self.starts[path] = line
-        self._file.write(block)
-
-    def skip(self, line_count: int) -> None:
-        if self._file is not None and self._file.tell() < self._part_bytes:
-            empty_row = (self._layout.dialect.delimiter * (self._layout.usual_width - 1) + "\n").encode()
-            self._file.writelines(empty_row for _ in range(line_count))
-
-    def selects(self) -> Iterator[str]:
-        dialect = self._layout.dialect
-        cells = {f"c{position}": "varchar" for position in range(self._layout.usual_width)}
-        wanted = "".join(f", c{position}" for position in self._layout.header.positions.values())
-        filled = f"case when c0 between '!' and '~' then true else trim(concat({', '.join(cells)}), {literal(BLANKS)}) <> '' end"
-        for path, line in self.starts.items():
-            scan = read_csv_sql(path, cells, dialect.delimiter, dialect.quote)
-            yield f"select ordinality + {line - 1}, null{wanted} from {scan} with ordinality where {filled}"

@@ -7,10 +7,14 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+import duckdb
+
 from waybill.errors import FileRefusedError
+from waybill.feeds import FEEDS, MONEY
 from waybill.reading import limits
+from waybill.reading.contract import ReadOptions
 from waybill.reading.headers import Header, header_key
-from waybill.reading.text import DAMAGE
+from waybill.reading.text import BLANKS, DAMAGE
 from waybill.sqltext import file_to_read, literal
 
 SAMPLE_ROWS = 20
@@ -32,6 +36,21 @@ class Grid:
     """How the file is written, in words."""
     is_split: bool = False
     """Whether `select` is a union of scans that should run side by side."""
+
+
+def money_columns(options: ReadOptions) -> set[str]:
+    return {column.name for column in FEEDS[options.feed] if column.sql_type == MONEY}
+
+
+def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
+    rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
+    return [{column: text or "" for column, text in zip(header.positions, row[2:], strict=True)} for row in rows]
+
+
+def filled_sql(cells: Sequence[str]) -> str:
+    """Whether a row has anything in it. Its first cell nearly always settles that."""
+    anything = f"trim(concat({', '.join(cells)}), {literal(BLANKS)}) <> ''"
+    return f"case when {cells[0]} between '!' and '~' then true else {anything} end"
 
 
 def read_csv_sql(path: Path, columns: dict[str, str], delimiter: str = ",", quote: str = '"') -> str:

@@ -7,12 +7,11 @@ from pathlib import Path
 import duckdb
 
 from waybill.errors import FileRefusedError
-from waybill.feeds import FEEDS, MONEY
 from waybill.reading import limits
+from waybill.reading.containers import check_unpacked_size
 from waybill.reading.contract import ReadOptions
-from waybill.reading.grid import NUMBER_MARK, SAMPLE_ROWS, Grid
+from waybill.reading.grid import NUMBER_MARK, Grid, filled_sql, money_columns, sample_of
 from waybill.reading.headers import match_header
-from waybill.reading.text import BLANKS
 from waybill.reading.wording import check_width, shown
 from waybill.sqltext import file_to_read, literal
 
@@ -23,16 +22,17 @@ NOT_THE_FILES_FAULT = (duckdb.OutOfMemoryException, duckdb.InterruptException, d
 class ParquetFile:
     """The file's columns, which a query knows as c0, c1 and so on, whatever their names."""
 
-    def __init__(self, con: duckdb.DuckDBPyConnection, path: Path) -> None:
+    def __init__(self, con: duckdb.DuckDBPyConnection, path: Path, limit_bytes: int) -> None:
         file = file_to_read(path)
         self.names = _top_level_names(con.execute(f"select name, num_children from parquet_schema({file})").fetchall())
         check_width(len(self.names))
-        [(self.row_count, self.unpacked_bytes)] = con.execute(
+        [(self.row_count, unpacked_bytes)] = con.execute(
             f"""select (select sum(num_rows) from parquet_file_metadata({file})),
                 (select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata({file}))"""
         ).fetchall()
         if self.row_count > limits.PARQUET_ROWS:
             raise FileRefusedError(f"it has more rows than the limit of {limits.PARQUET_ROWS:,}. Split it.")
+        check_unpacked_size(unpacked_bytes, unpacked_bytes, limit_bytes)
         aliases = ", ".join(f"c{position}" for position in range(len(self.names)))
         self.scan = f"read_parquet({file}, hive_partitioning = false) as file({aliases})"
         self.types = [str(column[1]) for column in con.execute(f"from {self.scan} limit 0").description]
@@ -51,12 +51,9 @@ class ParquetFile:
 
 
 def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions) -> Grid:
-    file = ParquetFile(con, path)
-    if file.unpacked_bytes > limits.UNPACKED_BYTES:
-        limit = limits.size_text(limits.UNPACKED_BYTES)
-        raise FileRefusedError(f"it unpacks to more than the limit of {limit}. Split it.")
+    file = ParquetFile(con, path, limits.UNPACKED_BYTES)
     header = match_header(file.names, options)
-    money = {column.name for column in FEEDS[options.feed] if column.sql_type == MONEY}
+    money = money_columns(options)
     cells, faults = [], []
     for column, position in header.positions.items():
         sql_type, text = file.types[position], file.text_sql(position)
@@ -73,14 +70,9 @@ def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOption
             faults.append(f"when c{position} is not null and try(decode(c{position})) is null then {not_text}")
         cells.append(f", {text} as {column}")
     fault = f"case {' '.join(faults)} end" if faults else "null::varchar"
-    everything = ", ".join(file.text_sql(position) for position in range(len(file.names)))
-    filled = f"case when c0::varchar between '!' and 'M' then true else trim(concat({everything}), {literal(BLANKS)}) <> '' end"
+    filled = filled_sql([file.text_sql(position) for position in range(len(file.names))])
     select = f"select file_row_number + 1 as line, {fault} as fault{''.join(cells)} from {file.scan} where {filled}"
-    sample = [
-        {column: text or "" for column, text in zip(header.positions, row[2:], strict=True)}
-        for row in con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
-    ]
-    return Grid(select, header, sample, point_is_usual=True, form={"format": "Parquet"})
+    return Grid(select, header, sample_of(con, select, header), point_is_usual=True, form={"format": "Parquet"})
 
 
 @contextmanager

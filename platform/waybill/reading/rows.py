@@ -11,7 +11,9 @@ from waybill.reading.containers import unpack
 from waybill.reading.contract import ReadOptions, ReadSummary, RowSink
 from waybill.reading.delimited import read_delimited
 from waybill.reading.grid import Grid
+from waybill.reading.jsonlines import is_json, read_json_lines
 from waybill.reading.parquet import read_parquet, refusing_damage
+from waybill.reading.sheets import read_workbook
 from waybill.reading.text import open_text
 from waybill.reading.typed import NOT_PLAIN, TypedQuery
 from waybill.reading.wording import remedy
@@ -28,8 +30,11 @@ def read_rows(
     if content.kind == "parquet":
         with refusing_damage(con, content.path):
             return _write(con, read_parquet(con, content.path, options), options, sink, scratch)
+    if content.kind == "xlsx":
+        return _write(con, read_workbook(content.path, options, scratch), options, sink, scratch)
     text = open_text(content.path, options.source.encoding, remedy("encoding", options))
-    return _write(con, read_delimited(text, options, scratch), options, sink, scratch)
+    grid = read_json_lines(con, text, options, scratch) if is_json(text) else read_delimited(text, options, scratch)
+    return _write(con, grid, options, sink, scratch)
 
 
 def _write(

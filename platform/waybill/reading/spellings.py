@@ -165,9 +165,10 @@ def read_spellings(
         side = reader.side([r.evidence for r in readers.values() if r is not reader and r.is_money == reader.is_money])
         if reader.evidence != Evidence():
             spellings.findings[name] = reader.sides[side]
+        other_side = f"has {reader.sides[1 - side]}, but this file is read with {reader.sides[side]}"
         spellings.lookups[name] = (
             f"select text, side_{side}::{reader.column.sql_type} as value, "
-            f"coalesce(problem, 'has {reader.sides[1 - side]}, but this file is read with {reader.sides[side]}') as problem "
+            f"coalesce(problem, '{other_side}') as problem "
             f"from {LOOKUP} where name = '{name}'"
         )
     return spellings

@@ -16,6 +16,7 @@ from waybill.reading.containers import USABLE_FORMATS
 
 BLOCK_BYTES = 128 * 1024
 HEAD_BYTES = 64 * 1024
+HEAD_LINES = 2_000
 DAMAGE = "\0"
 BLANKS = " \t\n\r\v\f\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 """What trimming removes: spaces of each width, and the invisible marks that pasted text brings along."""
@@ -63,9 +64,15 @@ class Text:
         if rest := rest.rstrip(b"\x1a"):  # DOS ends a file with Ctrl-Z.
             yield rest.removesuffix(b"\r") + b"\n"
 
-    def lines(self) -> Iterator[str]:
+    def head_lines(self) -> list[str]:
+        """Enough lines to find the header in."""
+        lines: list[str] = []
+        size = 0
         for block in self.blocks():
-            yield from lines_of(block)
+            lines += lines_of(block)
+            if len(lines) >= HEAD_LINES or (size := size + len(block)) > limits.LINE_BYTES:
+                break
+        return lines[:HEAD_LINES]
 
     def _pieces(self) -> Iterator[bytes]:
         if self.is_clean_utf8:

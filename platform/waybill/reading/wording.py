@@ -5,6 +5,7 @@ from waybill.reading import limits
 from waybill.reading.contract import ReadOptions
 
 SHOWN_CHARACTERS = 60
+EMPTY = "it is empty, without even a header. Ask for the file again."
 
 
 def shown(text: str) -> str:

@@ -1,6 +1,6 @@
 """Turn local times into UTC, in Python and in SQL, by one rule and one zone database.
 
-A time that a clock change repeats is its first occurrence. A time that it skips takes the offset from before the change.
+A time that a clock change repeats is its first occurrence. A time that it skips keeps the earlier offset.
 """
 
 from datetime import datetime, timedelta
