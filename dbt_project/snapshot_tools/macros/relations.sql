@@ -29,7 +29,7 @@
 
 {# The config of the snapshot that builds this relation, or none if the project has no such snapshot. #}
 {% macro default__snapshot_tools_snapshot_config(relation) %}
-    {% for node in graph.nodes.values() | selectattr('resource_type', 'equalto', 'snapshot') %}
+    {% for node in graph.get('nodes', {}).values() | selectattr('resource_type', 'equalto', 'snapshot') %}
         {% if (node.database, node.schema, node.alias) == (relation.database, relation.schema, relation.identifier) %}
             {% do return(node.config) %}
         {% endif %}
@@ -46,4 +46,40 @@
         {% do names.update({name: renamed.get(name) or name}) %}
     {% endfor %}
     {% do return(names) %}
+{% endmacro %}
+
+
+{# The condition that a row of the snapshot being built is open. #}
+{% macro default__snapshot_tools_is_open() -%}
+    {%- set valid_to = adapter.dispatch('snapshot_tools_meta_columns', 'snapshot_tools')(model.config).dbt_valid_to -%}
+    {%- set open_end = config.get('dbt_valid_to_current') -%}
+    ({{ valid_to }} is null{% if open_end %} or {{ valid_to }} = {{ open_end }}{% endif %})
+{%- endmacro %}
+
+
+{# An argument that is one name, a list of names or none, as a list. #}
+{% macro default__snapshot_tools_list(names) %}
+    {% do return([names] if names is string else (names or []) | list) %}
+{% endmacro %}
+
+
+{# Column names, quoted, after an optional table alias. #}
+{% macro default__snapshot_tools_quoted(names, alias=none) %}
+    {% set quote = adapter.dispatch('snapshot_tools_quote', 'snapshot_tools') %}
+    {% set quoted = [] %}
+    {% for name in names %}
+        {% do quoted.append((alias ~ '.' if alias else '') ~ quote(name)) %}
+    {% endfor %}
+    {% do return(quoted) %}
+{% endmacro %}
+
+
+{# Refuses a relation that already has a column which a macro is about to add. #}
+{% macro default__snapshot_tools_reserve(relation, columns, added) %}
+    {% for column in columns if column | lower in added %}
+        {% do exceptions.raise_compiler_error(
+            relation ~ " has a column named " ~ column ~ ", which snapshot_tools needs for its own use. "
+            ~ "Rename it in a view, and pass that view."
+        ) %}
+    {% endfor %}
 {% endmacro %}

@@ -28,6 +28,12 @@
     {%- set valid_from, valid_to = meta.dbt_valid_from, meta.dbt_valid_to -%}
     {%- set run_log = load_relation(adapter.dispatch('snapshot_tools_run_log', 'snapshot_tools')(relation)) -%}
     {%- set minutes_before = adapter.dispatch('snapshot_tools_minutes_before', 'snapshot_tools') -%}
+    {%- if columns and snapshot_config is not none and not run_log -%}
+        {% do exceptions.warn(
+            relation ~ " has no record of its runs, so its last change stays hidden until another one comes. "
+            ~ "Give the snapshot the post-hook record_snapshot_run(), run it, and build " ~ model.name ~ " again."
+        ) %}
+    {%- endif -%}
 
     {#- What marks an open version. For another project's snapshot, only the rows can tell. -#}
     {%- if snapshot_config is none -%}
@@ -41,7 +47,9 @@
     {%- set newest_first -%}
         partition by {{ unique_key if unique_key is string else unique_key | join(', ') }}
             order by
-                dbt_is_open desc, dbt_snapshot_at desc nulls last, dbt_ended_late desc,
+                dbt_is_open desc, dbt_snapshot_at desc nulls last,
+                {%- if 'dbt_version_number' in columns | map('lower') %} dbt_version_number desc nulls last,{% endif %}
+                dbt_ended_late desc,
                 {{ valid_from }} desc nulls last, {{ valid_to }} desc
                 {%- if meta.dbt_scd_id | lower in columns | map('lower') %}, {{ meta.dbt_scd_id }}{% endif %}
     {%- endset %}

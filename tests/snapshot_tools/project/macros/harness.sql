@@ -1,0 +1,9 @@
+{# The tests set the clock. #}
+{% macro snapshot_get_time() -%}
+    (select moment from {{ target.schema }}.clock)
+{%- endmacro %}
+
+
+{% macro evaluate(jinja) %}
+    {% do render(jinja) %}
+{% endmacro %}

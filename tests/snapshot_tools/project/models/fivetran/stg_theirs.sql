@@ -1,0 +1,1 @@
+{{ snapshot_tools.stage_fivetran_snapshot(source('raw', 'their_snapshot')) }}

@@ -1,0 +1,1 @@
+{{ snapshot_tools.fingerprint_table(source('raw', 'report')) }}

@@ -1,0 +1,1 @@
+{{ snapshot_tools.with_fingerprint(source('raw', 'report'), ref('report_fingerprint')) }}

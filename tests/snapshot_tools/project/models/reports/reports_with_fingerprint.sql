@@ -1,0 +1,1 @@
+{{ snapshot_tools.with_fingerprint(source('raw', 'reports'), ref('reports_fingerprint'), group_by='report_name') }}

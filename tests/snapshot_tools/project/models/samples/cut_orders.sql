@@ -1,0 +1,1 @@
+{{ snapshot_tools.cut_to_sample(source('raw', 'orders'), ref('drawn'), 'order_id') }}

@@ -1,0 +1,1 @@
+select * from {{ source('raw', 'orders') }} order by random() limit 20
