@@ -1,6 +1,7 @@
 """A user's dbt project with the package in it, run in this process."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 
@@ -57,8 +58,10 @@ class Project:
         if arguments[0] != "deps":
             options.append(f"--target-path={self.folder / 'target'}")
         # `dbt deps` changes the working directory, and does not change it back.
-        with chdir(self.folder):
-            outcome = dbtRunner(self.manifest, callbacks=[note]).invoke([*arguments, *options])
+        # dbt inspects its whole call stack several times a command, and a new thread's is far shorter than pytest's.
+        with chdir(self.folder), ThreadPoolExecutor(1) as thread:
+            runner = dbtRunner(self.manifest, callbacks=[note])
+            outcome = thread.submit(runner.invoke, [*arguments, *options]).result()
         if not outcome.success:
             raise DbtError("\n".join([*errors, str(outcome.exception or "")]))
         return outcome.result

@@ -100,3 +100,15 @@ def test_a_column_that_the_snapshot_cannot_hold_is_refused(db, build_at, column)
     db.create("report", f"{column} varchar", [("x",)])
     with pytest.raises(DbtError, match="Rename it in a view"):
         build_at(day(1), "+snap_report")
+
+
+def test_before_the_first_version_the_latest_has_no_rows_and_a_numbered_one_is_an_error(db, dbt, build_at):
+    db.create("report", ABC)
+    build_at(day(1), "+report_latest")
+    assert db.rows("select a, b, c from report_latest") == []
+    with pytest.raises(DbtError, match="has no version 1"):
+        dbt.build("report_first")
+
+    db.insert("report", ROWS)
+    dbt.run("build", "--empty", "--select", "+report_first")
+    assert db.rows("select a, b, c from report_first") == []

@@ -5,6 +5,7 @@ from hashlib import md5
 import pytest
 
 from snapshot_tools.projects import DbtError
+from waybill.lint_views import lint_views
 
 ORDERS = [(f"O{number}", line, number % 300) for number in range(400) for line in (1, 2)]
 
@@ -49,3 +50,13 @@ def test_the_draw_depends_on_the_seed_and_the_keys_alone(db, dbt, star):
 def test_a_draw_in_a_view_is_refused(dbt):
     with pytest.raises(DbtError, match="Set materialized='table'"):
         dbt.build("drawn_in_a_view")
+
+
+def test_the_lint_finds_the_sampled_view_in_the_manifest_that_dbt_writes(dbt, star, tmp_path):
+    dbt.run("compile", "--select", "plain_sample")
+    dbt.manifest.write(str(tmp_path / "manifest.json"))
+
+    [finding] = lint_views(tmp_path / "manifest.json").findings
+    assert (finding.model.name, finding.causes) == ("plain_sample", ["random()"])
+    assert finding.model.readers == ["plain_customers", "plain_orders"]
+    assert "{{" not in finding.model.compiled_sql

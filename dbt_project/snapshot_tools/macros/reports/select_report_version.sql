@@ -1,6 +1,6 @@
 {#
-    One version of a report from its snapshot, in that version's own columns. The default is the latest.
-    For a grouped snapshot, `where` is the SQL condition that picks one report.
+    One version of a report from its snapshot, in that version's own columns. The default is the latest, which is
+    no rows while there is none. For a grouped snapshot, `where` is the SQL condition that picks one report.
 #}
 {% macro select_report_version(snapshot, version=none, where='true') %}
     {%- if not execute -%}
@@ -22,15 +22,19 @@
         limit 1
     {%- endset -%}
     {%- set found = run_query(lookup).rows -%}
-    {%- if not found -%}
+    {#- Under `--empty` the snapshot has a limit of 0, and so no versions. -#}
+    {%- if not found and (version is none or snapshot.limit == 0) -%}
+        {% do return('select * from ' ~ snapshot ~ ' where false') %}
+    {%- elif not found -%}
         {% do exceptions.raise_compiler_error(
-            snapshot ~ " has no version" ~ (' yet' if version is none else ' ' ~ version)
-            ~ ". Its column report_version lists those that it has."
+            snapshot ~ " has no version " ~ version ~ ". Its column report_version lists those that it has."
         ) %}
-    {%- endif %}
+    {%- endif -%}
+    {%- set columns = fromjson(found[0][1]) %}
 
+{# The alias gives back the version's spelling, where the engine stores `Rate` and `rate` as one column. -#}
 select
-    {%- for column in adapter.dispatch('snapshot_tools_quoted', 'snapshot_tools')(fromjson(found[0][1])) %}
+    {%- for column in adapter.dispatch('snapshot_tools_quoted', 'snapshot_tools')(columns) %}
     {{ column }} as {{ column }}{{ ',' if not loop.last }}
     {%- endfor %}
 from {{ snapshot }}
