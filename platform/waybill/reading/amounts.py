@@ -4,6 +4,8 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+"""The digits and punctuation that East Asian keyboards type."""
 NOT_AN_AMOUNT = "is not an amount"
 TOO_LARGE = "is too large for an amount"
 LARGEST = Decimal("99999999999999.99995")
@@ -27,7 +29,7 @@ AMOUNT = re.compile(
     \ *(?P<c>[-+)]?)\ *(?P<after>{UNIT})?\ *(?P<d>[-+)]?)""",
     re.X | re.I,
 )
-LOOKALIKES = str.maketrans("\u2212\u2013\u2010\u2011\u2019\xa0\u202f\u2009", "----'   ")
+LOOKALIKES = str.maketrans("\u2212\u2013\u2010\u2011\u2019\xa0\u202f\u2009", "----'   ") | FULL_WIDTH
 
 
 def _number(mark: str, group_marks: str) -> re.Pattern[str]:

@@ -93,7 +93,11 @@ def _below_the_titles(records: Iterator[Record]) -> Table:
     if not head:
         return Table([], [])
     index = _header_index(head)
-    return _table(head[index].cells, (row.cells for row in chain(head[index + 1 :], records)))
+    names = head[index].cells
+    rows = (row.cells for row in chain(head[index:], records))
+    if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):  # The space belongs to the separator.
+        rows = ([first, *(cell.removeprefix(" ") for cell in rest)] for first, *rest in rows)
+    return _table(next(rows), rows)
 
 
 def _header_index(rows: list[Record]) -> int:

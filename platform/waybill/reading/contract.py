@@ -45,5 +45,7 @@ class ReadSummary:
     """Whether another business time zone could give other rows. False only where it surely would not."""
     form: dict[str, str] = field(default_factory=dict, compare=False)
     """How the file turned out to be written, in words."""
+    settled: dict[str, str] = field(default_factory=dict, compare=False)
+    """For each column whose values showed a convention, the `decimal` or `timestamp_format` that would state it."""
     columns: dict[str, str] = field(default_factory=dict, compare=False)
     """The file's name for each of the feed's columns that it has."""

@@ -44,7 +44,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     ):
         for block in blocks:
             start = reader.next_line
-            if start > layout.header_line and (row_count := checker.count_regular_rows(block)):
+            if start > layout.header_line and parts.has_room and (row_count := checker.count_regular_rows(block)):
                 parts.add(block, start)
                 reader.next_line += row_count
                 continue
@@ -120,7 +120,8 @@ class BlockChecker:
         self._quote = layout.dialect.quote.encode()
         self._row_skeleton = self._delimiter * (layout.usual_width - 1) + b"\n"
         self._surplus = self._delimiter * (layout.usual_width - len(header.names))
-        self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + b"\n"))
+        self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + self._quote + b"\n"))
+        self._line_end_as_delimiter = bytes.maketrans(b"\n", self._delimiter)
         names = [header.names[position] for position in header.positions.values()]
         self._warnings = [b"\0", max(names, key=len, default="").encode()]
         self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
@@ -134,12 +135,26 @@ class BlockChecker:
             return 0
         if not block.isascii() and "\ufeff".encode() in block:
             return 0
-        bare = self._without_quoted_text(block) if self._quote in block else block
-        skeleton = bare.translate(None, self._not_skeleton)
+        bare = block
+        skeleton = block.translate(None, self._not_skeleton)
+        if self._quote in skeleton:
+            if not self._has_only_simple_quotes(block, skeleton):
+                bare = self._without_quoted_text(block)
+                skeleton = bare.translate(None, self._not_skeleton)
+            skeleton = skeleton.translate(None, self._quote)
         row_count = len(skeleton) // len(self._row_skeleton)
         if skeleton != self._row_skeleton * row_count:
             return 0
         return 0 if self._surplus and bare.count(self._surplus + b"\n") != row_count else row_count
+
+    def _has_only_simple_quotes(self, block: bytes, skeleton: bytes) -> bool:
+        """Whether each quote stands around a cell that holds no separator, line break or further quote."""
+        quote, delimiter = self._quote, self._delimiter
+        pairs = skeleton.count(quote * 2)
+        if pairs * 2 != skeleton.count(quote):
+            return False
+        cells = block.translate(self._line_end_as_delimiter)
+        return cells.count(delimiter + quote) + cells.startswith(quote) == pairs == cells.count(quote + delimiter)
 
     def _without_quoted_text(self, block: bytes) -> bytes:
         """The block with each quoted cell cut down to one quote; nothing if a quote is anywhere but around a cell."""

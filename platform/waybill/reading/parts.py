@@ -35,6 +35,11 @@ class Parts:
     def __len__(self) -> int:
         return len(self._starts)
 
+    @property
+    def has_room(self) -> bool:
+        """Long gaps end parts early, and one query can't have scans without end."""
+        return self._file is not None or len(self._starts) < 4 * MOST_PARTS
+
     def add(self, block: bytes, line: int) -> None:
         if self._file is None:
             path = self._scratch / f"part-{len(self._starts)}.csv"
@@ -46,9 +51,11 @@ class Parts:
 
     def skip(self, line_count: int) -> None:
         """Leave empty rows in place of lines that are read another way."""
-        if self._file is not None:
-            empty_row = (self._delimiter * (len(self.cells) - 1) + "\n").encode()
-            self._file.writelines(empty_row for _ in range(line_count))
+        empty_row = (self._delimiter * (len(self.cells) - 1) + "\n").encode()
+        if self._file is not None and self._file.tell() + len(empty_row) * line_count < self._part_bytes:
+            self._file.write(empty_row * line_count)
+        else:
+            self._close()
 
     def selects(self) -> Iterator[str]:
         """For each part, a query of `line` and the cells."""

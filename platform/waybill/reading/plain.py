@@ -54,7 +54,8 @@ class Plain:
 def trimmed_sql(cell: str, null_values: tuple[str, ...]) -> str:
     """The cell without blanks around it, or Excel's `="007"` wrapping; NULL if it is empty or a null value."""
     slow = f"""nullif(regexp_replace(trim({cell}, {literal(BLANKS)}), '^="([^"]*)"$', '\\1'), '')"""
-    text = f"case when {cell} is null or {cell} glob '[#-~]*[#-~]' then {cell} else {slow} end"
+    is_bare = f"{cell} between '#' and '~' and ascii({cell}[-1]) between ascii('#') and ascii('~')"
+    text = f"case when {cell} is null then null when {is_bare} then {cell} else {slow} end"
     if not null_values:
         return text
     return f"case when ({text}) not in ({', '.join(literal(v.strip(BLANKS)) for v in null_values)}) then {text} end"
@@ -104,7 +105,7 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain:
 
 def _amount_pattern(grid: Grid, options: ReadOptions) -> str:
     if options.source.decimal == ",":
-        return r"-?\d{1,13}(?:,\d{1,20})?"
+        return rf"-?\d{{1,13}}(?:,\d{{1,20}}|\.\d{{1,20}}{NUMBER_MARK})?"
     if options.source.decimal == "." or grid.point_is_usual:
         return rf"-?\d{{1,13}}(?:\.\d{{1,20}})?(?:{NUMBER_MARK})?"
     return rf"-?\d{{1,13}}(?:\.\d\d?|\.\d{{4,20}}|(?:\.\d{{1,20}})?{NUMBER_MARK})?"

@@ -1,7 +1,7 @@
 """Read one file of a feed: find its form, type its rows, and hand them to the sink."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import duckdb
@@ -17,6 +17,12 @@ from waybill.reading.sheets import read_workbook
 from waybill.reading.text import open_text
 from waybill.reading.typed import NOT_PLAIN, TypedQuery
 from waybill.reading.wording import remedy
+from waybill.sqltext import literal
+
+ANY_ORDER = ("preserve_insertion_order", "false")
+"""DuckDB runs the branches of a union side by side only if it need not keep their order."""
+JOINS_AS_WRITTEN = ("disabled_optimizers", "join_order,build_side_probe_side")
+"""DuckDB can't tell the size of a scan, and would hold the whole file in memory in place of the small lookups."""
 
 
 def read_rows(
@@ -41,20 +47,26 @@ def _write(
     con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path
 ) -> ReadSummary:
     query = TypedQuery(grid, options)
-    form = grid.form
+    found = spellings.Spellings()
     uses_business_timezone = any(plain.uses_business_timezone for plain in query.plain.values())
-    with _in_any_order(con, grid.is_split):
+    with _setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
         if not _wrote_plainly(query, sink):
             try:
                 found = spellings.read_spellings(con, query.texts_to_read(), query.spelled, grid, options, scratch)
-                sink.write(query.rows(found))
+                with _setting(con, *JOINS_AS_WRITTEN):
+                    sink.write(query.rows(found))
             finally:
                 spellings.drop_tables(con)
-            form = form | found.findings
-            uses_business_timezone |= found.uses_business_timezone
     [(rows_read, rows_quarantined)] = con.execute(f"select count(*), count(reason) from {sink.relation}").fetchall()
     columns = {column: grid.header.names[position] for column, position in grid.header.positions.items()}
-    return ReadSummary(rows_read, rows_quarantined, uses_business_timezone, form, columns)
+    return ReadSummary(
+        rows_read,
+        rows_quarantined,
+        uses_business_timezone or found.uses_business_timezone,
+        grid.form | found.findings,
+        found.settled,
+        columns,
+    )
 
 
 def _wrote_plainly(query: TypedQuery, sink: RowSink) -> bool:
@@ -71,14 +83,10 @@ def _wrote_plainly(query: TypedQuery, sink: RowSink) -> bool:
 
 
 @contextmanager
-def _in_any_order(con: duckdb.DuckDBPyConnection, is_needed: bool) -> Iterator[None]:
-    """DuckDB runs the branches of a union side by side only if it need not keep their order."""
-    if not is_needed:
-        yield
-        return
-    [(before,)] = con.execute("select current_setting('preserve_insertion_order')").fetchall()
-    con.execute("set preserve_insertion_order = false")
+def _setting(con: duckdb.DuckDBPyConnection, name: str, value: str) -> Iterator[None]:
+    [(before,)] = con.execute(f"select current_setting('{name}')").fetchall()
+    con.execute(f"set {name} = {literal(value)}")
     try:
         yield
     finally:
-        con.execute(f"set preserve_insertion_order = {before}")
+        con.execute(f"set {name} = {literal(before)}")

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -17,7 +18,7 @@ from waybill.reading.contract import ReadOptions
 from waybill.reading.conventions import FIRST, SECOND, Doubt, Evidence, refusal, settle
 from waybill.reading.grid import Grid, read_csv_sql
 from waybill.reading.plain import time_format
-from waybill.reading.times import MONTH_NAMES, Moment, field_order, parse_time
+from waybill.reading.times import MONTH_NAMES, Moment, field_order, parse_time, pattern_for
 from waybill.reading.wording import remedy, shown
 from waybill.reading.zones import offset_at, zone_of
 
@@ -32,10 +33,12 @@ Value = datetime | date | Decimal | None
 
 
 class AmbiguityRefusedError(FileRefusedError):
-    """`waybill inspect` offers the setting that would settle `text`."""
+    """`waybill inspect` offers each of `choices` for `setting`."""
 
-    column = ""
-    text = ""
+    def __init__(self, message: str, setting: str = "", choices: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.setting = setting
+        self.choices = choices
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Spellings:
     lookups: dict[str, str] = field(default_factory=dict)
     """For each column, a query of `text`, `value` and `problem`."""
     findings: dict[str, str] = field(default_factory=dict)
+    settled: dict[str, str] = field(default_factory=dict)
     uses_business_timezone: bool = False
 
 
@@ -59,6 +63,7 @@ class ColumnReader:
         self._point_is_usual = grid.point_is_usual
         self._format = time_format(column.name, options)
         self._order = field_order(self._format or "")
+        self._knows_year = self._order in ("dmy", "mdy") or (self._order.startswith("y") and "%y" in str(self._format))
         self._zone = zone_of(column.name, grid.header, options)
 
     def read(self, text: str, line: int, rows: int) -> tuple[Value, Value, str]:
@@ -90,7 +95,7 @@ class ColumnReader:
 
     def _read_time(self, text: str, line: int, rows: int) -> tuple[Value, Value, str]:
         day_first, month_first = parse_time(text, self._format)
-        if rows and not self._format and day_first and YEAR_UNCLEAR.match(text):
+        if rows and not self._knows_year and (day_first or month_first) and YEAR_UNCLEAR.match(text):
             message = (
                 f"in {self.column.name}, {shown(text)} on line {line} is ambiguous: the year could be first or last."
             )
@@ -127,15 +132,28 @@ class ColumnReader:
         days = [moment.wall for moment in parse_time(text) if moment]
         return " or ".join(f"{day.day} {MONTH_NAMES[day.month - 1].split()[0].title()}" for day in days)
 
-    def _mend(self) -> str:
+    @property
+    def setting(self) -> str:
         if self.is_money:
-            return remedy('decimal = "." or ","', self._options)
-        return remedy(f"timestamp_formats.{self.column.name}" if self._format else "timestamp_format", self._options)
+            return "decimal"
+        return f"timestamp_formats.{self.column.name}" if self._format else "timestamp_format"
+
+    def setting_value(self, side: int, text: str = "") -> str:
+        """What states that side, for this file and for later ones that don't show it."""
+        if self.is_money:
+            return ".,"[side]
+        evidence = self.evidence
+        text = text or evidence.only[side].text or evidence.open.text or evidence.leaning.text
+        return pattern_for(text, day_first=side == FIRST)
+
+    def _mend(self) -> str:
+        return remedy('decimal = "." or ","' if self.is_money else self.setting, self._options)
 
     def _refuse(self, message: str, text: str) -> AmbiguityRefusedError:
-        error = AmbiguityRefusedError(message)
-        error.column, error.text = self.column.name, text
-        return error
+        choices = [self.setting_value(side, text) for side in (FIRST, SECOND)]
+        if not self.is_money and YEAR_UNCLEAR.match(text):
+            choices.append("%y-%m-%d" + choices[FIRST].removeprefix("%d-%m-%y"))
+        return AmbiguityRefusedError(message, self.setting, choices)
 
 
 def read_spellings(
@@ -165,6 +183,7 @@ def read_spellings(
         side = reader.side([r.evidence for r in readers.values() if r is not reader and r.is_money == reader.is_money])
         if reader.evidence != Evidence():
             spellings.findings[name] = reader.sides[side]
+            spellings.settled[name] = reader.setting_value(side)
         other_side = f"has {reader.sides[1 - side]}, but this file is read with {reader.sides[side]}"
         spellings.lookups[name] = (
             f"select text, side_{side}::{reader.column.sql_type} as value, "

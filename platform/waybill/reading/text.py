@@ -30,6 +30,8 @@ BYTE_ORDER_MARKS = {
 }
 ASCII = bytes(range(128))
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x19]")
+OTHER_CODE_PAGE = re.compile(rb"[a-z][\x81\x86-\x90\x9d\x9f\xa3\xa5\xb3\xb9\xbc\xbe\xbf][a-z]|\xa3[a-z\xe0-\xff]{2}")
+"""Letters of Central European and Mac text that Windows-1252 would show as a sign or a capital inside a word."""
 MARKUP = re.compile(r"<(!doctype|!--|\?xml|(html|head|body|script|meta|table|div|title|h1|p|a|center)[\s>])", re.I)
 
 codecs.register_error("waybill_damage", lambda error: (DAMAGE, error.end))  # type: ignore[attr-defined]
@@ -133,6 +135,7 @@ def _is_utf8(path: Path) -> bool:
 def _narrow_encoding(path: Path, encoding_remedy: str) -> str:
     """Choose between UTF-8 with some damage and Windows-1252, by the whole file."""
     sound = broken = in_runs = 0
+    is_foreign = False
     for piece in _decode(path, "utf-8", "surrogateescape"):
         if not piece.isascii():
             raw = piece.encode(errors="surrogateescape")
@@ -140,9 +143,10 @@ def _narrow_encoding(path: Path, encoding_remedy: str) -> str:
             broken += len(raw) - len(intact)
             sound += len(intact.translate(None, ASCII))
             in_runs += sum(map(len, re.findall(rb"[\x80-\xff]{4,}", raw)))
+            is_foreign = is_foreign or bool(OTHER_CODE_PAGE.search(raw))
     # A code page seldom spells a UTF-8 character by chance, and Western words seldom have four accents in a row.
     if sound * 2 >= broken:
         return "utf-8"
-    if in_runs * 3 > broken + sound:
+    if is_foreign or in_runs * 3 > broken + sound:
         raise FileRefusedError(f"it is neither UTF-8 nor Western European Windows text. {encoding_remedy}")
     return "cp1252"

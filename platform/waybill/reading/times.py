@@ -6,6 +6,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from waybill.reading.amounts import FULL_WIDTH
+
+LOOKALIKES = str.maketrans("\u2212\u2013\u2011", "---", "\u200e") | FULL_WIDTH
 MONTH_NAMES = (
     "january januar jänner janvier janv enero ene gennaio gen januari janeiro",
     "february februar février févr febrero febbraio februari fevereiro fev",
@@ -94,6 +97,9 @@ def parse_time(text: str, pattern: str | None = None) -> Readings:
     if match := NUMERIC.fullmatch(text):
         parts = match.groupdict()
         a, b = parts["a"], parts["b"]
+        if pattern and "%y" in pattern and len(a) == len(parts["year"]) == 2 and field_order(pattern) == "ymd":
+            moment = _moment(parts | {"year": a, "month": b, "day": parts["year"]})
+            return Readings(moment, moment)
         return Readings(_moment(parts | {"day": a, "month": b}), _moment(parts | {"day": b, "month": a}))
     match = next(filter(None, (spelling.fullmatch(text) for spelling in UNAMBIGUOUS)), None)
     moment = _moment(match.groupdict()) if match else _counted(text)
@@ -102,6 +108,19 @@ def parse_time(text: str, pattern: str | None = None) -> Readings:
     return Readings(moment, moment)
 
 
+def pattern_for(text: str, day_first: bool) -> str:
+    """A `timestamp_format` for a date such as 03/04/2026."""
+    match = NUMERIC.fullmatch(_tidy(text))
+    if not match:
+        return "%d/%m/%Y" if day_first else "%m/%d/%Y"
+    day = match["mark"].join(
+        [*(["%d", "%m"] if day_first else ["%m", "%d"]), "%Y" if len(match["year"]) == 4 else "%y"]
+    )
+    pieces = {"hour": " %I" if match["half"] else " %H", "minute": ":%M", "second": ":%S", "half": " %p"}
+    return day + "".join(piece for name, piece in pieces.items() if match[name])
+
+
+@lru_cache(maxsize=64)
 def field_order(pattern: str) -> str:
     """The pattern's numeric day, month and year in their order, as in `dmy`."""
     letters = re.findall(r"%[-#:]?(.)", _expand(pattern))
@@ -113,7 +132,7 @@ def puts_day_after_year(pattern: str) -> bool:
 
 
 def _tidy(text: str) -> str:
-    return " ".join(text[:100].lower().replace("\u2212", "-").replace("\u200e", "").split())
+    return " ".join((text if text.isascii() else text.translate(LOOKALIKES))[:100].lower().split())
 
 
 def _expand(pattern: str) -> str:

@@ -106,7 +106,8 @@ class TypedQuery:
 
     def _is_own_currency(self) -> str:
         currency = self._options.currency
-        names = [currency, *(sign for sign in SIGNS if names_currency(sign, currency))]
+        wide = "".join(chr(ord(letter) + 0xFEE0) for letter in currency)
+        names = [currency, f"{currency}.", wide, *(sign for sign in SIGNS if names_currency(sign, currency))]
         return f"(typed.currency = {literal(currency)} or upper(typed.currency) in ({', '.join(map(literal, names))}))"
 
     def _reason(self, has_lookups: bool) -> str:
