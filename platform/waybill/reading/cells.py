@@ -102,17 +102,17 @@ def _below_the_titles(records: Iterator[Record]) -> Table:
 
 def _header_index(rows: list[Record]) -> int:
     """The first row, unless it is clearly a title: a row taken for one is in no version."""
-    width = _usual_width([Record(row.line, _without_empty_end(row.cells)) for row in rows])
-    for index, row in enumerate(rows[: limits.TITLE_ROWS + 1]):
-        if len(_without_empty_end(row.cells)) >= width:
-            if index == 0:
-                break
-            follows_a_gap = row.line > rows[index - 1].line + 1
-            are_captions = all(sum(map(bool, above.cells)) == 1 for above in rows[:index])
-            names = _without_empty_end(row.cells)
-            are_names = all(any(map(str.isalpha, name)) and not name.startswith(" ") for name in names if name)
-            return index if (follows_a_gap and are_captions) or (are_names and (follows_a_gap or are_captions)) else 0
-    return 0
+    ends = [len(_without_empty_end(row.cells)) for row in rows]
+    width = min(_usual_width(rows), sorted(ends)[-min(2, len(ends))])
+    index = next(index for index, end in enumerate(ends) if end >= width)
+    if not 0 < index <= limits.TITLE_ROWS:
+        return 0
+    fullest_above = max(sum(map(bool, row.cells)) for row in rows[:index])
+    follows_a_gap = rows[index].line > rows[index - 1].line + 1
+    are_names = all(any(map(str.isalpha, name)) and not name.startswith(" ") for name in rows[index].cells if name)
+    if fullest_above == 1:
+        return index if follows_a_gap or are_names else 0
+    return index if follows_a_gap and are_names and fullest_above <= max(2, width // 2) else 0
 
 
 def _without_empty_end(cells: list[str], keep: int = 0) -> list[str]:

@@ -25,6 +25,8 @@ STRING = rb'"(?:[^"\\\n]++|\\.)*+"?'
 STRING_OR_BRACKET = re.compile(STRING + rb"|([][{}])")
 STRING_OR_LONG_NUMBER = re.compile(STRING + rb"|(?<![\d.eE+-])(-?(?=[\d.]{17})\d++\.\d++)(?![eE])")
 DIGITS_AS_ZERO = bytes.maketrans(b"123456789.", b"0" * 10)
+QUOTED_NUMBER = r'"\u0001'
+"""Opens a number that was put in quotes here."""
 END = b"\x01"
 """No JSON text holds it, so DuckDB's CSV scan can take each line as one cell."""
 
@@ -103,27 +105,31 @@ def _keys(con: duckdb.DuckDBPyConnection, lines: str) -> dict[str, bool]:
 
 def _text_sql(value: str, is_money: bool) -> str:
     """The text of a JSON value. pandas writes whole numbers with a gap among them as `7.0`, and the gap as NaN."""
-    if is_money:
-        number = f"when contains({value}, '.') and not contains({value}, 'e') then {value} || '{NUMBER_MARK}'"
-    else:
-        number = f"when {value} like '%.0' then {value}[:-3]"
+    quoted = f"{value}[{len(QUOTED_NUMBER) + 1}:-2]"
+    escaped = (
+        f"case when starts_with({value}, '{QUOTED_NUMBER}') then {_number_sql(quoted, is_money)} "
+        f"else {value} ->> '$' end"
+    )
     return (
         f"""case when {value} like '"%' then """
-        f"case when contains({value}, '\\') then {value} ->> '$' else nullif({value}[2:-2], '') end "
-        f"when {value} in ('null', 'NaN') then null {number} else {value} end"
+        f"case when contains({value}, '\\') then {escaped} else nullif({value}[2:-2], '') end "
+        f"when {value} not in ('null', 'NaN') then {_number_sql(value, is_money)} end"
     )
+
+
+def _number_sql(number: str, is_money: bool) -> str:
+    if is_money:
+        has_bare_fraction = f"contains({number}, '.') and not contains({number}, 'e')"
+        return f"case when {has_bare_fraction} then {number} || '{NUMBER_MARK}' else {number} end"
+    return f"case when {number} like '%.0' then {number}[:-3] else {number} end"
 
 
 def _with_long_numbers_quoted(block: bytes) -> bytes:
     """DuckDB would take a number of more than 15 digits through a float, and change it."""
     if b":" + b"0" * 17 not in block.translate(DIGITS_AS_ZERO, b" \t-"):
         return block
-    return STRING_OR_LONG_NUMBER.sub(lambda match: _quoted(match[1]) if match[1] else match[0], block)
-
-
-def _quoted(number: bytes) -> bytes:
-    whole, _, fraction = number.partition(b".")
-    return b'"%b"' % (whole + b"." + fraction.ljust(4, b"0") if fraction.strip(b"0") else whole)
+    start = QUOTED_NUMBER.encode()
+    return STRING_OR_LONG_NUMBER.sub(lambda match: start + match[1] + b'"' if match[1] else match[0], block)
 
 
 def _depth(row: bytes) -> int:

@@ -59,6 +59,8 @@ class Dialect:
                 end = match.end()
             elif match and match.lastindex == 2:
                 cells.append(re.sub(rf"\\([\\{self.quote}])", r"\1", match[2]))
+                # Without backslash escapes, which are the rarer custom, `"a\""` goes on in the next line.
+                is_open = is_open or self.quote not in text[match.start(2) :].replace(self.quote * 2, "")
                 end = match.end()
             else:
                 if match:
@@ -110,11 +112,12 @@ class RecordReader:
             text += "\n" + following
             if dialect.quote in following:
                 cells, misquoted, is_open = dialect.split(text)
-                if not misquoted:
-                    for _ in range(taken):
-                        self._waiting.popleft()
-                    self.next_line += taken
-                    return cells
-                if not is_open:
+                if is_open:
+                    continue
+                if misquoted:
                     return None
+                for _ in range(taken):
+                    self._waiting.popleft()
+                self.next_line += taken
+                return cells
         return None

@@ -126,9 +126,8 @@ class ColumnReader:
 
     def _choices(self, text: str) -> str:
         if self.is_money:
-            return " or ".join(
-                f"{value:f}".rstrip("0").rstrip(".") for value in parse_amount(text, self._options.currency)[:2]
-            )
+            values = filter(None, parse_amount(text, self._options.currency)[:2])
+            return " or ".join(f"{value:f}".rstrip("0").rstrip(".") for value in values)
         days = [moment.wall for moment in parse_time(text) if moment]
         return " or ".join(f"{day.day} {MONTH_NAMES[day.month - 1].split()[0].title()}" for day in days)
 

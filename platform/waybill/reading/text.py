@@ -30,7 +30,7 @@ BYTE_ORDER_MARKS = {
 }
 ASCII = bytes(range(128))
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x19]")
-OTHER_CODE_PAGE = re.compile(rb"[a-z][\x81\x86-\x90\x9d\x9f\xa3\xa5\xb3\xb9\xbc\xbe\xbf][a-z]|\xa3[a-z\xe0-\xff]{2}")
+OTHER_CODE_PAGE = re.compile(rb"[A-Za-z][\x81\x86-\x90\x9d\x9f\xa3\xa5\xb3\xb9\xbc\xbe\xbf][a-z]|\xa3[a-z\xe0-\xff]{2}")
 """Letters of Central European and Mac text that Windows-1252 would show as a sign or a capital inside a word."""
 MARKUP = re.compile(r"<(!doctype|!--|\?xml|(html|head|body|script|meta|table|div|title|h1|p|a|center)[\s>])", re.I)
 

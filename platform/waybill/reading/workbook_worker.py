@@ -42,7 +42,7 @@ def dump(path: Path, wanted: str, most_cells: int) -> int:
     except BaseException as error:
         if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
             raise
-        return UNREADABLE
+        return TOO_LARGE if "limit exceeded" in str(error) else UNREADABLE
     return 0
 
 

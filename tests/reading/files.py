@@ -1,0 +1,50 @@
+"""Small files for the readers' tests."""
+
+import csv
+import io
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+import xlsxwriter
+
+HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue"
+NAMES = HEADER.split(",")
+
+
+def separated(rows, delimiter=",", end="\n", **dialect):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator=end, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def events(times=(), amounts=(), delimiter=","):
+    """One event for each of the times, or for each of the amounts."""
+    pairs = [(time, "1") for time in times] + [("2026-03-01T10:00:00Z", amount) for amount in amounts]
+    rows = [[f"S{number}", "delivered", time, "ACME", amount] for number, (time, amount) in enumerate(pairs)]
+    return separated([NAMES, *rows], delimiter)
+
+
+def workbook(hidden=(), **sheets):
+    """A cell is a value, or a function that writes one."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        as_time = book.add_format({"num_format": "dd/mm/yyyy hh:mm"})
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            if name in hidden:
+                sheet.hide()
+            for row, cells in enumerate(rows):
+                for column, cell in enumerate(cells):
+                    if callable(cell):
+                        cell(sheet, row, column)
+                    else:
+                        sheet.write(row, column, cell, as_time if isinstance(cell, datetime) else None)
+    return file.getvalue()
+
+
+def public_data(name):
+    folder = Path(__file__).resolve().parents[3] / "shared" / "data" / name
+    if not folder.is_dir():
+        pytest.skip(f"the public data set {name} is not in ../shared/data")
+    return folder
