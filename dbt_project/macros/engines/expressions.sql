@@ -1,0 +1,80 @@
+{#- Expressions that engines spell differently. The default is DuckDB's. -#}
+
+{% macro text_literal(value) %}{{ return(adapter.dispatch('text_literal')(value)) }}{% endmacro %}
+
+{% macro default__text_literal(value) -%}
+    '{{ value | replace("'", "''") }}'
+{%- endmacro %}
+
+
+{% macro as_text(value) -%}
+    cast({{ value }} as {{ dbt.type_string() }})
+{%- endmacro %}
+
+
+{#- A UTC timestamp without a zone, to the microsecond. -#}
+{% macro type_time() %}{{ return(adapter.dispatch('type_time')()) }}{% endmacro %}
+
+{% macro default__type_time() %}timestamp{% endmacro %}
+
+
+{% macro time_literal(value) -%}
+    cast('{{ value }}' as {{ type_time() }})
+{%- endmacro %}
+
+
+{#- Wide enough for any sum of amounts. -#}
+{% macro type_total() %}{{ return(adapter.dispatch('type_total')()) }}{% endmacro %}
+
+{% macro default__type_total() %}decimal(38, 4){% endmacro %}
+
+
+{% macro type_double() %}{{ return(adapter.dispatch('type_double')()) }}{% endmacro %}
+
+{% macro default__type_double() %}double{% endmacro %}
+
+
+{% macro add_days(day, days) %}{{ return(adapter.dispatch('add_days')(day, days)) }}{% endmacro %}
+
+{% macro default__add_days(day, days) -%}
+    ({{ day }} + cast({{ days }} as integer))
+{%- endmacro %}
+
+
+{% macro local_date(utc_time, zone) %}{{ return(adapter.dispatch('local_date')(utc_time, zone)) }}{% endmacro %}
+
+{% macro default__local_date(utc_time, zone) -%}
+    cast(timezone({{ text_literal(zone) }}, to_timestamp(0) + ({{ utc_time }} - timestamp '1970-01-01')) as date)
+{%- endmacro %}
+
+
+{#- A time as `2026-03-01 23:50:00.000000`. -#}
+{% macro time_text(utc_time) %}{{ return(adapter.dispatch('time_text')(utc_time)) }}{% endmacro %}
+
+{% macro default__time_text(utc_time) -%}
+    strftime({{ utc_time }}, '%Y-%m-%d %H:%M:%S.%f')
+{%- endmacro %}
+
+
+{#- The first 52 bits of a text's MD5: the same on every engine, and exact in JSON and JavaScript. -#}
+{% macro stable_number(text) %}{{ return(adapter.dispatch('stable_number')(text)) }}{% endmacro %}
+
+{% macro default__stable_number(text) -%}
+    cast('0x' || substr(md5({{ text }}), 1, 13) as bigint)
+{%- endmacro %}
+
+
+{#- A quick hash of a row, small enough to sum. It is compared within one statement and never stored. -#}
+{% macro row_checksum(columns) %}{{ return(adapter.dispatch('row_checksum')(columns)) }}{% endmacro %}
+
+{% macro default__row_checksum(columns) -%}
+    cast(hash({{ columns | join(', ') }}) >> 34 as bigint)
+{%- endmacro %}
+
+
+{#- Ends a model whose rows should be stored together by these columns. Engines that cluster by themselves skip it. -#}
+{% macro stored_in_order(columns) %}{{ return(adapter.dispatch('stored_in_order')(columns)) }}{% endmacro %}
+
+{% macro default__stored_in_order(columns) -%}
+    order by {{ columns | join(', ') }}
+{%- endmacro %}

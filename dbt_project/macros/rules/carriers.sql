@@ -1,0 +1,26 @@
+{% macro start_of_time() %}{{ time_literal('1900-01-01 00:00:00') }}{% endmacro %}
+
+{% macro end_of_time() %}{{ time_literal('9999-12-31 00:00:00') }}{% endmacro %}
+
+
+{#-
+    A version's key, from its carrier and start alone. The start has a fixed width and comes first, so no two pairs
+    make the same text. The blank carrier's key is 0.
+-#}
+{% macro carrier_key(carrier_id, effective_start) -%}
+    coalesce({{ stable_number(time_text(effective_start) ~ ' || ' ~ carrier_id) }}, 0)
+{%- endmacro %}
+
+
+{#- The point-in-time join. Ranges are half-open, so an event exactly on a bound belongs to the later one. -#}
+{% macro in_carrier_range(event, version) -%}
+    {{ event }}.carrier_id = {{ version }}.carrier_id
+    and {{ event }}.event_timestamp >= {{ version }}.effective_start
+    and {{ event }}.event_timestamp < {{ version }}.effective_end
+{%- endmacro %}
+
+
+{#- A carrier with no record is inferred, under the key that its first version will take over. -#}
+{% macro joined_carrier_key(event, version) -%}
+    coalesce({{ version }}.carrier_key, {{ carrier_key(event ~ '.carrier_id', start_of_time()) }})
+{%- endmacro %}

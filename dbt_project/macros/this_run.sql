@@ -1,0 +1,16 @@
+{#-
+    The run's clock and settings, as a dictionary. They come from a control table, not from --vars, so that the parsed
+    project never changes between runs, and so that they reach SQL as constants that can prune partitions.
+-#}
+{% macro this_run() %}
+    {% set control = source('control', 'run') %}
+    {% if execute %}
+        {{ return(fromjson(run_query('select state from ' ~ control).rows[0][0])) }}
+    {% endif %}
+    {#- While dbt parses there is no connection, and the SQL is thrown away. -#}
+    {{ return({
+        'run_id': 0, 'now': '1970-01-01 00:00:00', 'today': '1970-01-01', 'published_version': 0,
+        'last_published_on': none, 'restate_all': false, 'timezone': 'UTC', 'billable_events': [],
+        'holdback_minutes': 60, 'checks': {}, 'reconciliation': {}
+    }) }}
+{% endmacro %}

@@ -1,0 +1,34 @@
+-- One row per reading of a status file. pending_cause says how it differs from what the published version saw.
+-- depends_on: {{ source('raw', 'events') }}
+with readings as (
+    select * from {{ source('raw', 'reading_states') }}
+    where feed = 'events'
+),
+
+published as (
+    select * from {{ source('published', 'readings') }}
+),
+
+published_deliveries as (
+    select
+        delivery_id,
+        max(is_live) as was_live
+    from published
+    group by delivery_id
+),
+
+compared as (
+    select
+        readings.*,
+        case
+            when readings.is_live = coalesce(published.is_live, false) then null
+            when published_deliveries.delivery_id is null then 'arrival'
+            when readings.is_withdrawn or not published_deliveries.was_live then 'withdrawal'
+            else 'rebuild'
+        end as pending_cause
+    from readings
+    left join published on readings.reading_id = published.reading_id
+    left join published_deliveries on readings.delivery_id = published_deliveries.delivery_id
+)
+
+select * from compared
