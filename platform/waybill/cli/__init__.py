@@ -1,0 +1,59 @@
+"""The `waybill` command: parse, call, print.
+
+Commands import what they need when they run, so that reading and `--help` never wait for Dagster or dbt.
+"""
+
+import os
+import sys
+from collections.abc import Callable
+
+import duckdb
+import typer
+
+from waybill.cli import (
+    bench,
+    console,
+    demo,
+    evidence,
+    finance,
+    homes,
+    lint_views,
+    loads,
+    on_call,
+    queries,
+    reports,
+    selftest,
+)
+from waybill.errors import WaybillError
+
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start": [homes.init, demo.demo, homes.ui],
+    "Load": [loads.run, loads.backfill],
+    "Read": [queries.sql],
+    "Other dbt projects": [lint_views.lint_views],
+}
+
+app = typer.Typer(
+    help="Loads late, repeated and corrected carrier files into a warehouse that finance can close its books on.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Typer's tracebacks show local variables, which may hold secrets.
+    pretty_exceptions_enable=False,
+)
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)
+for _module in (evidence, on_call, finance, reports, bench, selftest):
+    _module.register(app)
+
+
+def main() -> None:
+    try:
+        with console.progress():
+            app()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (WaybillError, OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        console.warn(str(error))
+        sys.exit(error.exit_status if isinstance(error, WaybillError) else 1)

@@ -1,0 +1,7 @@
+"""`waybill bench`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

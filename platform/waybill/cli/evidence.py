@@ -1,0 +1,7 @@
+"""Commands that show where a number came from."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

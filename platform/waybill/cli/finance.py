@@ -1,0 +1,7 @@
+"""Finance's commands."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

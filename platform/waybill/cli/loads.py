@@ -1,0 +1,72 @@
+"""Commands that load, and the frame that every command which may publish shares."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from waybill.cli import console
+from waybill.cli.options import HomeOption, NowOption, parse_date
+from waybill.home import Home
+
+if TYPE_CHECKING:
+    from waybill.summary import Summary
+    from waybill.writer import Writer
+
+
+def run(folder: HomeOption = None, now: NowOption = None) -> None:
+    """The nightly load: land the inbox, snapshot, build, check and publish."""
+    finish(run_job(Home.locate(folder), "run", now, job="nightly_load"))
+
+
+def backfill(
+    first: Annotated[date, typer.Argument(metavar="FROM", parser=parse_date, help="The first event date.")],
+    last: Annotated[
+        date | None, typer.Argument(metavar="[TO]", parser=parse_date, help="The last one.", show_default="FROM")
+    ] = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Rebuild event dates from raw in one run, and publish any difference."""
+    from waybill import pipeline
+
+    dates = (first, last or first)
+    finish(
+        run_job(
+            Home.locate(folder),
+            f"backfill {dates[0]} {dates[1]}",
+            now,
+            before=lambda writer: pipeline.request_backfill(writer, *dates),
+            dates=dates,
+        )
+    )
+
+
+def run_job(
+    home: Home,
+    command: str,
+    now: datetime | None,
+    *,
+    job: str = "rebuild",
+    before: "Callable[[Writer], object] | None" = None,
+    dates: tuple[date, date] | None = None,
+) -> "Summary":
+    """Under one hold of the writer's lock: do `before`, then run a Dagster job."""
+    from waybill import pipeline
+    from waybill.summary import summarize
+
+    with pipeline.session(home, command, now) as writer:
+        if before:
+            before(writer)
+        from waybill.orchestration.launching import launch
+
+        launch(writer, job, command, dates)
+        return summarize(writer, has_landed=job == "nightly_load")
+
+
+def finish(summary: "Summary") -> None:
+    console.say(*summary.lines)
+    if summary.problem:
+        console.warn(summary.problem)
+    raise typer.Exit(summary.exit_status)

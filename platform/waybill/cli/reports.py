@@ -1,0 +1,7 @@
+"""`waybill report`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,7 @@
+"""`waybill selftest`."""
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    pass

@@ -1,0 +1,80 @@
+"""Prints rows as a table, as CSV or as JSON."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date, time
+from decimal import Decimal
+
+from rich.cells import cell_len
+
+from waybill.cli import console
+from waybill.wording import printable
+
+Rows = Iterable[Sequence[object]]
+
+
+def print_table(columns: Sequence[str], rows: Rows) -> None:
+    """Cells are never cut or wrapped, whatever the terminal's width."""
+    values = list(rows)
+    is_numeric = [any(_is_number(row[place]) for row in values) for place in range(len(columns))]
+    lines = [[printable(_text(value)).replace("\n", "\\n") for value in row] for row in [columns, *values]]
+    widths = [max(cell_len(line[place]) for line in lines) for place in range(len(columns))]
+    lines.insert(1, ["-" * width for width in widths])
+
+    def padded(cell: str, width: int, to_right: bool) -> str:
+        padding = " " * (width - cell_len(cell))
+        return padding + cell if to_right else cell + padding
+
+    console.say(*("  ".join(map(padded, line, widths, is_numeric)).rstrip() for line in lines))
+
+
+def print_csv(columns: Sequence[str], rows: Rows) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(map(_text, row) for row in rows)
+
+
+def print_json(columns: Sequence[str], rows: Rows) -> None:
+    """An array of objects. Amounts keep every digit."""
+    names = _distinct(columns)
+    opening = "["
+    for row in rows:
+        sys.stdout.write(f"{opening}\n{_json(dict(zip(names, row, strict=True)))}")
+        opening = ","
+    sys.stdout.write("[]\n" if opening == "[" else "\n]\n")
+
+
+def _distinct(columns: Sequence[str]) -> list[str]:
+    names: list[str] = []
+    for name in columns:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _text(value: object) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool | list | dict):
+        return _json(value)
+    return f"{value:f}" if isinstance(value, Decimal) else str(value)
+
+
+def _json(value: object) -> str:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_json(str(key))}: {_json(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_json, value)) + "]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return "null"
+    return json.dumps(value.isoformat() if isinstance(value, date | time) else value, ensure_ascii=False, default=str)

@@ -1,0 +1,1 @@
+"""From the inbox to raw: find deliveries, keep their bytes, and record each reading of them."""

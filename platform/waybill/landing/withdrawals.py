@@ -1,0 +1,37 @@
+"""Takes a delivery out of the warehouse, or puts it back. Its bytes and rows stay in raw."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from waybill.errors import WaybillError
+from waybill.writer import Writer
+
+
+def find_delivery(writer: Writer, file: str) -> tuple[int, str, bool]:
+    """The id and path of the delivery that a path under inbox/, or an id, names, and whether it is withdrawn."""
+    spellings = [file, file.removeprefix("./").removeprefix("inbox/")]
+    with suppress(ValueError):
+        spellings.append(Path(file).absolute().relative_to(writer.home.inbox).as_posix())
+    rows = writer.warehouse.rows(
+        "select delivery_id, path, is_withdrawn, landed_at from raw.deliveries "
+        "where list_contains(?, path) or cast(delivery_id as varchar) = ? order by delivery_id",
+        *(spellings, file),
+    )
+    if not rows:
+        raise WaybillError(
+            f"No delivery has the path or id {file}. Give its path under inbox/, such as events/acme/0314.csv; "
+            'waybill sql "select * from deliveries" lists them.'
+        )
+    if len(rows) > 1:
+        choices = "".join(f"\n  {row[0]}: landed {row[3]}{', withdrawn' if row[2] else ''}" for row in rows)
+        raise WaybillError(f"{file} was delivered {len(rows)} times. Give one delivery's id in its place:{choices}")
+    return rows[0][:3]
+
+
+def set_withdrawn(writer: Writer, file: str, is_withdrawn: bool) -> bool:
+    """Returns whether that changed anything."""
+    delivery_id, _, was_withdrawn = find_delivery(writer, file)
+    writer.warehouse.execute(
+        "update raw.deliveries set is_withdrawn = ? where delivery_id = ?", is_withdrawn, delivery_id
+    )
+    return was_withdrawn != is_withdrawn

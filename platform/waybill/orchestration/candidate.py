@@ -1,0 +1,65 @@
+"""The dbt assets and checks that make the candidate."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import dagster as dg
+from dagster_dbt import dbt_assets
+
+from waybill import pipeline
+from waybill.orchestration.dbt import Result, Translator, asset_manifest, results, selected_nodes
+from waybill.orchestration.jobs import PENDING_ONLY_TAG
+from waybill.transform import candidate
+from waybill.transform.builds import out_of_date
+from waybill.transform.project import Project
+from waybill.writer import Writer
+
+FACT = "fct_shipments"
+
+
+def candidate_assets(project: Project, days: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
+    @dbt_assets(
+        name="candidate",
+        manifest=asset_manifest(project),
+        select=f"tag:{candidate.CANDIDATE.name}",
+        dagster_dbt_translator=Translator({FACT: days}),
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def assets(
+        context: dg.AssetExecutionContext, writer: dg.ResourceParam[Writer]
+    ) -> Iterator[Result | dg.AssetMaterialization]:
+        selected = selected_nodes(context)
+        is_pending_only = PENDING_ONLY_TAG in context.run.tags
+        own_keys = set(context.partition_keys) if FACT in selected and _has_partitions(context) else set()
+
+        with pipeline.step(writer):
+            pipeline.follow_settings(writer)
+            if is_pending_only:
+                asked = selected.intersection(candidate.nodes_to_build(writer))
+            elif own_keys:
+                # To materialize a day is to rebuild it from raw, through the models that lead to the fact.
+                pipeline.request_backfill(writer, date.fromisoformat(min(own_keys)), date.fromisoformat(max(own_keys)))
+                asked = selected | _leading_to_fact(project).intersection(out_of_date(writer, candidate.CANDIDATE))
+            else:
+                asked = selected
+            build = pipeline.build_candidate(writer, asked)
+            changed = candidate.changed_dates(writer) if FACT in build.seconds else {}
+
+        for day, rows in changed.items():
+            if day.isoformat() not in own_keys and days.has_partition_key(day.isoformat()):
+                yield dg.AssetMaterialization(FACT, partition=day.isoformat(), metadata={"rows_changed": rows})
+        yield from results(context, writer, project, asked, build)
+        with pipeline.step(writer):
+            build.raise_for_errors()
+
+    return assets
+
+
+def _has_partitions(context: dg.AssetExecutionContext) -> bool:
+    return bool(context.has_partition_key or context.has_partition_key_range)
+
+
+def _leading_to_fact(project: Project) -> set[str]:
+    """With their checks, which a backfill that Dagster splits into several runs would otherwise leave out of date."""
+    models = project.ancestors([FACT])
+    return models | {node.name for node in project.nodes.values() if node.is_check and node.parents <= models}

@@ -1,0 +1,52 @@
+"""Runs a job for the command line: in this process, with the caller's writer, in the history that the UI shows."""
+
+from datetime import date, timedelta
+
+import dagster as dg
+
+from waybill.home import Home
+from waybill.orchestration import build_definitions
+from waybill.orchestration.jobs import PENDING_ONLY_TAG
+from waybill.orchestration.partitions import event_dates, nearest_key
+from waybill.writer import Writer
+
+COMMAND_TAG = "waybill/command"
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    # Capturing a step's output would take the terminal from the progress line, and start two processes a step.
+    no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+    return dg.DagsterInstance.local_temp(str(home.dagster), overrides={"compute_logs": no_capture})
+
+
+def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> None:
+    """Build what is pending, in a run for `dates` or else for yesterday. How it went is the writer's outcome."""
+    days = event_dates(writer.settings)
+    first, last = (nearest_key(days, day) for day in dates or [writer.today - timedelta(days=1)] * 2)
+    tags = {COMMAND_TAG: command, PENDING_ONLY_TAG: "true"}
+    if first != last:
+        tags |= {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+    job = build_definitions(writer.home).resolve_job_def(job_name)
+    with open_instance(writer.home) as instance:
+        _fail_abandoned_runs(instance)
+        result = job.execute_in_process(
+            instance=instance,
+            partition_key=first if first == last else None,
+            tags=tags,
+            resources={"writer": writer},
+            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            raise_on_error=False,
+        )
+    outcome = writer.warehouse.value("select outcome from control.runs where run_id = ?", writer.run_id)
+    if not result.success and outcome not in ("blocked", "failed"):
+        errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
+        causes = [(error.cause or error).message.strip() for error in errors if error]
+        writer.record_outcome("failed", "\n".join(causes) or "it was stopped")
+
+
+def _fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
+    """The caller holds the writer's lock, so any other command's run that looks alive was killed."""
+    unfinished = [dg.DagsterRunStatus.NOT_STARTED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+    for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)):
+        if COMMAND_TAG in run.tags and not run.parent_run_id:
+            instance.report_run_failed(run, "The command's process ended before the run did.")

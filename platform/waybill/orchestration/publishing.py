@@ -1,0 +1,44 @@
+"""The asset that readers depend on."""
+
+from typing import Any
+
+import dagster as dg
+
+from waybill import pipeline
+from waybill.orchestration.metadata import changes_by_cause
+from waybill.publishing import gate
+from waybill.writer import Writer
+
+
+@dg.asset(
+    deps=["fct_shipments", "dim_carrier", "int_member_days", "daily_revenue", "changes"],
+    group_name="publication",
+    kinds={"python", "parquet", "duckdb"},
+)
+def published_version(
+    context: dg.AssetExecutionContext, writer: dg.ResourceParam[Writer]
+) -> dg.MaterializeResult[None]:
+    """The version in published/current.duckdb.
+
+    A candidate becomes the next version only with a recorded pass of every blocking check, and no hold.
+    """
+    with pipeline.step(writer):
+        publication = gate.publish(writer)
+    reasons = "\n".join(publication.reasons)
+    if publication.outcome == "blocked":
+        raise dg.Failure(f"Publication was blocked: {reasons}", allow_retries=False)
+
+    metadata: dict[str, Any] = {"outcome": publication.outcome, "version": publication.version}
+    if publication.outcome == "held":
+        context.log.warning(f"Held: {reasons}")
+        metadata["held_because"] = reasons
+    if publication.outcome == "published":
+        [(rows, revenue)] = writer.warehouse.rows(
+            "select row_count, revenue from published.versions where version = ?", publication.version
+        )
+        metadata |= {
+            "dagster/row_count": rows,
+            "revenue": float(revenue),
+            "rows_changed": changes_by_cause(writer, publication.version),
+        }
+    return dg.MaterializeResult(metadata=metadata, data_version=dg.DataVersion(str(publication.version)))

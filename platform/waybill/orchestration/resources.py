@@ -1,0 +1,34 @@
+"""The resource through which every asset reaches the warehouse."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import dagster as dg
+from dagster_duckdb import DuckDBResource
+
+from waybill import pipeline
+from waybill.home import Home
+from waybill.warehouse import CONNECTION_CONFIG
+from waybill.writer import Writer
+
+
+class WriterResource(dg.ConfigurableResource[Writer]):
+    """The home's one writer. A run waits here for any other, whether it came from the UI or the command line."""
+
+    home: str
+    warehouse: DuckDBResource
+
+    def create_resource(self, context: dg.InitResourceContext) -> Iterator[Writer]:  # type: ignore[override]
+        assert context.run and context.log
+        with pipeline.session(
+            Home(Path(self.home)),
+            f"dagster run {context.run.run_id}",
+            on_wait=context.log.warning,
+            open_connection=self.warehouse.get_connection,
+        ) as writer:
+            yield writer
+
+
+def writer_resource(home: Home) -> WriterResource:
+    warehouse = DuckDBResource(database=str(home.warehouse), connection_config=CONNECTION_CONFIG)
+    return WriterResource(home=str(home.root), warehouse=warehouse)

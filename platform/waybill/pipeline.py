@@ -1,0 +1,88 @@
+"""The steps of a load, in order. Dagster's assets call these, and know nothing that they don't."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date, datetime
+
+from waybill import alerts, finance, reports
+from waybill.feeds import FEEDS
+from waybill.home import Home
+from waybill.landing import deliveries, readings
+from waybill.publishing import announcing, catalog, gate, repair
+from waybill.transform import builds, candidate, checks
+from waybill.writer import Connect, Writer, open_writer
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def session(
+    home: Home,
+    command: str,
+    now: datetime | None = None,
+    *,
+    on_wait: Callable[[str], None] = log.warning,
+    open_connection: Connect | None = None,
+) -> Iterator[Writer]:
+    """A writer, and the work that ends every run however it went."""
+    with open_writer(home, command, now, on_wait=on_wait, open_connection=open_connection) as writer:
+        try:
+            yield writer
+        except Exception:
+            # Whatever stopped the run may stop this too, and the first error is the one to show.
+            with suppress(Exception):
+                _finish(writer)
+            raise
+        _finish(writer)
+
+
+def _finish(writer: Writer) -> None:
+    """Each of these runs even if one before it fails."""
+    with ExitStack() as later:
+        later.callback(alerts.send_new_findings, writer)
+        later.callback(announcing.run_after_publish, writer)
+        later.callback(catalog.write, writer)
+        with step(writer):
+            finance.refresh(writer)
+
+
+@contextmanager
+def step(writer: Writer) -> Iterator[None]:
+    """Records an error as the run's outcome."""
+    try:
+        yield
+    except Exception as error:
+        with suppress(Exception):
+            writer.record_outcome("failed", str(error) or type(error).__name__)
+        raise
+
+
+def request_backfill(writer: Writer, first: date, last: date) -> None:
+    candidate.request_backfill(writer, first, last)
+    if checks.failed(writer, "block"):
+        repair.reload_dates(writer, first, last)
+
+
+def follow_settings(writer: Writer) -> None:
+    """Bring raw in line with the settings. This comes before anything is judged to be up to date."""
+    readings.follow_business_timezone(writer)
+
+
+def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
+    build = builds.build(writer, candidate.CANDIDATE, nodes)
+    if failed := checks.failed(writer, "block"):
+        writer.record_outcome("blocked", "\n".join(map(str, failed)))
+    return build
+
+
+def load(writer: Writer, land: bool = True) -> gate.Publication:
+    """All the steps, without Dagster."""
+    with step(writer):
+        for feed in sorted(FEEDS) if land else ():
+            deliveries.land(writer, feed)
+        if land:
+            reports.capture_all(writer)
+        follow_settings(writer)
+        build_candidate(writer, candidate.nodes_to_build(writer)).raise_for_errors()
+        return gate.publish(writer)

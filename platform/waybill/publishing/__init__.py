@@ -1,0 +1,1 @@
+"""From a checked candidate to what readers see: the gate, the versions and the catalog."""

@@ -1,0 +1,2 @@
+select * exclude (version) from history.dim_carrier
+where version = $version

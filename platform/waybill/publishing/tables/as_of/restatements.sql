@@ -1,0 +1,2 @@
+select * from history.changes
+where version <= $version and cause != 'new'

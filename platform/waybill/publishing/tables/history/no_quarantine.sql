@@ -1,0 +1,6 @@
+select
+    reading_id,
+    line,
+    reason
+from raw.events
+where false

@@ -1,0 +1,1 @@
+select * from raw.reading_states

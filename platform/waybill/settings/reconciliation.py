@@ -1,0 +1,19 @@
+"""[reconciliation]"""
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field, StrictInt
+
+from waybill.settings.section import Section
+
+Amount = Annotated[Decimal, Field(ge=0)]
+
+
+class Reconciliation(Section):
+    tolerance: Amount = Decimal("1.00")
+    tolerance_ratio: Amount = Decimal("0.001")
+    restatement_ratio: Amount = Decimal("0.1")
+    billing_lag_days: Annotated[StrictInt, Field(ge=0)] = 45
+    default_owner: str = "finance"
+    owners: dict[str, str] = {}

@@ -1,0 +1,94 @@
+"""Calls dbt in this process. With the parsed project reused, that takes a third of the time of the `dbt` command."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dbt.cli.main import dbtRunner, dbtRunnerResult
+from dbt.contracts.graph.manifest import Manifest
+from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
+
+from waybill.errors import WaybillError
+from waybill.files import write_atomically
+from waybill.home import Home
+from waybill.transform.project import PROJECT_DIR, Project
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class NodeResult:
+    name: str
+    status: str
+    """dbt's: success, error or skipped for a model, and pass, warn, fail, error or skipped for a check."""
+    seconds: float
+    message: str
+
+
+def parse(home: Home, folder: Path) -> None:
+    outcome = _invoke(home, ["parse", "--no-partial-parse"], target=folder / "target")
+    if not isinstance(outcome.result, Manifest):
+        raise WaybillError(f"dbt could not parse the project in {PROJECT_DIR}: {outcome.exception}")
+    manifest = outcome.result
+    write_atomically(folder / "manifest.msgpack", manifest.to_msgpack(extended_mashumaro_encoder))
+    without_macros = manifest.writable_manifest().to_dict(omit_none=False) | {"macros": {}}
+    write_atomically(folder / "manifest.json", json.dumps(without_macros, default=str).encode())
+
+
+def build(home: Home, project: Project, names: Sequence[str]) -> list[NodeResult]:
+    """Build just these nodes, in the order in which they ran."""
+    manifest = Manifest.from_msgpack(
+        (project.folder / "manifest.msgpack").read_bytes(), decoder=extended_mashumuro_decoder
+    )
+    manifest.build_flat_graph()  # type: ignore[no-untyped-call]
+    started: list[str] = []
+
+    def show_progress(event: Any) -> None:
+        if event.info.name == "NodeStart":
+            started.append(name := event.data.node_info.node_name)
+            verb = "Checking" if project.nodes[name].is_check else "Building"
+            log.info("%s %s (%d of %d)", verb, name, len(started), len(names))
+
+    selectors = [".".join(manifest.nodes[project.nodes[name].unique_id].fqn) for name in names]
+    outcome = _invoke(
+        home,
+        ["build", "--indirect-selection", "empty", "--select", *selectors],
+        target=home.private / "dbt" / "target",
+        manifest=manifest,
+        on_event=show_progress,
+    )
+    if isinstance(outcome.exception, KeyboardInterrupt):
+        raise outcome.exception
+    if outcome.exception:
+        raise WaybillError(f"dbt could not run: {outcome.exception}")
+    results: Any = outcome.result
+    return [NodeResult(each.node.name, str(each.status), each.execution_time, each.message or "") for each in results]
+
+
+def _invoke(
+    home: Home,
+    arguments: list[str],
+    target: Path,
+    manifest: Manifest | None = None,
+    on_event: Callable[[Any], None] | None = None,
+) -> dbtRunnerResult:
+    arguments += [
+        *("--project-dir", str(PROJECT_DIR), "--profiles-dir", str(PROJECT_DIR)),
+        *("--target-path", str(target), "--log-path", str(home.private / "dbt" / "logs")),
+        *("--log-level", "none", "--log-level-file", "info"),
+        *("--no-write-json", "--no-version-check", "--no-send-anonymous-usage-stats"),
+    ]
+    # dbt reads every flag from DBT_* too, and what a user has set for another project must not steer this one.
+    theirs = {name: value for name, value in os.environ.items() if name.startswith("DBT_")}
+    for name in theirs:
+        del os.environ[name]
+    os.environ["WAYBILL_WAREHOUSE"] = str(home.warehouse)
+    try:
+        return dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
+    finally:
+        del os.environ["WAYBILL_WAREHOUSE"]
+        os.environ.update(theirs)

@@ -1,0 +1,69 @@
+-- What has been published. One transaction adds a version to all of these tables.
+
+create table if not exists published.versions (
+    version bigint,
+    published_at timestamp,
+    row_count bigint,
+    revenue decimal(38, 4),
+    carrier_cost decimal(38, 4),
+    code_revision varchar,
+    run_id bigint
+);
+
+-- Immutable Parquet files under published/. `kind` is added, removed or quarantine.
+create table if not exists published.files (
+    name varchar,
+    kind varchar,
+    version bigint,
+    last_reading_id bigint,
+    row_count bigint,
+    sha256 varchar
+);
+
+create table if not exists published.changes (
+    version bigint,
+    event_date date,
+    carrier_id varchar,
+    cause varchar,
+    rows_changed bigint,
+    row_delta bigint,
+    revenue_delta decimal(38, 4),
+    cost_delta decimal(38, 4)
+);
+
+create table if not exists published.dim_carrier (
+    version bigint,
+    carrier_key bigint,
+    carrier_id varchar,
+    carrier_name varchar,
+    service_level varchar,
+    is_deleted boolean,
+    effective_start timestamp,
+    effective_end timestamp,
+    is_current boolean,
+    is_inferred boolean
+);
+
+-- The rest describes the last candidate that was settled: published, or found to change nothing.
+create table if not exists published.member_days (
+    event_date date,
+    carrier_id varchar,
+    carrier_key bigint,
+    row_count bigint,
+    revenue decimal(38, 4),
+    carrier_cost decimal(38, 4)
+);
+
+create table if not exists published.readings (reading_id bigint, delivery_id bigint, is_live boolean);
+
+create table if not exists published.basis (
+    run_id bigint,
+    clock timestamp,
+    inputs varchar,
+    timezone varchar,
+    billable_events varchar[],
+    holdback_minutes bigint
+);
+
+-- The last version for which after_publish has run.
+create table if not exists control.announced (version bigint);

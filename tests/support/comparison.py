@@ -1,0 +1,83 @@
+"""Plays a history on a home, and holds the published tables against the plain-Python model of it."""
+
+import hashlib
+from collections import Counter
+
+from support.oracle import PublishedFact
+from support.oracle_rules import BLANK_MEMBER, Member
+from waybill.publishing.reader import read_published
+from waybill.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
+
+
+def play(site, step):
+    match step:
+        case Night():
+            for file in step.files:
+                site.deliver(file.path, file.rows)
+            site.run(step.now)
+        case Rerun():
+            site.run(step.now)
+        case Backfill():
+            site.backfill(step.now, step.first, step.last)
+        case Withdraw():
+            site.withdraw(step.now, step.path)
+        case Restore():
+            site.restore(step.now, step.path)
+        case Pause():
+            site.pause(step.now)
+        case Resume():
+            site.resume(step.now)
+        case CloseMonth():
+            pass
+
+
+def expected_key(member):
+    if member.carrier_id is None:
+        return 0
+    text = f"{member.effective_start:%Y-%m-%d %H:%M:%S.%f}{member.carrier_id}"
+    return int(hashlib.md5(text.encode()).hexdigest()[:13], 16)
+
+
+def assert_matches(site, oracle):
+    with read_published(site.home) as reader:
+        assert reader.value("select count(*) from versions") == oracle.version
+        _assert_dimension_matches(reader, oracle)
+        _assert_facts_match(reader, oracle)
+        _assert_log_matches(reader, oracle)
+        assert sorted(reader.rows("select path, status from deliveries")) == sorted(oracle.deliveries())
+        assert set(reader.rows("select path, line from quarantine")) == oracle.quarantined()
+
+
+def _assert_dimension_matches(reader, oracle):
+    rows = reader.rows(f"select carrier_key, {', '.join(Member._fields)} from dim_carrier")
+    expected = oracle.published_dim() - (set() if oracle.version else {BLANK_MEMBER})
+    assert Counter(Member(*row[1:]) for row in rows) == Counter(expected)
+    assert [row[0] for row in rows] == [expected_key(Member(*row[1:])) for row in rows]
+
+
+def _assert_facts_match(reader, oracle):
+    rows = reader.rows(
+        """
+        select shipment_id, event_type, event_timestamp, event_date, fact.carrier_id, effective_start, hub_id,
+            revenue, carrier_cost, restated_at
+        from fct_shipments as fact left join dim_carrier using (carrier_key)
+        """
+    )
+    assert {row[:2]: PublishedFact(*row[2:]) for row in rows} == oracle.published_facts()
+    assert len(rows) == len(oracle.published_facts())
+
+
+def _assert_log_matches(reader, oracle):
+    logged = reader.rows(
+        "select sign, shipment_id, event_type, event_date, carrier_id, cause from shipment_changes where version = ?",
+        oracle.version,
+    )
+    assert Counter((row[0], row[1:3], *row[3:]) for row in logged) == oracle.changes(oracle.version)
+    totals = """
+        select event_date, carrier_id, sum(sign),
+            coalesce(sum(sign * revenue), 0), coalesce(sum(sign * carrier_cost), 0)
+        from {} group by all having sum(sign) != 0
+    """
+    of_facts = Counter(reader.rows(totals.format("(select *, 1 as sign from fct_shipments)")))
+    assert Counter(reader.rows(totals.format("shipment_changes"))) == of_facts
+    assert Counter(reader.rows("select * from daily_revenue")) == of_facts
