@@ -79,6 +79,7 @@ REFUSED = {
     "binary": (bytes(range(256)) * 8, "binary data"),
     "cut gzip": (FORMS["gzip"][:-12], "gzip data is damaged"),
     "cut xlsx": (FORMS["xlsx of text"][:-100], "workbook is damaged"),
+    "xlsx with a gap": (FORMS["xlsx of text"][:50] + FORMS["xlsx of text"][60:], "workbook is damaged"),
     "cut parquet": (b"PAR1\x15\x04\x15\x00" * 4, "Parquet data is damaged"),
     "json array": (json.dumps([{"shipment_id": "1"}], indent=1), "not JSON Lines"),
     "cut json": ('{"shipment_id": "1', "none of its lines is a whole JSON object"),
@@ -135,6 +136,7 @@ def test_parquet_that_cannot_be_read_exactly_is_not_guessed_at(read):
     assert "lists or records" in read.refusal(read.parquet(f"select ['a'] as shipment_id, {rest}"))
     whole = read.parquet(f"select md5(i::varchar) as shipment_id, {rest} from range(5000) t(i)")
     assert "damaged" in read.refusal(whole[:4] + b"\x15" + b"\xff" * 200 + whole[205:])
+    assert "damaged" in read.refusal(whole.replace(b"carrier_id", b"carrier\xff\xffd"))
 
 
 def test_json_numbers_are_exact_and_a_late_key_counts(read):

@@ -80,9 +80,10 @@ def refusing_damage(con: duckdb.DuckDBPyConnection, path: Path) -> Iterator[None
     """Damage shows only once its page is read. An error is the file's if reading it alone fails too."""
     try:
         yield
-    except duckdb.Error:
+    except (duckdb.Error, UnicodeError):
         try:
-            con.execute(f"select max(hash(columns(*)::varchar)) from read_parquet({file_to_read(path)})").fetchall()
+            file = ParquetFile(con, path, limits.UNPACKED_BYTES)
+            con.execute(f"select max(hash(columns(*)::varchar)) from {file.scan}").fetchall()
         except (duckdb.Error, UnicodeError) as error:
             if not isinstance(error, NOT_THE_FILES_FAULT):
                 raise FileRefusedError("its Parquet data is damaged or cut short. Ask for the file again.") from error

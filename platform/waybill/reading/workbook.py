@@ -1,5 +1,6 @@
 """Open an xlsx workbook, and give its sheets as rows of cells."""
 
+import errno
 import json
 import re
 import signal
@@ -102,6 +103,10 @@ def _repack(path: Path, target: Path) -> None:
                     with source.open(member) as reader, copy.open(name, "w") as writer:
                         writer.writelines(map(_with_errors_as_text, _whole_cells(reader)))
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError):
+        raise FileRefusedError(DAMAGED) from None
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, None):  # A damaged index points outside the file. A full disk is not that.
+            raise
         raise FileRefusedError(DAMAGED) from None
 
 
