@@ -160,6 +160,10 @@ def test_a_bad_json_line_costs_only_itself(read):
     ]
 
 
+def test_a_comment_above_json_lines_is_quarantined(read):
+    assert read("// Daily scans\n" + JSON_LINES).values[1:] == EXPECTED
+
+
 def test_a_workbooks_errors_and_rounded_ids_are_quarantined_by_row_number(read):
     def formula(value):
         return lambda sheet, row, column: sheet.write_formula(row, column, "=A1/B1", None, value)

@@ -17,7 +17,8 @@ from waybill.reading.text import BLANKS, Text
 from waybill.reading.wording import check_width
 from waybill.sqltext import literal
 
-STARTS_AN_OBJECT = re.compile(r"""\{\s*(?:\}\s*(?:\n|\r|\Z)|"(?:[^"\\\n]|\\.)*"\s*:)""")
+COMMENT_LINES = r"(?:(?:#|//|```)[^\r\n]*+\s*+)*+"
+STARTS_AN_OBJECT = re.compile(COMMENT_LINES + r"""\{\s*(?:\}\s*(?:\n|\r|\Z)|"(?:[^"\\\n]|\\.)*"\s*:)""")
 IS_A_DOCUMENT = re.compile(r"""\{[ \t]*[\r\n]|\[\s*(?:\{\s*["}]|\[|\]\s*\Z)""")
 NOT_JSON_LINES = "Export it as JSON Lines, with one whole object to a line."
 
