@@ -1,8 +1,9 @@
 """What the checks found. Each is a dbt test that stores the rows it measured, and they are kept here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from waybill.settings import Settings
 from waybill.transform.project import Node
@@ -18,6 +19,12 @@ class Failure:
     carrier_id: str | None
     value: float | None
     detail: str
+    delivery_id: int | None = None
+    is_waived: bool = False
+
+
+FAILURE_COLUMNS = "check_name, severity, event_date, carrier_id, value, detail, delivery_id, is_waived"
+FAILURE_ORDER = "build_id, event_date desc, value desc, carrier_id, detail"
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class CheckResult:
     @property
     def carriers(self) -> list[str]:
         return sorted({failure.carrier_id for failure in self.failures if failure.carrier_id})
+
+    @property
+    def delivery_ids(self) -> list[int]:
+        return sorted({failure.delivery_id for failure in self.failures if failure.delivery_id})
 
     def __str__(self) -> str:
         if self.passed:
@@ -58,30 +69,48 @@ def record(writer: Writer, node: Node, build_id: int) -> None:
     writer.warehouse.execute(
         f"""
         insert into control.check_results
-        select ?, ?, ?, ?, event_date, carrier_id, coalesce(passed, true), ?, value, detail
-        from (select 1) left join analytics_checks.{node.name} on true
+        select ?, ?, ?, ?, event_date, carrier_id, coalesce(passed, true), ?, value, detail, delivery_id, ?
+        from (select 1)
+        left join (from analytics_checks.{node.name} union all by name select null as delivery_id where false) on true
         """,
-        *(writer.run_id, build_id, writer.now, node.name, severity(writer.settings, node)),
+        *(writer.run_id, build_id, writer.now, node.name, severity(writer.settings, node), writer.published_version),
     )
+
+
+def from_rows(rows: Iterable[tuple[Any, ...]]) -> list[CheckResult]:
+    """Rows of FAILURE_COLUMNS, as one result for each check."""
+    failures: dict[tuple[str, Severity], list[Failure]] = {}
+    for name, level, *failure in rows:
+        failures.setdefault((name, level), []).append(Failure(*failure))
+    return [CheckResult(name, level, tuple(found)) for (name, level), found in failures.items()]
 
 
 def last_results(writer: Writer) -> dict[str, CheckResult]:
     """Each check's last result on the present candidate, or on the one that this run published."""
-    rows = writer.warehouse.rows(
+    builds = writer.warehouse.rows(
         """
-        select check_name, severity, passed, event_date, carrier_id, value, detail
+        select check_name, arg_max(severity, build_id), max(build_id) as last_build_id
         from control.check_results
         where run_id = ? or build_id in (select build_id from control.builds)
-        qualify build_id = max(build_id) over (partition by check_name)
-        order by build_id, event_date desc, carrier_id, detail
+        group by check_name
+        order by last_build_id
         """,
         writer.run_id,
     )
-    return {
-        name: CheckResult(name, level, tuple(Failure(*row[3:]) for row in rows if row[0] == name and not row[2]))
-        for name, level in dict(row[:2] for row in rows).items()
-    }
+    failures = writer.warehouse.rows(
+        f"select {FAILURE_COLUMNS} from control.failures where list_contains(?::bigint[], build_id) "
+        f"order by {FAILURE_ORDER}",
+        [build_id for _, _, build_id in builds],
+    )
+    passes = {name: CheckResult(name, level, ()) for name, level, _ in builds}
+    return passes | {result.name: result for result in from_rows(failures)}
 
 
 def failed(writer: Writer, level: Severity) -> list[CheckResult]:
-    return [result for result in last_results(writer).values() if result.severity == level and not result.passed]
+    """Without the failures that have been waived."""
+    results = (
+        CheckResult(result.name, level, tuple(failure for failure in result.failures if not failure.is_waived))
+        for result in last_results(writer).values()
+        if result.severity == level
+    )
+    return [result for result in results if not result.passed]

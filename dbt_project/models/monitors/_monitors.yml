@@ -1,0 +1,13 @@
+version: 2
+
+models:
+  - name: int_delivered_amounts
+    description: >
+      One row per reading, carrier, event type and kind of amount, with the median amount. Each reading is measured
+      once, so a carrier's usual amounts are known without reading its history.
+    config: {meta: {dagster: {group: monitors}}}
+  - name: int_repeated_rows
+    description: >
+      One row per unpublished reading, date and carrier that has rows which were delivered before, with how many of
+      them undo a correction.
+    config: {meta: {dagster: {group: monitors}}}

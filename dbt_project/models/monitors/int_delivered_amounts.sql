@@ -1,0 +1,49 @@
+-- One row per reading, carrier, event type and kind of amount. A reading never changes, so each is measured once;
+-- one without amounts gets a row of NULLs to say so. A blank carrier is '' here.
+{{ config(materialized='incremental') }}
+
+with unmeasured as (
+    select reading_id from {{ ref('stg_event_readings') }}
+    {%- if is_incremental() %}
+    where reading_id not in (select reading_id from {{ this }})
+    {%- endif %}
+),
+
+-- Prices repeat, so counting them first leaves little to sort.
+prices as (
+    {%- for measure in ['revenue', 'carrier_cost'] %}
+    select
+        reading_id,
+        coalesce(carrier_id, '') as carrier_id,
+        event_type,
+        {{ as_text(text_literal(measure)) }} as measure,
+        abs({{ measure }}) as amount,
+        count(*) as row_count
+    from {{ source('raw', 'events') }}
+    where
+        reading_id in (select reading_id from unmeasured)
+        and {{ measure }} != 0
+        and reason is null
+        and not is_void
+    group by 1, 2, 3, 5
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
+),
+
+medians as (
+    {{ median_by('prices', 'amount', ['reading_id', 'carrier_id', 'event_type', 'measure'], weight='row_count') }}
+),
+
+measured as (
+    select
+        unmeasured.reading_id,
+        medians.carrier_id,
+        medians.event_type,
+        medians.measure,
+        medians.total_weight as priced_rows,
+        medians.median as median_amount
+    from unmeasured
+    left join medians on unmeasured.reading_id = medians.reading_id
+)
+
+select * from measured

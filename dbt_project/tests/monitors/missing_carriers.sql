@@ -1,0 +1,18 @@
+-- Fails when the candidate changes a day's facts with a blank carrier, and some remain: their money is no carrier's.
+{% set run = this_run() %}
+{% set settings = run.checks.get('missing_carriers', {}) %}
+
+select
+    event_date,
+    carrier_id,
+    row_count as value,
+    row_count <= {{ settings.threshold or 0 }} as passed,
+    {{ as_text('row_count') }} || case when row_count = 1 then ' row has' else ' rows have' end
+    || ' a blank carrier_id' as detail
+from {{ ref('daily_revenue') }}
+where
+    carrier_id is null
+    and event_date in (
+        select event_date from {{ ref('changes') }}
+        where version > {{ run.published_version }} and carrier_id is null
+    )

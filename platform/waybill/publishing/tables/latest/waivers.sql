@@ -1,0 +1,15 @@
+select
+    waivers.check_name,
+    waivers.event_date,
+    waivers.carrier_id,
+    waivers.delivery_id,
+    waivers.value,
+    waivers.detail,
+    actions.action_id,
+    actions.done_by as accepted_by,
+    actions.reason,
+    runs.clock as accepted_at
+from control.waivers as waivers
+inner join control.actions as actions on waivers.run_id = actions.run_id and actions.action = 'accept'
+inner join control.runs as runs on waivers.run_id = runs.run_id
+order by actions.action_id, waivers.check_name, waivers.event_date, waivers.carrier_id
