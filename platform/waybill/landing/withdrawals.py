@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from waybill.audit import log_action
 from waybill.errors import WaybillError
 from waybill.writer import Writer
 
@@ -28,10 +29,16 @@ def find_delivery(writer: Writer, file: str) -> tuple[int, str, bool]:
     return rows[0][:3]
 
 
-def set_withdrawn(writer: Writer, file: str, is_withdrawn: bool) -> bool:
-    """Returns whether that changed anything."""
-    delivery_id, _, was_withdrawn = find_delivery(writer, file)
-    writer.warehouse.execute(
-        "update raw.deliveries set is_withdrawn = ? where delivery_id = ?", is_withdrawn, delivery_id
-    )
-    return was_withdrawn != is_withdrawn
+def set_withdrawn(
+    writer: Writer, file: str, is_withdrawn: bool, reason: str | None = None, by: str | None = None
+) -> bool:
+    """Returns whether that changed anything. Only then is it logged."""
+    delivery_id, path, was_withdrawn = find_delivery(writer, file)
+    if was_withdrawn == is_withdrawn:
+        return False
+    warehouse, action = writer.warehouse, "withdraw" if is_withdrawn else "restore"
+    with warehouse.transaction():
+        log_action(writer, action, f"{path} (delivery {delivery_id})", by=by, reason=reason)
+        warehouse.execute("update raw.deliveries set is_withdrawn = ? where delivery_id = ?", is_withdrawn, delivery_id)
+        warehouse.execute("insert into raw.withdrawals values (?, ?, ?)", writer.run_id, delivery_id, is_withdrawn)
+    return True
