@@ -1,0 +1,1 @@
+select * from control.report_sources
