@@ -1,6 +1,7 @@
 """The benchmark's workload: days of history, then one night with fixed shares of late and corrected rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,8 @@ from waybill.synthetic.nights.traffic import LATE_SHARE, Schedule, Traffic, chec
 from waybill.synthetic.nights.writing import FileFormat, NightSummary, writer_for
 
 _LATE_BOUND = share(LATE_SHARE)
+_YESTERDAY_BOUND = WHOLE - share(0.005)
+_OLDER_SHARE = share(0.0001)
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,8 @@ class Benchmark:
     def write_history(self, inbox: Path, file_format: FileFormat = "parquet") -> NightSummary:
         """The carriers, and a file for each day with all of it that was reported before the night."""
         traffic = self._traffic
-        synced = datetime.combine(self.first_day, time())
         with writer_for(inbox, traffic) as writer:
-            writer.file(File("carriers/all.csv", tuple(carrier.record(synced) for carrier in traffic.fleet)))
+            writer.file(self._carrier_file)
             for day in range(self.history_days):
                 rows = traffic.feed_rows(traffic.scans([day]), sent=f"sent_night < {self.history_days}")
                 writer.events(f"events/{traffic.date_of(day)}.{file_format}", rows, file_format)
@@ -65,12 +67,36 @@ class Benchmark:
             writer.events(f"events/{traffic.date_of(night)}.csv", rows)
         return NightSummary(self.night_clock, writer.rows_by_path)
 
+    def write_each_night(self, inbox: Path) -> Iterator[NightSummary]:
+        """In place of the other two: the history as it would have arrived, in one Parquet file at each step.
+
+        Every night has the shares of `write_night`, and no scan is corrected twice.
+        """
+        corrected_night = (
+            f"if(luck >= {_YESTERDAY_BOUND}, day + 1, day + 2 + ({_YESTERDAY_BOUND - 1} - luck) // {_OLDER_SHARE})"
+        )
+        traffic = replace(self._traffic, schedule=replace(self._traffic.schedule, corrected_night=corrected_night))
+        for night in range(self.history_days):
+            wanted = f"day = {night} or (day >= {night - 3} and luck < {_LATE_BOUND}) or {corrected_night} = {night}"
+            scans = traffic.scans(range(night + 1), wanted)
+            rows = traffic.feed_rows(scans, sent=f"sent_night = {night}", corrected=f"corrected_night = {night}")
+            with writer_for(inbox, traffic) as writer:
+                if night == 0:
+                    writer.file(self._carrier_file)
+                writer.events(f"events/{traffic.date_of(night)}.parquet", rows, "parquet")
+            yield NightSummary(traffic.clock(night), writer.rows_by_path)
+
+    @property
+    def _carrier_file(self) -> File:
+        synced = datetime.combine(self.first_day, time())
+        return File("carriers/all.csv", tuple(carrier.record(synced) for carrier in self._traffic.fleet))
+
     @property
     def _is_corrected(self) -> str:
         yesterday = self.history_days - 1
         return (
-            f"(day = {yesterday} and luck >= {WHOLE - share(0.005)})"
-            f" or (day < {yesterday} and luck >= {WHOLE - share(0.0001)})"
+            f"(day = {yesterday} and luck >= {_YESTERDAY_BOUND})"
+            f" or (day < {yesterday} and luck >= {WHOLE - _OLDER_SHARE})"
         )
 
     @cached_property

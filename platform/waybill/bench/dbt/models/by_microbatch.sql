@@ -1,0 +1,42 @@
+-- dbt cuts the events to each batch's day, and inserts only that day's rows.
+{{ config(
+    materialized='incremental',
+    incremental_strategy='microbatch',
+    alias='fct_shipments',
+    event_time='event_timestamp',
+    batch_size='day',
+    lookback=3,
+    begin='2020-01-01'
+) }}
+
+with candidates as (
+    select * from {{ source('raw', 'events') }}
+    where updated_at is null
+    union all
+    -- Corrections of every date, since one may have moved a row away from this day.
+    select * from {{ source('raw', 'events').render() }}
+    where updated_at is not null
+),
+
+winners as (
+    select * from candidates
+    qualify row_number() over (partition by shipment_id, event_type order by coalesce(updated_at, landed_at) desc) = 1
+)
+
+select
+    winners.shipment_id,
+    winners.event_type,
+    winners.event_timestamp,
+    cast(winners.event_timestamp as date) as event_date,
+    winners.carrier_id,
+    carriers.carrier_key,
+    winners.hub_id,
+    winners.revenue,
+    winners.carrier_cost
+from winners
+left join {{ source('analytics', 'dim_carrier') }} as carriers
+    on
+        winners.carrier_id = carriers.carrier_id
+        and winners.event_timestamp >= carriers.effective_start
+        and winners.event_timestamp < carriers.effective_end
+where winners.is_void is not true

@@ -1,0 +1,70 @@
+"""The homes that Waybill is measured in."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from waybill.bench import processes
+from waybill.bench.plan import Plan
+from waybill.bench.processes import Usage
+from waybill.bench.scratch import Scratch
+from waybill.bench.workload import Workload
+from waybill.home import Home
+
+_PARSED_PROJECT = "WAYBILL_DBT_CACHE"
+_PARSE = (
+    "from pathlib import Path; from waybill.home import Home; from waybill.transform.project import load_project; "
+    "load_project(Home(Path.cwd()))"
+)
+
+
+@contextmanager
+def sharing_one_parse(scratch: Scratch) -> Iterator[None]:
+    """All homes use one parsed dbt project."""
+    if os.environ.get(_PARSED_PROJECT):
+        yield
+        return
+    os.environ[_PARSED_PROJECT] = str(scratch.root / "parsed")
+    try:
+        yield
+    finally:
+        del os.environ[_PARSED_PROJECT]
+
+
+def open_home(folder: Path, plan: Plan) -> Home:
+    """With the default settings, but for the memory limit."""
+    home = Home(folder).create()
+    home.settings_file.write_text(
+        f"[warehouse]\nmemory_limit_mb = {plan.memory_limit_mb}\n" if plan.memory_limit_mb else ""
+    )
+    return home
+
+
+def deliver_history(home: Home, workload: Workload) -> None:
+    workload.scratch.link(workload.carriers, home.inbox / "carriers" / workload.carriers.name)
+    for file in workload.history_files:
+        workload.scratch.link(file, home.inbox / "events" / file.name)
+
+
+def load_untimed(home: Home, now: datetime) -> None:
+    """The steps of `waybill run` in this process, which spares set-up the start of Dagster."""
+    from waybill import pipeline
+
+    with pipeline.session(home, "run", now) as writer:
+        pipeline.load(writer)
+
+
+def warm_up(home: Home) -> None:
+    """Do what only a home's first command has to: parse the dbt project, and create Dagster's history."""
+    script = _PARSE
+    if not (home.dagster / "history").exists():
+        script += "; from waybill.orchestration.launching import open_instance; open_instance(Home(Path.cwd()))"
+    processes.run((sys.executable, "-c", script), home.root)
+
+
+def timed(home: Home, now: datetime, *words: object) -> Usage:
+    """A whole `waybill` process."""
+    return processes.run((*processes.WAYBILL, *words, "--home", home.root, "--now", now), home.root).usage
