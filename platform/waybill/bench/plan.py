@@ -66,11 +66,14 @@ class Plan:
 
 def select_parts(only: list[str], skip: list[str]) -> tuple[Part, ...]:
     """Each option may be repeated, or hold names with commas between them. A backfill needs the night."""
-    parts = (_named(only, "--only") if only else set(Part)) - _named(skip, "--skip")
-    if not parts:
-        raise UsageError("--only and --skip leave no part to run.")
+    skipped = _named(skip, "--skip")
+    if Part.NIGHT in skipped:
+        skipped.add(Part.BACKFILL)
+    parts = (_named(only, "--only") if only else set(Part)) - skipped
     if Part.BACKFILL in parts:
         parts.add(Part.NIGHT)
+    if not parts:
+        raise UsageError("--only and --skip leave no part to run.")
     return tuple(part for part in Part if part in parts)
 
 
