@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 
-from waybill import alerts, finance, reports
+from waybill import alerts, disk, finance, reports
 from waybill.feeds import FEEDS
 from waybill.home import Home
 from waybill.landing import deliveries, readings
@@ -43,8 +43,15 @@ def _finish(writer: Writer) -> None:
         later.callback(alerts.send_new_findings, writer)
         later.callback(announcing.run_after_publish, writer)
         later.callback(catalog.write, writer)
+        later.callback(_record_size, writer)
         with step(writer):
             finance.refresh(writer)
+
+
+def _record_size(writer: Writer) -> None:
+    writer.warehouse.execute(
+        "update control.runs set stored_bytes = ? where run_id = ?", disk.stored_bytes(writer.home), writer.run_id
+    )
 
 
 @contextmanager
@@ -60,8 +67,7 @@ def step(writer: Writer) -> Iterator[None]:
 
 def request_backfill(writer: Writer, first: date, last: date) -> None:
     candidate.request_backfill(writer, first, last)
-    if checks.failed(writer, "block"):
-        repair.reload_dates(writer, first, last)
+    repair.reload_dates(writer, first, last)
 
 
 def follow_settings(writer: Writer) -> None:

@@ -40,3 +40,11 @@ def printable(text: str) -> str:
 def command(*words: object) -> str:
     """A command that is safe to paste into a shell."""
     return shlex.join(["waybill", *map(str, words)])
+
+
+def size(size_bytes: float) -> str:
+    for unit in ("bytes", "KiB", "MiB", "GiB"):
+        if size_bytes < 1024:
+            return f"{size_bytes:,.{0 if unit == 'bytes' else 1}f} {unit}"
+        size_bytes /= 1024
+    return f"{size_bytes:,.1f} TiB"

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from waybill import clock
 from waybill.home import Home
+from waybill.migrations import migrate
 from waybill.settings import Settings
 from waybill.warehouse import Warehouse, connect
 from waybill.warehouse.setup import prepare
@@ -80,6 +81,7 @@ def open_writer(
     home.create()
     with writer_lock(home, on_wait), open_connection() if open_connection else connect(home.warehouse) as connection:
         settings, warehouse = home.settings(), Warehouse(connection)
+        migrate(home, warehouse)
         prepare(warehouse, settings)
         [(last_run_id, last_clock)] = warehouse.rows("select coalesce(max(run_id), 0), max(clock) from control.runs")
         writer = Writer(home, settings, warehouse, last_run_id + 1, clock.run_clock(now, last_clock))

@@ -10,7 +10,7 @@ models:
       - {name: version, description: The version that this change makes.}
       - {name: sign, description: 1 for a row that is added and -1 for one that is removed.}
       - {name: cause, description: "new, late, correction, void, withdrawal, carrier_change or rebuild."}
-      - {name: delivery_id, description: "The delivery that won, or the one that was withdrawn or restored."}
+      - {name: delivery_id, description: "The delivery that won, was withdrawn or restored, or moved the carrier."}
   - name: changes
     description: One row per date, carrier and cause. The sums of the candidate's change set.
     config: {meta: {dagster: {group: warehouse}}}

@@ -24,6 +24,7 @@ wanted as (
         winners.reading_id,
         winners.line,
         winners.delivery_id,
+        ranges.delivery_id as carrier_delivery_id,
         winners.pending_cause,
         winners.had_row,
         winners.withdrawal_delivery_id,
@@ -125,8 +126,11 @@ signed as (
         end as restated_at,
         case when signs.sign = 1 then {{ run.published_version + 1 }} else explained.old_added_version end
             as added_version,
-        case when explained.cause = 'withdrawal' then explained.withdrawal_delivery_id else explained.delivery_id end
-            as delivery_id,
+        case explained.cause
+            when 'withdrawal' then explained.withdrawal_delivery_id
+            when 'carrier_change' then coalesce(explained.carrier_delivery_id, explained.delivery_id)
+            else explained.delivery_id
+        end as delivery_id,
         -- A row that is replaced on its own date and carrier is one changed row there, not two.
         (
             signs.sign = -1

@@ -2,6 +2,7 @@
 -- finds the winners another way than the models do: all delivered rows, less those that another row beats.
 {% set run = this_run() %}
 {% set compared_columns = ['shipment_id', 'event_type', 'carrier_key'] + event_values() %}
+{% set delivered_columns = ['shipment_id', 'event_type', 'is_void', 'updated_at', 'reading_id', 'line'] + event_values() %}
 
 with readings as (
     select * from {{ source('raw', 'reading_states') }}
@@ -9,44 +10,62 @@ with readings as (
 ),
 
 unpublished_readings as (
-    select readings.*
+    select
+        readings.*,
+        published.reading_id is null and readings.is_live as is_arrival
     from readings
     left join {{ source('published', 'readings') }} as published on readings.reading_id = published.reading_id
     where readings.is_live != coalesce(published.is_live, false)
 ),
 
-pending as (
+-- Keys with more to them than one new row. Were one missed, its new row would either be one too many here, or stand
+-- beside an older fact, which duplicate_keys finds. Only a void row could hide it, so those are looked for in raw.
+keys_with_history as (
     select key_hash from {{ ref('int_pending_keys') }}
+    where is_contested or first_reading_id not in (select reading_id from unpublished_readings where is_arrival)
+
+    union all
+
+    select key_hash from {{ source('raw', 'events') }}
+    where is_void and key_hash in (select key_hash from {{ ref('int_pending_keys') }})
+
+    union all
+
+    select key_hash from {{ source('raw', 'events') }}
+    where reading_id in (select reading_id from unpublished_readings where not is_arrival)
+),
+
+with_history as (
+    select
+        key_hash,
+        {{ delivered_columns | join(', ') }}
+    from {{ source('raw', 'events') }}
+    where reason is null and key_hash in (select key_hash from keys_with_history)
 ),
 
 delivered as (
-    select
-        events.key_hash,
-        events.shipment_id,
-        events.event_type,
-        {%- for column in event_values() %}
-        events.{{ column }},
-        {%- endfor %}
-        events.is_void,
-        events.updated_at,
-        events.reading_id,
-        events.line
-    from {{ source('raw', 'events') }} as events
-    where events.reason is null and events.key_hash in (select key_hash from pending)
+    select {{ delivered_columns | join(', ') }}
+    from {{ source('raw', 'events') }}
+    where reason is null and reading_id in (select reading_id from unpublished_readings where is_arrival)
+
+    union all
+
+    select {{ delivered_columns | join(', ') }}
+    from with_history
+    where reading_id not in (select reading_id from unpublished_readings where is_arrival)
 ),
 
 rivals as (
     select
-        delivered.*,
-        readings.delivery_order,
+        with_history.*,
         readings.ignore_resent_rows,
-        coalesce(delivered.updated_at, readings.landed_at) as ranked_at,
-        readings.delivery_order * 4294967296 + delivered.line as arrival
-    from delivered
-    inner join readings on delivered.reading_id = readings.reading_id
+        coalesce(with_history.updated_at, readings.landed_at) as ranked_at,
+        readings.delivery_order * 4294967296 + with_history.line as arrival
+    from with_history
+    inner join readings on with_history.reading_id = readings.reading_id
     where
         readings.is_live
-        and delivered.key_hash in (select key_hash from delivered group by key_hash having count(*) > 1)
+        and with_history.key_hash in (select key_hash from with_history group by key_hash having count(*) > 1)
 ),
 
 marked as (
@@ -103,6 +122,18 @@ expected as (
     left join {{ ref('dim_carrier') }} as members on {{ in_carrier_range('net_rows', 'members') }}
 ),
 
+touched_facts as (
+    select event_date, {{ compared_columns | join(', ') }}
+    from {{ ref('fct_shipments') }}
+    where added_version > {{ run.published_version }}
+
+    union all
+
+    select event_date, {{ compared_columns | join(', ') }}
+    from {{ ref('fct_shipments') }}
+    where added_version <= {{ run.published_version }} and key_hash in (select key_hash from keys_with_history)
+),
+
 -- Within each comparison, the terms of a date and carrier must add up to nothing.
 terms as (
     select
@@ -126,8 +157,7 @@ terms as (
         {{ total('revenue') }} as revenue,
         {{ total('carrier_cost') }} as carrier_cost,
         sum({{ row_checksum(compared_columns) }}) as checksum
-    from {{ ref('fct_shipments') }}
-    where key_hash in (select key_hash from pending)
+    from touched_facts
     group by event_date, carrier_id
 
     union all
@@ -181,11 +211,12 @@ differences as (
     having sum(row_count) != 0 or sum(revenue) != 0 or sum(carrier_cost) != 0 or sum(checksum) != 0
 ),
 
-reached as (
+kept as (
     select
         reading_id,
         count(*) as row_count
-    from delivered
+    from {{ source('raw', 'events') }}
+    where reason is null and reading_id in (select reading_id from unpublished_readings)
     group by reading_id
 )
 
@@ -203,10 +234,10 @@ union all
 select
     null as event_date,
     null as carrier_id,
-    readings.rows_usable - coalesce(reached.row_count, 0) as value,
+    readings.rows_usable - coalesce(kept.row_count, 0) as value,
     false as passed,
     readings.path || ' had ' || {{ as_text('readings.rows_usable') }} || ' usable rows, and '
-    || {{ as_text('coalesce(reached.row_count, 0)') }} || ' reached the candidate' as detail
+    || {{ as_text('coalesce(kept.row_count, 0)') }} || ' are in raw' as detail
 from unpublished_readings as readings
-left join reached on readings.reading_id = reached.reading_id
-where readings.rows_usable != coalesce(reached.row_count, 0)
+left join kept on readings.reading_id = kept.reading_id
+where readings.rows_usable != coalesce(kept.row_count, 0)

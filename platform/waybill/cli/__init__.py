@@ -27,8 +27,8 @@ from waybill.cli import (
 from waybill.errors import WaybillError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
-    "Start": [homes.init, demo.demo, homes.ui],
-    "Load": [loads.run, loads.backfill],
+    "Start": [homes.init, demo.demo, homes.ui, homes.backup],
+    "Load": [loads.run, loads.backfill, inspect.inspect],
     "Read": [queries.sql],
     "Other dbt projects": [lint_views.lint_views],
 }

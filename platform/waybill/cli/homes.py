@@ -1,27 +1,26 @@
-"""Commands that make a home, and that serve one."""
+"""Commands that make, serve and copy a home."""
 
 import os
 import shlex
 import socket
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from waybill import copies
 from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption
 from waybill.errors import WaybillError
 from waybill.home import Home
+from waybill.wording import command
 
 
 def init(folder: HomeOption = None, now: NowOption = None) -> None:
     """Make the home, with a commented waybill.toml. Nothing that is already there is changed."""
-    from waybill.publishing import catalog
-    from waybill.writer import open_writer
-
     home = Home.locate(folder).create()
-    with open_writer(home, "init", now, keeps_clock=False) as writer:
-        catalog.write(writer)
+    copies.write_catalog(home, "init", now)
     console.say(
         f"The home is {home.root}. Its settings are in waybill.toml.",
         "Put carrier files in inbox/events/, then run `waybill run`.",
@@ -52,3 +51,15 @@ def ui(
         [sys.executable, "-m", "dagster", "dev", "-m", "waybill.definitions", "-h", "127.0.0.1", "-p", str(port)],
         os.environ | {"WAYBILL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)},
     )
+
+
+def backup(
+    destination: Annotated[Path, typer.Argument(metavar="DEST", help="A new or empty folder.")],
+    inbox: Annotated[
+        bool, typer.Option(help="Raw has every file that has landed, so the inbox may be left out.")
+    ] = True,
+    folder: HomeOption = None,
+) -> None:
+    """Copy the home as it stands between two runs. The copy is a home, and works where it is."""
+    copy = copies.back_up(Home.locate(folder), destination, with_inbox=inbox)
+    console.say(f"Backed up to {copy.root}. Check it with `{command('verify', '--home', copy.root)}`.")

@@ -9,6 +9,7 @@ import typer
 
 from waybill.cli import tables
 from waybill.cli.options import HomeOption
+from waybill.copies import follow_move
 from waybill.errors import WaybillError
 from waybill.home import Home
 from waybill.publishing.reader import read_published
@@ -30,7 +31,9 @@ def sql(
     folder: HomeOption = None,
 ) -> None:
     """Read the published tables."""
-    with read_published(Home.locate(folder), version) as reader:
+    home = Home.locate(folder)
+    follow_move(home)
+    with read_published(home, version) as reader:
         try:
             cursor = reader.connection.execute(query)
             if cursor is None or not cursor.description:

@@ -7,10 +7,12 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from waybill import disk
 from waybill.errors import FileRefusedError
 from waybill.feeds import FeedName
 from waybill.landing import readings, store
 from waybill.landing.inbox import InboxFile, StillGrowingError, find_files
+from waybill.reading import limits
 from waybill.wording import command
 from waybill.writer import Writer
 
@@ -36,6 +38,10 @@ def land(writer: Writer, feed: FeedName) -> Landing:
     changed = readings.sources_with_changed_settings(writer)
     lander = _Lander(writer, feed)
     files = find_files(writer.home, feed)
+    seen = set(writer.warehouse.rows("select path, size_bytes from raw.deliveries where feed = ?", feed))
+    unseen = [file for file in files if (file.path, file.status.st_size) not in seen and not lander.has_hashed(file)]
+    # A file past the limit is refused without being copied.
+    disk.require_room(writer.home, (file.location for file in unseen if file.status.st_size <= limits.FILE_BYTES))
     for file in files:
         lander.consider(file)
     lander.finish()
@@ -98,6 +104,9 @@ class _Lander:
             or (scope, sha256) in self._withdrawn_unloaded
             or self._refused.get((scope, sha256)) in self._still_refused
         )
+
+    def has_hashed(self, file: InboxFile) -> bool:
+        return (file.path, file.stamp) in self._known_hashes
 
     def consider(self, file: InboxFile) -> None:
         sha256 = self._known_hashes.get((file.path, file.stamp))

@@ -8,7 +8,8 @@ create table if not exists control.runs (
     finished_at timestamp,  -- NULL while it runs, and for good if it was killed
     system_user varchar,
     outcome varchar,  -- published, unchanged, held, blocked or failed; NULL where it did not try to publish
-    detail varchar
+    detail varchar,
+    stored_bytes bigint  -- the size of the home as the run ended
 );
 
 -- The clock and the settings, as JSON, for dbt's this_run().
