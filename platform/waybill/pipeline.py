@@ -89,6 +89,8 @@ def load(writer: Writer, land: bool = True) -> gate.Publication:
             deliveries.land(writer, feed)
         if land:
             reports.capture_all(writer)
+        else:
+            reports.catch_up(writer)
         follow_settings(writer)
         build_candidate(writer, candidate.nodes_to_build(writer)).raise_for_errors()
         return gate.publish(writer)

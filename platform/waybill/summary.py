@@ -34,7 +34,7 @@ def summarize(writer: Writer, has_landed: bool) -> Summary:
         lines += _published(writer, version)
         readers = f"Readers are on version {version}."
     elif outcome == "unchanged":
-        lines.append(f"Nothing changed, so there is no new version. {readers}")
+        lines.append(f"No shipment or carrier changed, so there is no new version. {readers}")
     lines += [*finance.summary_lines(writer), *reports.summary_lines(writer)]
     if outcome == "held":
         return Summary([*lines, *(f"Held: {reason}." for reason in detail.splitlines()), readers], None, 3)
@@ -48,8 +48,12 @@ def _landed(writer: Writer) -> str:
     [(files, rows, quarantined)] = writer.warehouse.rows(
         """
         select count(*), sum(rows_read), sum(rows_quarantined)
-        from raw.reading_states
-        where is_latest and delivery_id in (select delivery_id from raw.deliveries where run_id = ?)
+        from (
+            select delivery_id, rows_read, rows_quarantined from raw.reading_states where is_latest
+            union all
+            select delivery_id, rows_read, 0 from raw.report_readings
+        )
+        where delivery_id in (select delivery_id from raw.deliveries where run_id = ?)
         """,
         writer.run_id,
     )

@@ -61,7 +61,8 @@ def run_job(
             before(writer)
         from waybill.orchestration.launching import launch
 
-        launch(writer, job, command, dates)
+        with pipeline.step(writer):
+            launch(writer, job, command, dates)
         return summarize(writer, has_landed=job == "nightly_load")
 
 

@@ -20,7 +20,8 @@ nightly_load = dg.define_asset_job(
 
 rebuild = dg.define_asset_job(
     "rebuild",
-    dg.AssetSelection.assets("raw_events", "raw_carriers", "raw_costs").downstream(include_self=False) - _ON_REQUEST,
+    dg.AssetSelection.assets("raw_events", "raw_carriers", "raw_costs", "raw_reports").downstream(include_self=False)
+    - _ON_REQUEST,
     description="Rebuilds a range of days from raw in one run, and publishes any difference. It lands no files.",
 )
 

@@ -1,5 +1,6 @@
 """The asset that readers depend on."""
 
+from datetime import timedelta
 from typing import Any
 
 import dagster as dg
@@ -11,9 +12,18 @@ from waybill.writer import Writer
 
 
 @dg.asset(
-    deps=["fct_shipments", "dim_carrier", "int_member_days", "daily_revenue", "changes"],
+    deps=[
+        "fct_shipments",
+        "dim_carrier",
+        "int_member_days",
+        "daily_revenue",
+        "changes",
+        "int_delivered_amounts",
+        "int_repeated_rows",
+    ],
     group_name="publication",
     kinds={"python", "parquet", "duckdb"},
+    freshness_policy=dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=26), warn_window=timedelta(hours=25)),
 )
 def published_version(
     context: dg.AssetExecutionContext, writer: dg.ResourceParam[Writer]

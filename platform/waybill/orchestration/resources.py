@@ -1,6 +1,7 @@
 """The resource through which every asset reaches the warehouse."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -18,7 +19,8 @@ class WriterResource(dg.ConfigurableResource[Writer]):
     home: str
     warehouse: DuckDBResource
 
-    def create_resource(self, context: dg.InitResourceContext) -> Iterator[Writer]:  # type: ignore[override]
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Writer]:
         assert context.run and context.log
         with pipeline.session(
             Home(Path(self.home)),

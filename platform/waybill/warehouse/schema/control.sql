@@ -44,19 +44,6 @@ create table if not exists control.builds (
 
 create sequence if not exists control.build_ids;
 
-create table if not exists control.check_results (
-    run_id bigint,
-    build_id bigint,
-    checked_at timestamp,
-    check_name varchar,
-    event_date date,
-    carrier_id varchar,
-    passed boolean,
-    severity varchar,
-    value double,
-    detail varchar
-);
-
 create table if not exists control.key_hash (probe ubigint);
 
 create table if not exists control.actions (

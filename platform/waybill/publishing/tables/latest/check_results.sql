@@ -7,6 +7,7 @@ select
     severity,
     value,
     detail,
+    delivery_id,
     run_id
 from control.check_results
 order by build_id, event_date, carrier_id

@@ -11,9 +11,10 @@ select
         when deliveries.refusal is not null then 'refused'
         else 'loaded'
     end as status,
-    coalesce(readings.rows_read, 0) as rows_read,
+    coalesce(readings.rows_read, reports.rows_read, 0) as rows_read,
     coalesce(readings.rows_quarantined, 0) as rows_quarantined,
     deliveries.refusal
 from raw.deliveries as deliveries
 left join raw.reading_states as readings on deliveries.delivery_id = readings.delivery_id and readings.is_latest
+left join raw.report_readings as reports on deliveries.delivery_id = reports.delivery_id
 order by deliveries.delivery_id
