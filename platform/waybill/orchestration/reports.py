@@ -19,8 +19,9 @@ from waybill.wording import listed
 from waybill.writer import Writer
 
 GROUP = "reports"
-SECONDS_BETWEEN_LOOKS = 10
-SECONDS_BETWEEN_DOWNLOADS = 25
+SECONDS_BETWEEN_LOOKS = 8
+"""The daemon wakes every five seconds, so this comes to ten."""
+SECONDS_BETWEEN_DOWNLOADS = 18
 SECONDS_TO_START_A_RUN = 45
 """A run that is older than this, unfinished and without the writer's lock was killed."""
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 10, 900
