@@ -1,7 +1,130 @@
 """Finance's commands."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+
+from waybill.cli import console
+from waybill.cli.options import HomeOption, NowOption
+from waybill.errors import UsageError
+from waybill.home import Home
+from waybill.wording import command, counted, money
+
+if TYPE_CHECKING:
+    from waybill.finance.review import Review
+    from waybill.finance.statement.summary import Summary
+
+MOST_LINES = 20
+
+MonthArgument = Annotated[str, typer.Argument(metavar="MONTH", help="Such as 2026-03.", show_default=False)]
+ByOption = Annotated[str, typer.Option("--by", metavar="WHO", help="Who answers for this.", show_default=False)]
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    for each in (resolve, signoff, close, statement):
+        app.command(rich_help_panel="Finance")(each)
+
+
+def resolve(
+    by: ByOption,
+    reason: Annotated[str, typer.Option(metavar="R", help="Why. It goes on the statement.", show_default=False)],
+    break_ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[BREAK_ID]...", help="From the table `breaks`.", show_default=False)
+    ] = None,
+    month: Annotated[str | None, typer.Option("--month", metavar="MONTH", help="Breaks on this month's dates.")] = None,
+    carrier: Annotated[str | None, typer.Option(metavar="ID", help="Breaks of this carrier.")] = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Settle open reconciliation breaks. This changes no amount."""
+    from waybill import finance, pipeline
+
+    with pipeline.session(Home.locate(folder), "resolve", now) as writer:
+        resolved = finance.resolve(writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier)
+    console.say(
+        *_at_most([f"  {each}" for each in resolved]),
+        f"Resolved {counted(len(resolved), 'break')}." if resolved else "No open break matches, so nothing changed.",
+    )
+
+
+def signoff(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
+    """Freeze an ended month's ledger at the present version, and list what may be missing from it."""
+    from waybill import finance, pipeline
+
+    home = Home.locate(folder)
+    with pipeline.session(home, "signoff", now) as writer:
+        review = finance.signoff(writer, month, by)
+    summary = _announce(home, month)
+    console.say(
+        *_review_lines(review),
+        f"Signed off {month} at version {summary.basis.version}. {summary}",
+        f"Next, another person reads `{command('statement', month)} --out DIR` "
+        f"and runs `{command('close', month)} --by WHO`.",
+    )
+
+
+def close(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
+    """Make a signed-off month final, and store its statement. The signer can't do this."""
+    from waybill import finance, pipeline
+
+    home = Home.locate(folder)
+    with pipeline.session(home, "close", now) as writer:
+        stored = finance.close(writer, month, by)
+    summary = _announce(home, month)
+    console.say(
+        f"Closed {month} at version {summary.basis.version}. {summary}",
+        *(f"  published/{each.name}  sha256 {each.sha256}" for each in stored),
+        f"Later changes to it are booked to {summary.basis.month.next} as adjustments.",
+    )
+
+
+def statement(
+    month: MonthArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.", show_default=False)],
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Write a month's statement as a page and a workbook. A closed month gives the files that closed it."""
+    from waybill import clock
+    from waybill.files import write_atomically
+    from waybill.finance.months import Month
+    from waybill.finance.statement import files_for
+
+    if out.exists() and not out.is_dir():
+        raise UsageError(f"{out} is a file. Give --out a folder.")
+    files, basis = files_for(Home.locate(folder), Month.parse(month), clock.run_clock(now, None))
+    for name, content in files.items():
+        write_atomically(out / name, content)
+        console.say(str(out / name))
+    if basis.status != "closed":
+        console.warn(f"{basis.month} is not closed, so this statement is not final.")
+
+
+def _announce(home: Home, month: str) -> "Summary":
+    """The month as readers now see it. Dagster's UI is told too."""
+    from waybill.finance.months import Month
+    from waybill.finance.statement.summary import summarize
+    from waybill.orchestration.finance import statement_materialization
+    from waybill.orchestration.launching import open_instance
+    from waybill.publishing.reader import read_published
+
+    with read_published(home) as reader:
+        summary = summarize(reader, Month.parse(month))
+    with open_instance(home) as instance:
+        instance.report_runless_asset_event(statement_materialization(summary))
+    return summary
+
+
+def _review_lines(review: "Review") -> list[str]:
+    from waybill.finance.review import TOPICS
+
+    lines = []
+    for topic in TOPICS:
+        found = [f"  {each.subject}: {each.detail}" for each in review.findings if each.topic == topic]
+        lines += [f"{topic}:", *_at_most(found)] if found else [f"{topic}: none."]
+    return [*lines, f"Accrued for cost that is not billed yet: {money(review.accrued)}."]
+
+
+def _at_most(lines: list[str]) -> list[str]:
+    return lines[:MOST_LINES] + ([f"  and {len(lines) - MOST_LINES:,} more"] if len(lines) > MOST_LINES else [])

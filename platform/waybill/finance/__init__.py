@@ -1,11 +1,9 @@
 """Reconciliation, breaks, periods and statements."""
 
-from waybill.writer import Writer
+from waybill.finance.breaks import resolve
+from waybill.finance.news import summary_lines
+from waybill.finance.periods import close, signoff
+from waybill.finance.reconciliation import refresh
+from waybill.finance.store import stored_statements
 
-
-def refresh(writer: Writer) -> None:
-    pass
-
-
-def summary_lines(writer: Writer) -> list[str]:
-    return []
+__all__ = ["close", "refresh", "resolve", "signoff", "stored_statements", "summary_lines"]

@@ -1,0 +1,135 @@
+-- One row per kind, date and carrier that has ever broken: the breaks as they were, moved on by what is found now.
+{% set run = this_run() %}
+{% set settings = run.reconciliation %}
+
+with known as (
+    select * from {{ source('finance', 'breaks') }}
+),
+
+changes as (
+    select * from {{ source('change_log', 'changes') }}
+    where carrier_id is not null
+),
+
+by_version as (
+    select
+        version,
+        event_date,
+        carrier_id,
+        sum(revenue_delta) as revenue_delta,
+        sum(case when cause != 'new' then revenue_delta end) as restated
+    from changes
+    where event_date in (select event_date from changes where version > {{ reconciled_version() }})
+    group by version, event_date, carrier_id
+),
+
+against_previous as (
+    select
+        *,
+        sum(revenue_delta) over (partition by event_date, carrier_id order by version) - revenue_delta as revenue_before
+    from by_version
+),
+
+found as (
+    select
+        'cost' as kind,
+        event_date,
+        carrier_id,
+        difference,
+        overbilled_shipments,
+        tolerance
+    from {{ ref('reconciliation') }}
+    where status = 'break'
+
+    union all
+
+    select
+        'restatement' as kind,
+        event_date,
+        carrier_id,
+        {{ total('restated') }} as difference,
+        0 as overbilled_shipments,
+        0 as tolerance
+    from against_previous
+    where
+        version > {{ reconciled_version() }}
+        and abs(restated) > {{ share_of('revenue_before', settings.get('restatement_ratio')) }}
+        and abs(restated) > {{ tolerance_on('revenue_before', settings) }}
+    group by event_date, carrier_id
+),
+
+-- A cost break is found for as long as it lasts. A restatement is found once, and a further one adds to it.
+moved_on as (
+    select
+        known.break_id,
+        known.status as old_status,
+        known.opened_at,
+        known.opened_run_id,
+        known.settled_at,
+        known.resolved_by,
+        known.reason,
+        known.resolved_difference,
+        known.resolved_overbilled_shipments,
+        coalesce(known.kind, found.kind) as kind,
+        coalesce(known.event_date, found.event_date) as event_date,
+        coalesce(known.carrier_id, found.carrier_id) as carrier_id,
+        case
+            when found.kind = 'restatement' then coalesce(known.difference, 0) + found.difference
+            else coalesce(found.difference, known.difference)
+        end as difference,
+        coalesce(found.overbilled_shipments, known.overbilled_shipments) as overbilled_shipments,
+        case
+            when found.kind is null and known.kind = 'cost' then 'cleared'
+            when found.kind is null then known.status
+            when
+                known.kind = 'cost'
+                and known.status = 'resolved'
+                and abs(found.difference - known.resolved_difference) <= found.tolerance
+                and abs(found.overbilled_shipments - known.resolved_overbilled_shipments) <= found.tolerance
+                then 'resolved'
+            else 'open'
+        end as status
+    from known
+    full join found
+        on known.kind = found.kind and known.event_date = found.event_date and known.carrier_id = found.carrier_id
+),
+
+flagged as (
+    select
+        *,
+        status = 'open' and coalesce(old_status, '') != 'open' as opens_now,
+        coalesce(max(break_id) over (), 0)
+        + row_number() over (partition by break_id order by event_date, carrier_id, kind) as next_id
+    from moved_on
+),
+
+breaks as (
+    select
+        coalesce(break_id, next_id) as break_id,
+        kind,
+        event_date,
+        carrier_id,
+        difference,
+        overbilled_shipments,
+        status,
+        coalesce(
+            {%- for carrier, owner in settings.get('owners', {}).items() %}
+            case when carrier_id = {{ text_literal(carrier) }} then {{ text_literal(owner) }} end,
+            {%- else %}
+            null,
+            {%- endfor %}
+            {{ text_literal(settings.get('default_owner', '')) }}
+        ) as owner,
+        case when opens_now then {{ time_literal(run.now) }} else opened_at end as opened_at,
+        case when opens_now then {{ run.run_id }} else opened_run_id end as opened_run_id,
+        case
+            when status = old_status then settled_at
+            when status = 'cleared' then {{ time_literal(run.now) }}
+        end as settled_at,
+        {%- for column in ['resolved_by', 'reason', 'resolved_difference', 'resolved_overbilled_shipments'] %}
+        case when status = 'resolved' then {{ column }} end as {{ column }}{{ ',' if not loop.last }}
+        {%- endfor %}
+    from flagged
+)
+
+select * from breaks

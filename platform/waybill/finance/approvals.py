@@ -1,0 +1,60 @@
+"""Who signed a month off and who closed it, as readers see it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from waybill.finance.months import Month
+from waybill.finance.review import Review
+from waybill.warehouse import Warehouse
+
+BEGINNING = date(1900, 1, 1)
+"""The first month to be signed off covers every day since."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    by: str
+    at: datetime
+    """The run's clock, which --now may have set."""
+    recorded_at: datetime
+    system_user: str
+
+
+@dataclass(frozen=True)
+class Signoff:
+    month: Month
+    version: int
+    review: Review
+    signed: Approval
+    closed: Approval | None
+
+
+def covering(reader: Warehouse, month: Month) -> Signoff | None:
+    """The month's own sign-off, or the first one if that covers it."""
+    rows = reader.rows(
+        """
+        select period, version, review, signed_off_by, signoff_run_id, closed_by, close_run_id
+        from history.signoffs where period >= ? order by period limit 1
+        """,
+        str(month),
+    )
+    if not rows:
+        return None
+    [(period, version, review, signer, signoff_run_id, closer, close_run_id)] = rows
+    return Signoff(
+        Month.parse(period),
+        version,
+        Review.model_validate_json(review),
+        approval(reader, signer, signoff_run_id),
+        approval(reader, closer, close_run_id) if closer else None,
+    )
+
+
+def approval(reader: Warehouse, by: str, run_id: int) -> Approval:
+    [run] = reader.rows("select clock, started_at, system_user from history.runs where run_id = ?", run_id)
+    return Approval(by, *run)
+
+
+def first_day_covered(reader: Warehouse, month: Month) -> date:
+    follows_another = reader.value("select exists (from history.signoffs where period < ?)", str(month))
+    return month.first_day if follows_another else BEGINNING

@@ -1,0 +1,44 @@
+"""What a run did to the books, for the lines that end it."""
+
+from waybill.finance import breaks
+from waybill.publishing.reader import read_published
+from waybill.wording import counted, date_ranges, listed, money
+from waybill.writer import Writer
+
+
+def summary_lines(writer: Writer) -> list[str]:
+    return _new_breaks(writer) + _adjustments(writer)
+
+
+def _new_breaks(writer: Writer) -> list[str]:
+    opened = breaks.find(writer, "status = 'open' and opened_run_id = ?", writer.run_id)
+    if len(opened) <= 1:
+        return [f"{each}." for each in opened]
+    kinds = " and ".join(sorted({each.kind for each in opened}))
+    return [
+        f"Opened {counted(len(opened), f'{kinds} break')} for {listed(sorted({each.carrier_id for each in opened}))} "
+        f"on {date_ranges(each.event_date for each in opened)}. The table `breaks` lists them."
+    ]
+
+
+def _adjustments(writer: Writer) -> list[str]:
+    version = writer.warehouse.value(
+        "select max(version) from published.versions where run_id = ? and exists (from finance.signoffs)", writer.run_id
+    )
+    if version is None:
+        return []
+    with read_published(writer.home) as reader:
+        booked = reader.rows(
+            """
+            select period, list(distinct strftime(event_date, '%Y-%m')), sum(revenue_delta), sum(cost_delta)
+            from bookings
+            where version = ? and is_adjustment and (revenue_delta != 0 or cost_delta != 0)
+            group by period
+            """,
+            version,
+        )
+    return [
+        f"Booked to {period} as adjustments to {listed(sorted(months))}: "
+        f"revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}."
+        for period, months, revenue, cost in booked
+    ]

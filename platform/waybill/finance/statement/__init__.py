@@ -1,0 +1,31 @@
+"""A month's statement: one self-contained page and one workbook, with the same figures, from the published tables."""
+
+from datetime import datetime
+
+from waybill.finance import store
+from waybill.finance.approvals import Approval
+from waybill.finance.months import Month
+from waybill.finance.statement import figures
+from waybill.home import Home
+from waybill.publishing.reader import read_published
+from waybill.settings import Settings
+from waybill.warehouse import Warehouse
+
+
+def files_for(home: Home, month: Month, now: datetime) -> tuple[store.Files, figures.Basis]:
+    """The bytes that closed the month, or else the month as it stands. This takes no lock."""
+    with read_published(home) as reader:
+        settings = home.settings()
+        files = store.fetch(home, reader, month) or draw_up(reader, settings, month, now)
+        return files, figures.basis(reader, month)
+
+
+def draw_up(
+    reader: Warehouse, settings: Settings, month: Month, now: datetime, closed: Approval | None = None
+) -> store.Files:
+    """`closed` is the close that these files are for, which readers can't see yet."""
+    # The charting library takes a second to import, and a stored statement or a summary doesn't need it.
+    from waybill.finance.statement import page, workbook
+
+    statement = figures.gather(reader, settings, month, now, closed)
+    return {f"statement-{month}.html": page.render(statement), f"statement-{month}.xlsx": workbook.render(statement)}

@@ -1,0 +1,218 @@
+"""The statement's money. Every figure is a sum of the published `bookings`, up to one version."""
+
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from waybill.finance.months import Month
+from waybill.finance.statement.table import NO_CARRIER, Table
+from waybill.warehouse import Warehouse
+
+# $1 is the period and $2 the version, in every query here.
+_BOOKED = "(select * from bookings where period = $1 and version <= $2)"
+_CARRIER = f"coalesce(carrier_id, '{NO_CARRIER}')"
+
+_CAUSES = {
+    "new": ("First published", "Events that were reported on time, and all of the first load"),
+    "late": ("Late events", "Reported after their day had been published"),
+    "correction": ("Corrections", "The carrier changed an amount, a date or the carrier"),
+    "void": ("Voids", "The carrier cancelled an event"),
+    "withdrawal": ("Withdrawn files", "A file was taken out or put back"),
+    "rebuild": ("Rebuilds", "Settings or code changed, or files were read again"),
+}
+DELAYS = {"1 day late": (1, 1), "2 to 3 days": (2, 3), "4 to 7 days": (4, 7), "Over 7 days": (8, 1_000_000)}
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What is booked to the month, adjustments included, and the adjustments' part of it."""
+
+    revenue: Decimal
+    carrier_cost: Decimal
+    adjusted_revenue: Decimal
+    adjusted_cost: Decimal
+
+    @property
+    def margin(self) -> Decimal:
+        return self.revenue - self.carrier_cost
+
+
+def totals(reader: Warehouse, month: Month, version: int) -> Totals:
+    [sums] = reader.rows(
+        f"""
+        select sum(revenue_delta), sum(cost_delta),
+            sum(revenue_delta) filter (is_adjustment), sum(cost_delta) filter (is_adjustment)
+        from {_BOOKED}
+        """,
+        *(str(month), version),
+    )
+    return Totals(*(amount or Decimal(0) for amount in sums))
+
+
+def changed_since(reader: Warehouse, month: Month, version: int) -> tuple[Decimal, Decimal]:
+    [(revenue, cost)] = reader.rows(
+        "select coalesce(sum(revenue_delta), 0), coalesce(sum(cost_delta), 0) from bookings "
+        "where strftime(event_date, '%Y-%m') = $1 and version > $2",
+        *(str(month), version),
+    )
+    return revenue, cost
+
+
+def by_carrier(reader: Warehouse, month: Month, version: int) -> Table:
+    rows = reader.rows(
+        f"""
+        with names as (
+            select carrier_id, arg_max(carrier_name, effective_start) as name
+            from history.dim_carrier where version = $2 and effective_start < $3 group by carrier_id
+        )
+        select {_CARRIER}, any_value(name), sum(if(is_adjustment, 0, row_delta)) as events,
+            sum(revenue_delta) as revenue, sum(cost_delta) as cost, revenue - cost,
+            sum(if(is_adjustment, revenue_delta, 0)) as adjusted_revenue,
+            sum(if(is_adjustment, cost_delta, 0)) as adjusted_cost
+        from {_BOOKED} left join names using (carrier_id)
+        group by carrier_id
+        having events != 0 or revenue != 0 or cost != 0 or adjusted_revenue != 0 or adjusted_cost != 0
+        order by revenue desc, cost desc, carrier_id
+        """,
+        *(str(month), version, month.next.first_day),
+    )
+    return Table(
+        "By carrier",
+        {
+            "Carrier": "text",
+            "Name": "text",
+            "Events": "count",
+            "Revenue": "money",
+            "Carrier cost": "money",
+            "Margin": "money",
+            "Adjustments in revenue": "change",
+            "Adjustments in cost": "change",
+        },
+        rows,
+        has_total=True,
+    )
+
+
+def by_day(reader: Warehouse, month: Month, version: int) -> Table:
+    sums = {
+        day: rest
+        for day, *rest in reader.rows(
+            f"""
+            select event_date, sum(row_delta), sum(revenue_delta), sum(cost_delta), sum(revenue_delta - cost_delta)
+            from {_BOOKED} where not is_adjustment group by event_date
+            """,
+            *(str(month), version),
+        )
+    }
+    return Table(
+        "By day",
+        {"Date": "date", "Events": "count", "Revenue": "money", "Carrier cost": "money", "Margin": "money"},
+        [(day, *sums.get(day, [0, *[Decimal(0)] * 3])) for day in month.days],
+        has_total=True,
+    )
+
+
+def bridge(reader: Warehouse, month: Month, version: int) -> Table:
+    """The first row is what was first published, and the total is what is booked."""
+    sums = {
+        step: rest
+        for step, *rest in reader.rows(
+            f"""
+            select if(is_adjustment, 'adjustment', cause), sum(rows_changed), sum(revenue_delta), sum(cost_delta)
+            from {_BOOKED} where cause != 'carrier_change' group by all
+            """,
+            *(str(month), version),
+        )
+    }
+    steps = _CAUSES | {"adjustment": ("Adjustments", "Changes to earlier months that were already signed off")}
+    return Table(
+        "Bridge",
+        {"Step": "text", "What it is": "text", "Rows changed": "count", "Revenue": "money", "Carrier cost": "money"},
+        [
+            (*words, *sums.get(step, [0, Decimal(0), Decimal(0)]))
+            for step, words in steps.items()
+            if step in sums or step == "new"
+        ],
+        has_total=True,
+    )
+
+
+def adjustments(reader: Warehouse, month: Month, version: int) -> Table:
+    rows = reader.rows(
+        f"""
+        select strftime(event_date, '%Y-%m'), {_CARRIER}, string_agg(distinct cause, ', ' order by cause),
+            sum(rows_changed), sum(revenue_delta), sum(cost_delta)
+        from {_BOOKED} where is_adjustment and (revenue_delta != 0 or cost_delta != 0)
+        group by 1, carrier_id order by 1, abs(sum(revenue_delta)) desc, 2
+        """,
+        *(str(month), version),
+    )
+    return Table(
+        "Adjustments",
+        {
+            "Month of the events": "text",
+            "Carrier": "text",
+            "Causes": "text",
+            "Rows changed": "count",
+            "Revenue": "change",
+            "Carrier cost": "change",
+        },
+        rows,
+        has_total=True,
+    )
+
+
+def earlier_months(reader: Warehouse, month: Month, version: int, since: date) -> Table:
+    rows = reader.rows(
+        """
+        select period, sum(revenue_delta), sum(cost_delta) from bookings
+        where period < $1 and version <= $2 and event_date >= $3 group by period order by period
+        """,
+        *(str(month), version, since),
+    )
+    return Table("Earlier months", {"Month": "text", "Revenue": "money", "Carrier cost": "money"}, rows, has_total=True)
+
+
+def lateness(reader: Warehouse, month: Month, version: int, zone: str) -> Table:
+    """An event is due in the load on the day after its own. Latest carriers first."""
+    buckets = ", ".join(
+        f"sum(if(cause = 'late' and days_late between {least} and {most}, rows_changed, 0))"
+        for least, most in DELAYS.values()
+    )
+    rows = reader.rows(
+        f"""
+        with first_reports as (
+            select *, greatest(cast(timezone($3, timezone('UTC', published_at)) as date) - event_date - 1, 1) as days_late
+            from {_BOOKED} inner join versions using (version)
+            where not is_adjustment and cause in ('new', 'late')
+        )
+        select {_CARRIER}, sum(if(cause = 'new', rows_changed, 0)), {buckets},
+            sum(if(cause = 'late', rows_changed, 0)) / sum(rows_changed) as late_share
+        from first_reports group by carrier_id order by late_share desc, carrier_id
+        """,
+        *(str(month), version, zone),
+    )
+    return Table(
+        "Lateness",
+        {"Carrier": "text", "On time": "count", **dict.fromkeys(DELAYS, "count"), "Share late": "share"},
+        rows,
+        has_total=True,
+    )
+
+
+def ledger(reader: Warehouse, month: Month, version: int) -> Table:
+    rows = reader.rows(
+        f"""
+        select event_date, {_CARRIER}, if(is_adjustment, 'yes', 'no'),
+            sum(revenue_delta) as revenue, sum(cost_delta) as cost
+        from {_BOOKED} group by event_date, carrier_id, is_adjustment
+        having revenue != 0 or cost != 0 order by 1, 2
+        """,
+        *(str(month), version),
+    )
+    return Table(
+        "Ledger",
+        {"Date": "date", "Carrier": "text", "Adjustment": "text", "Revenue": "money", "Carrier cost": "money"},
+        rows,
+        has_total=True,
+    )

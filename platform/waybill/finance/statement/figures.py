@@ -1,0 +1,120 @@
+"""Gathers everything that a statement says."""
+
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from decimal import Decimal
+
+from waybill import clock
+from waybill.errors import WaybillError
+from waybill.finance import approvals
+from waybill.finance.approvals import Approval, Signoff
+from waybill.finance.months import Month
+from waybill.finance.review import review
+from waybill.finance.statement import amounts, controls
+from waybill.finance.statement.table import Table
+from waybill.settings import Settings
+from waybill.warehouse import Warehouse
+
+_STATUS_NAMES = {"open": "Draft", "signed_off": "Signed off", "closed": "Closed"}
+
+
+@dataclass(frozen=True)
+class Basis:
+    month: Month
+    version: int
+    since: date
+    """The first day that the month covers."""
+    signoff: Signoff | None
+
+    @property
+    def status(self) -> str:
+        return "open" if not self.signoff else "closed" if self.signoff.closed else "signed_off"
+
+    @property
+    def status_name(self) -> str:
+        return _STATUS_NAMES[self.status]
+
+    @property
+    def covered_by(self) -> Month | None:
+        return self.signoff.month if self.signoff and self.signoff.month != self.month else None
+
+
+@dataclass(frozen=True)
+class Statement:
+    basis: Basis
+    settings: Settings
+    drawn_up_at: datetime
+    code_revision: str | None
+    published_at: datetime | None
+    totals: amounts.Totals
+    changed_since: tuple[Decimal, Decimal]
+    """Revenue and cost on the month's dates that came after the sign-off, and are booked to later months."""
+    carriers: Table
+    days: Table
+    bridge: Table
+    adjustments: Table
+    earlier_months: Table
+    accruals: Table
+    lateness: Table
+    breaks: Table
+    waivers: Table
+    findings: Table
+    ledger: Table
+    approvals: Table
+    inputs: Table
+
+    @property
+    def tables(self) -> list[Table]:
+        return [value for value in vars(self).values() if isinstance(value, Table)]
+
+
+def basis(reader: Warehouse, month: Month, closed: Approval | None = None) -> Basis:
+    signoff = approvals.covering(reader, month)
+    if signoff and closed:
+        signoff = replace(signoff, closed=closed)
+    version = signoff.version if signoff else reader.value("select coalesce(max(version), 0) from versions")
+    is_covered = signoff and signoff.month != month
+    return Basis(month, version, month.first_day if is_covered else approvals.first_day_covered(reader, month), signoff)
+
+
+def gather(reader: Warehouse, settings: Settings, month: Month, now: datetime, closed: Approval | None) -> Statement:
+    _require_period(reader, month)
+    on, zone = basis(reader, month, closed), settings.timezone
+    signoff, version = on.signoff, on.version
+    if signoff and not on.covered_by:
+        found = signoff.review
+    else:
+        found = review(reader, month, on.since, zone, clock.business_date(now, zone))
+    [(code_revision, published_at)] = reader.rows(
+        "select max(code_revision), max(published_at) from versions where version = ?", version
+    )
+    starts_at, ends_at = clock.start_of_day(on.since, zone), signoff.signed.at if signoff else datetime.max
+    return Statement(
+        basis=on,
+        settings=settings,
+        drawn_up_at=now,
+        code_revision=code_revision,
+        published_at=published_at,
+        totals=amounts.totals(reader, month, version),
+        changed_since=amounts.changed_since(reader, month, version),
+        carriers=amounts.by_carrier(reader, month, version),
+        days=amounts.by_day(reader, month, version),
+        bridge=amounts.bridge(reader, month, version),
+        adjustments=amounts.adjustments(reader, month, version),
+        earlier_months=amounts.earlier_months(reader, month, version, on.since if signoff else month.first_day),
+        accruals=controls.accruals(found),
+        lateness=amounts.lateness(reader, month, version, zone),
+        breaks=controls.breaks(reader, month, on.since, clock.start_of_day(month.first_day, zone)),
+        waivers=controls.waivers(reader, starts_at, ends_at),
+        findings=controls.findings(found),
+        ledger=amounts.ledger(reader, month, version),
+        approvals=controls.approvals(signoff),
+        inputs=controls.inputs(reader, month, version, starts_at, ends_at),
+    )
+
+
+def _require_period(reader: Warehouse, month: Month) -> None:
+    periods = reader.column("select period from periods order by period")
+    if str(month) not in periods:
+        known = f"The months are {periods[0]} to {periods[-1]}." if periods else "Nothing is published yet."
+        raise WaybillError(f"Nothing is booked to {month}, so it has no statement. {known}")

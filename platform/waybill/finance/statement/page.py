@@ -1,0 +1,51 @@
+"""The statement as one HTML page that needs no network and no script."""
+
+from importlib import resources
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from waybill.finance.review import TOPICS
+from waybill.finance.statement import charts
+from waybill.finance.statement.figures import Statement
+from waybill.finance.statement.table import Table
+from waybill.wording import counted, money, printable
+
+
+def render(statement: Statement) -> bytes:
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(money=money, counted=counted, cells=_cells)
+    folder = resources.files(__package__)
+    template = environment.from_string(folder.joinpath("page.html.j2").read_text(encoding="utf-8"))
+    # Some feeds carry costs and no revenue.
+    has_only_costs = any(statement.days.column("Carrier cost")) and not any(statement.days.column("Revenue"))
+    measure = "Carrier cost" if has_only_costs else "Revenue"
+    return template.render(
+        **vars(statement),
+        month=statement.basis.month,
+        measure=measure,
+        topics=TOPICS,
+        style=folder.joinpath("page.css").read_text(encoding="utf-8"),
+        charts=charts.draw_all(statement.basis.month, statement.ledger, measure, statement.bridge, statement.lateness),
+    ).encode()
+
+
+def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, str]]]:
+    """Each cell's kind and text."""
+    formats = [(kind, _format(table, name)) for name, kind in table.columns.items()]
+    return [[(kind, _text(value, spec)) for value, (kind, spec) in zip(row, formats, strict=True)] for row in rows]
+
+
+def _format(table: Table, name: str) -> str:
+    kind = table.columns[name]
+    if kind in ("money", "change"):
+        return f"{'+' if kind == 'change' else ''},.{table.places(name)}f"
+    return {"count": ",", "share": ".1%", "time": "%Y-%m-%d %H:%M"}.get(kind, "")
+
+
+def _text(value: Any, spec: str) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return printable(value)
+    return format(value, spec if value else spec.removeprefix("+"))

@@ -1,0 +1,36 @@
+"""A table of the statement. The page and the workbook are both made from these, so they can't disagree."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+Kind = Literal["text", "code", "date", "time", "number", "count", "share", "money", "change"]
+"""`number` is an id or the like. Each `count`, `money` and `change` is summed; a change is shown with its sign."""
+
+NO_CARRIER = "(no carrier)"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: dict[str, Kind]
+    rows: list[tuple[Any, ...]]
+    has_total: bool = False
+
+    def column(self, name: str) -> list[Any]:
+        place = list(self.columns).index(name)
+        return [row[place] for row in self.rows]
+
+    def sum(self, name: str) -> Decimal:
+        return sum(self.column(name), Decimal(0))
+
+    @property
+    def total(self) -> tuple[Any, ...] | None:
+        if not (self.has_total and self.rows):
+            return None
+        sums = [self.sum(name) if kind in ("count", "money", "change") else None for name, kind in self.columns.items()]
+        return ("Total", *sums[1:])
+
+    def places(self, name: str) -> int:
+        """Two, or all four where any amount in the column needs them."""
+        return 2 if all(amount == round(amount, 2) for amount in self.column(name)) else 4

@@ -1,0 +1,88 @@
+"""The statement as a workbook: a summary, then one sheet for each table. It holds values only, and no formula."""
+
+import io
+from datetime import date
+from typing import Any
+
+import xlsxwriter
+
+from waybill.finance.statement.figures import Statement
+from waybill.finance.statement.table import Kind, Table
+
+_NUMBER_FORMATS = {"date": "yyyy-mm-dd", "time": "yyyy-mm-dd hh:mm", "number": "0", "count": "#,##0", "share": "0.0%"}
+_HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1f4e79"}
+
+
+def render(statement: Statement) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        book.set_properties({"title": f"Statement for {statement.basis.month.name}", "created": statement.drawn_up_at})
+        _write_summary(book, statement)
+        for table in statement.tables:
+            _write_table(book, table)
+    return content.getvalue()
+
+
+def _write_summary(book: Any, statement: Statement) -> None:
+    basis, totals = statement.basis, statement.totals
+    lines: list[tuple[str, object, Kind]] = [
+        ("Period", str(basis.month), "text"),
+        ("Status", basis.status_name + (f" with {basis.covered_by}" if basis.covered_by else ""), "text"),
+        ("Currency", statement.settings.currency, "text"),
+        ("Time zone", statement.settings.timezone, "text"),
+        ("Revenue", totals.revenue, "money"),
+        ("Carrier cost", totals.carrier_cost, "money"),
+        ("Margin", totals.margin, "money"),
+        ("Adjustments in revenue", totals.adjusted_revenue, "money"),
+        ("Adjustments in cost", totals.adjusted_cost, "money"),
+        ("Accrued", statement.accruals.sum("Accrued"), "money"),
+        ("Revenue since sign-off, booked to later months", statement.changed_since[0], "money"),
+        ("Cost since sign-off, booked to later months", statement.changed_since[1], "money"),
+        *((f"{step} by", by, "text") for step, by, *_ in statement.approvals.rows),
+        ("Version", basis.version, "number"),
+        ("Code revision", statement.code_revision, "text"),
+        ("Drawn up (UTC)", statement.drawn_up_at, "time"),
+    ]
+    sheet = book.add_worksheet("Summary")
+    sheet.hide_gridlines(2)
+    sheet.set_column(0, 0, 46)
+    sheet.set_column(1, 1, 24)
+    sheet.write_string(0, 0, f"Statement for {basis.month.name}", book.add_format({"bold": True, "font_size": 16}))
+    for row, (name, value, kind) in enumerate(lines, start=2):
+        sheet.write_string(row, 0, name)
+        style = {"num_format": _NUMBER_FORMATS.get(kind, "#,##0.00##") if kind != "text" else "@", "align": "right"}
+        _write(sheet, row, 1, value, book.add_format(style))
+
+
+def _write_table(book: Any, table: Table) -> None:
+    sheet, total = book.add_worksheet(table.title), table.total
+    for place, (name, kind) in enumerate(table.columns.items()):
+        is_text = kind in ("text", "code")
+        style = {
+            # "@" keeps a cell text even after someone edits it.
+            "num_format": "@" if is_text else _NUMBER_FORMATS.get(kind) or "#,##0." + "0" * table.places(name),
+            "align": "left" if is_text or kind in ("date", "time") else "right",
+        }
+        sheet.write_string(0, place, name, book.add_format(_HEADER | {"align": style["align"]}))
+        values, cell_format = table.column(name), book.add_format(style)
+        for row, value in enumerate(values, start=1):
+            _write(sheet, row, place, value, cell_format)
+        if total:
+            _write(sheet, len(values) + 1, place, total[place], book.add_format(style | {"bold": True, "top": 1}))
+        longest = max((len(value or "") for value in values), default=0) if is_text else 17
+        sheet.set_column(place, place, min(max(longest, len(name)) + 3, 70))
+    sheet.freeze_panes(1, 0)
+
+
+def _write(sheet: Any, row: int, column: int, value: Any, cell_format: Any) -> None:
+    if value is None:
+        sheet.write_blank(row, column, None, cell_format)
+    elif isinstance(value, str) and value.startswith("<r>"):
+        # XlsxWriter would take this for markup of its own. In pieces it is escaped.
+        sheet.write_rich_string(row, column, value[0], value[1], value[2:], cell_format)
+    elif isinstance(value, str):
+        sheet.write_string(row, column, value, cell_format)
+    elif isinstance(value, date):
+        sheet.write_datetime(row, column, value, cell_format)
+    else:
+        sheet.write_number(row, column, value, cell_format)

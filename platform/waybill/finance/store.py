@@ -1,0 +1,57 @@
+"""The statements that `close` stored under published/, each with its hash."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from waybill.errors import WaybillError
+from waybill.files import write_atomically
+from waybill.finance.months import Month
+from waybill.home import Home
+from waybill.warehouse import Warehouse
+from waybill.writer import Writer
+
+Files = dict[str, bytes]
+"""Content by file name."""
+
+
+@dataclass(frozen=True)
+class StoredStatement:
+    period: str
+    name: str
+    """The path under published/."""
+    sha256: str
+
+
+def stored_statements(writer: Writer) -> list[StoredStatement]:
+    return [StoredStatement(*row) for row in writer.warehouse.rows("from finance.statements order by name")]
+
+
+def keep(writer: Writer, month: Month, files: Files) -> list[StoredStatement]:
+    """Call this in the transaction that closes the month. If that fails, the next close writes over the files."""
+    stored = []
+    for file_name, content in files.items():
+        statement = StoredStatement(str(month), f"statements/{file_name}", hashlib.sha256(content).hexdigest())
+        write_atomically(writer.home.published / statement.name, content)
+        writer.warehouse.execute(
+            "insert into finance.statements values (?, ?, ?)", statement.period, statement.name, statement.sha256
+        )
+        stored.append(statement)
+    return stored
+
+
+def fetch(home: Home, reader: Warehouse, month: Month) -> Files:
+    """Empty for a month that has no stored statement."""
+    files = {}
+    for name, sha256 in reader.rows(
+        "select name, sha256 from history.statements where period = ? order by name", str(month)
+    ):
+        path, remedy = home.published / name, "Restore it from a backup of the home."
+        try:
+            content = path.read_bytes()
+        except FileNotFoundError:
+            raise WaybillError(f"The statement that closed {month}, {path}, is missing. {remedy}") from None
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise WaybillError(f"The statement that closed {month}, {path}, has been changed since. {remedy}")
+        files[PurePosixPath(name).name] = content
+    return files

@@ -1,0 +1,2 @@
+select * from finance.reconciliation
+order by event_date, carrier_id
