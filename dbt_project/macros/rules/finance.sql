@@ -1,8 +1,10 @@
 {#- The rules that several of finance's models share. -#}
 
 {#- A share of an amount's size, rounded to four places so that an amount exactly on the limit is within it. -#}
-{% macro share_of(amount, ratio) -%}
-    cast(round(cast(abs({{ amount }}) as {{ type_double() }}) * {{ '%.15e' % (ratio | float) }}, 4) as {{ type_total() }})
+{% macro part_of(amount, ratio) -%}
+    cast(
+        round(cast(abs({{ amount }}) as {{ type_double() }}) * {{ '%.15e' % (ratio | float) }}, 4) as {{ type_total() }}
+    )
 {%- endmacro %}
 
 
@@ -10,7 +12,7 @@
 {% macro tolerance_on(amount, settings) -%}
     greatest(
         cast('{{ '%.4f' % (settings.get('tolerance') | float) }}' as {{ type_total() }}),
-        {{ share_of(amount, settings.get('tolerance_ratio')) }}
+        {{ part_of(amount, settings.get('tolerance_ratio')) }}
     )
 {%- endmacro %}
 

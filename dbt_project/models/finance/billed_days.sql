@@ -1,20 +1,7 @@
--- One row per date and carrier that has been billed. A later delivery replaces a group of lines, and different
--- invoices net. Days whose lines and facts have not changed keep their totals.
--- depends_on: {{ source('raw', 'costs') }}
+-- One row per date and carrier that has been billed. Different invoices net. Days whose lines and facts have not
+-- changed keep their totals.
 with days as (
     {{ days_to_compare() }}
-),
-
-ranked as (
-    select
-        event_date,
-        carrier_id,
-        shipment_id,
-        amount,
-        row_number() over (
-            partition by event_date, carrier_id, invoice_id, shipment_id order by delivery_order desc
-        ) as place
-    from {{ ref('stg_cost_lines') }}
 ),
 
 billed as (
@@ -23,8 +10,8 @@ billed as (
         carrier_id,
         shipment_id,
         sum(amount) as amount
-    from ranked
-    where place = 1
+    from {{ ref('stg_cost_lines') }}
+    where not is_replaced
     group by event_date, carrier_id, shipment_id
 ),
 

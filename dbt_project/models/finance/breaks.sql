@@ -53,7 +53,7 @@ found as (
     from against_previous
     where
         version > {{ reconciled_version() }}
-        and abs(restated) > {{ share_of('revenue_before', settings.get('restatement_ratio')) }}
+        and abs(restated) > {{ part_of('revenue_before', settings.get('restatement_ratio')) }}
         and abs(restated) > {{ tolerance_on('revenue_before', settings) }}
     group by event_date, carrier_id
 ),

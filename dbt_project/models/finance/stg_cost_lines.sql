@@ -1,5 +1,5 @@
--- One row per delivery, invoice, carrier, date and shipment: the lines of such a group add up. Only the dates and
--- carriers that must be compared again are read.
+-- One row per delivery, invoice, carrier, date and shipment: the lines of such a group add up, and a later delivery
+-- replaces it. Only the dates and carriers that must be compared again are read.
 -- depends_on: {{ source('published', 'versions') }}
 {{ config(materialized='view') }}
 
@@ -32,6 +32,15 @@ grouped as (
     group by
         lines.event_date, lines.carrier_id, lines.invoice_id, lines.shipment_id,
         readings.reading_id, readings.delivery_order
+),
+
+ranked as (
+    select
+        *,
+        row_number() over (
+            partition by event_date, carrier_id, invoice_id, shipment_id order by delivery_order desc
+        ) > 1 as is_replaced
+    from grouped
 )
 
-select * from grouped
+select * from ranked

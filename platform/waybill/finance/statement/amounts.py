@@ -182,7 +182,8 @@ def lateness(reader: Warehouse, month: Month, version: int, zone: str) -> Table:
     rows = reader.rows(
         f"""
         with first_reports as (
-            select *, greatest(cast(timezone($3, timezone('UTC', published_at)) as date) - event_date - 1, 1) as days_late
+            select *,
+                greatest(cast(timezone($3, timezone('UTC', published_at)) as date) - event_date - 1, 1) as days_late
             from {_BOOKED} inner join versions using (version)
             where not is_adjustment and cause in ('new', 'late')
         )

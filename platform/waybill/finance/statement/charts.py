@@ -150,7 +150,7 @@ def _label(carrier: str, most: int = 24) -> str:
 
 
 def _svg(figure: Figure, name: str) -> Markup:
-    """Matplotlib escapes the text. Inside HTML the drawing needs no prolog and no namespaces, and takes the page's font."""
+    """Matplotlib escapes the text. Inside HTML the drawing needs no prolog, namespace or style of its own."""
     buffer = io.StringIO()
     figure.savefig(
         buffer, format="svg", transparent=True, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
