@@ -16,6 +16,8 @@ flags:
 models:
   waybill:
     +materialized: table
+    # Trino's default would build aside and rename twice, for readers that these tables don't have.
+    +on_table_exists: drop
     staging:
       +tags: [candidate]
     intermediate:

@@ -1,11 +1,11 @@
 {#-
-    The run's clock and settings, as a dictionary. They come from a control table, not from --vars, so that the parsed
-    project never changes between runs, and so that they reach SQL as constants that can prune partitions.
+    The run's clock and settings, as a dictionary. They are not --vars, so that the parsed project never changes between
+    runs, and they reach SQL as constants that can prune partitions. The control table serves dbt run by hand.
 -#}
 {% macro this_run() %}
     {% set control = source('control', 'run') %}
     {% if execute %}
-        {{ return(fromjson(run_query('select state from ' ~ control).rows[0][0])) }}
+        {{ return(fromjson(env_var('WAYBILL_RUN', '') or run_query('select state from ' ~ control).rows[0][0])) }}
     {% endif %}
     {#- While dbt parses there is no connection, and the SQL is thrown away. -#}
     {{ return({

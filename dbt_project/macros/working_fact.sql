@@ -23,24 +23,31 @@
     {% set fact = working_fact() %}
     {% if fact and load_relation(this) %}
         {% set published_version = this_run().published_version %}
-        {% do run_query('delete from ' ~ fact ~ ' where added_version > ' ~ published_version) %}
-        {% call statement('restore_removed_rows') %}
-            insert into {{ fact }} ({{ fact_columns() | join(', ') }})
-            with removed as (
-                select * from {{ this }} where sign = -1 and version > {{ published_version }}
-            ),
+        {% for dates in date_batches('select * from ' ~ this ~ ' where version > ' ~ published_version) %}
+            {% call statement('remove_added_rows') %}
+                delete from {{ fact }} where added_version > {{ published_version }} and {{ on_dates(dates) }}
+            {% endcall %}
 
-            still_there as (
-                select shipment_id, event_type from {{ fact }} where key_hash in (select key_hash from removed)
-            )
+            {% call statement('restore_removed_rows') %}
+                insert into {{ fact }} ({{ fact_columns() | join(', ') }})
+                with removed as (
+                    select * from {{ this }}
+                    where sign = -1 and version > {{ published_version }} and {{ on_dates(dates) }}
+                ),
 
-            select {{ fact_columns() | join(', ') }}
-            from removed
-            where not exists (
-                select 1 from still_there
-                where still_there.shipment_id = removed.shipment_id and still_there.event_type = removed.event_type
-            )
-        {% endcall %}
+                still_there as (
+                    select reading_id, line from {{ fact }}
+                    where key_hash in (select key_hash from removed) and {{ on_dates(dates) }}
+                )
+
+                select {{ fact_columns() | join(', ') }}
+                from removed
+                where not exists (
+                    select 1 from still_there
+                    where still_there.reading_id = removed.reading_id and still_there.line = removed.line
+                )
+            {% endcall %}
+        {% endfor %}
     {% endif %}
 {% endmacro %}
 
@@ -55,24 +62,32 @@
 
     {{ run_hooks(pre_hooks) }}
 
+    {#- On other engines it is there already, partitioned and filled with the published version. -#}
     {% if load_relation(this) is none %}
         {% call statement('create') %}
             {{ create_table_as(false, fact, 'select ' ~ columns ~ ' from (' ~ sql ~ ') as signed where false') }}
         {% endcall %}
     {% endif %}
 
-    {% call statement('forget_earlier_attempt') %}
+    {#- Takes out what an earlier attempt added. dbt wants one statement named main, and only this one always runs. -#}
+    {% call statement('main') %}
         delete from {{ fact }} where added_version > {{ this_run().published_version }}
     {% endcall %}
 
-    {% call statement('remove') %}
-        {{ adapter.dispatch('remove_fact_rows')(fact, sql) }}
-    {% endcall %}
+    {% set removed = 'select * from (' ~ sql ~ ') as signed where sign = -1' %}
+    {% for dates in date_batches(removed) %}
+        {% call statement('remove') %}
+            {{ adapter.dispatch('remove_fact_rows')(fact, removed, dates) }}
+        {% endcall %}
+    {% endfor %}
 
-    {% call statement('main') %}
-        insert into {{ fact }} ({{ columns }})
-        select {{ columns }} from ({{ sql }}) as signed where sign = 1
-    {% endcall %}
+    {% set added = 'select * from (' ~ sql ~ ') as signed where sign = 1' %}
+    {% for dates in date_batches(added) %}
+        {% call statement('add') %}
+            insert into {{ fact }} ({{ columns }})
+            select {{ columns }} from ({{ added }}) as added where {{ on_dates(dates) }}
+        {% endcall %}
+    {% endfor %}
 
     {{ run_hooks(post_hooks) }}
     {% do adapter.commit() %}
@@ -80,11 +95,16 @@
 {% endmaterialization %}
 
 
-{% macro default__remove_fact_rows(fact, signed_rows) %}
+{#- A row is known by where it came from. -#}
+{% macro duckdb__remove_fact_rows(fact, removed, dates) %}
     delete from {{ fact }} as fact
-    using (select key_hash, shipment_id, event_type from ({{ signed_rows }}) as signed where sign = -1) as removed
-    where
-        fact.key_hash = removed.key_hash
-        and fact.shipment_id = removed.shipment_id
-        and fact.event_type = removed.event_type
+    using (select key_hash, reading_id, line from ({{ removed }})) as removed
+    where fact.key_hash = removed.key_hash and fact.reading_id = removed.reading_id and fact.line = removed.line
+{% endmacro %}
+
+{% macro default__remove_fact_rows(fact, removed, dates) %}
+    merge into {{ fact }} as fact
+    using (select distinct reading_id, line from ({{ removed }}) as signed where {{ on_dates(dates) }}) as removed
+        on fact.reading_id = removed.reading_id and fact.line = removed.line and {{ on_dates(dates, 'fact.event_date') }}
+    when matched then delete
 {% endmacro %}

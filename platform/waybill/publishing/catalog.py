@@ -3,6 +3,7 @@
 It is written anew and renamed into place, so a reader has one whole catalog and never holds a lock that a load needs.
 """
 
+from waybill.engines.placement import mirror_of
 from waybill.files import move_into_place, sha256_of
 from waybill.publishing import views
 from waybill.sqltext import literal
@@ -30,6 +31,11 @@ def write(writer: Writer) -> None:
         warehouse.execute("use warehouse")
         warehouse.execute("detach draft")
     move_into_place(draft, writer.home.catalog)
+    if mirror := mirror_of(writer):
+        # It imports sqlglot, which DuckDB's users need not wait for.
+        from waybill.publishing import in_engine
+
+        in_engine.show(mirror)
 
 
 def _export_quarantine(writer: Writer) -> None:

@@ -4,8 +4,11 @@ Files that no version records are invisible, and the next attempt writes over th
 """
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+from waybill.engines.placement import mirror_of
 from waybill.errors import WaybillError
 from waybill.files import move_into_place, sha256_of
 from waybill.sqltext import file_to_read, literal
@@ -45,8 +48,8 @@ def changes_something(writer: Writer) -> bool:
 def add_version(writer: Writer) -> None:
     warehouse, version = writer.warehouse, writer.published_version + 1
     log.info("Publishing version %d", version)
-    _date_restatements(writer, version)
-    files = [file for sign in (1, -1) if (file := _export(writer, version, sign))]
+    with _change_set(writer, version) as changes:
+        files = [file for sign in (1, -1) if (file := _export(writer, changes, version, sign))]
     _compare_with_log(writer, version, files)
     with warehouse.transaction():
         warehouse.execute(
@@ -94,6 +97,19 @@ def _settle(writer: Writer) -> None:
     warehouse.execute("delete from control.builds where stage = ?", candidate.CANDIDATE.name)
 
 
+@contextmanager
+def _change_set(writer: Writer, version: int) -> Iterator[str]:
+    """A query for the rows that the version adds to the log."""
+    if mirror := mirror_of(writer):
+        from waybill.publishing import in_engine
+
+        with in_engine.change_set(mirror, version) as changes:
+            yield changes
+    else:
+        _date_restatements(writer, version)
+        yield "select * exclude (key_hash, is_replaced) from analytics.shipment_changes"
+
+
 def _date_restatements(writer: Writer, version: int) -> None:
     """restated_at is the clock of the run that publishes, and an earlier run may have built the candidate."""
     with writer.warehouse.transaction():
@@ -104,14 +120,11 @@ def _date_restatements(writer: Writer, version: int) -> None:
             )
 
 
-def _export(writer: Writer, version: int, sign: int) -> _ExportedFile | None:
+def _export(writer: Writer, changes: str, version: int, sign: int) -> _ExportedFile | None:
     kind = "added" if sign == 1 else "removed"
     name, draft = f"changes/{version:06}.{kind}.parquet", writer.home.scratch / f"{kind}.parquet"
     row_count = writer.warehouse.value(
-        f"""
-        copy (select * exclude (key_hash, is_replaced) from analytics.shipment_changes where sign = {sign})
-        to {literal(str(draft))} (format parquet)
-        """
+        f"copy (from ({changes}) where sign = {sign}) to {literal(str(draft))} (format parquet)"
     )
     if not row_count:
         return None

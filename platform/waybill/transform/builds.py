@@ -10,10 +10,18 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from waybill import clock
+from waybill.engines.mirror import Mirror, source_name
+from waybill.engines.placement import STAGES_AT_HOME, mirror_of
 from waybill.errors import WaybillError
 from waybill.transform import checks
-from waybill.transform.project import Project, code_revision, load_project
+from waybill.transform.project import Node, Project, code_revision, load_project
 from waybill.writer import Writer
+
+READ_BY_PYTHON = (
+    *("changes", "daily_revenue", "dim_carrier", "int_member_days"),
+    *("billed_days", "breaks", "ledger_windows", "reconciliation"),
+)
+"""The models that are copied to the home when dbt has built them in another engine. Each is small."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ def fingerprint(*parts: object) -> str:
 
 
 def out_of_date(writer: Writer, stage: Stage) -> list[str]:
+    _mirror_for(writer, stage)
     build_ids = dict(
         writer.warehouse.rows(
             "select node, build_id from control.builds where stage = ? and inputs = ?", stage.name, stage.inputs(writer)
@@ -62,21 +71,27 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
     # dbt takes seconds to import, and a run that has nothing to build doesn't need it.
     from waybill.transform import dbt_runner
 
-    warehouse, project = writer.warehouse, load_project(writer.home)
-    selected = _with_missing_ancestors(writer, project, names)
-    inputs = stage.inputs(writer)
+    warehouse, mirror = writer.warehouse, _mirror_for(writer, stage)
+    project = load_project(writer.home, mirror.engine.dialect if mirror else "duckdb")
+    missing = project.ancestors(names) - (mirror.tables() if mirror else warehouse.tables("analytics"))
+    selected = [name for name in project.nodes if name in names or name in missing]
+    inputs, run_state = stage.inputs(writer), json.dumps(_run_state(writer), default=str)
     with warehouse.transaction():
         warehouse.execute("delete from control.run")
-        warehouse.execute("insert into control.run values (?)", json.dumps(_run_state(writer), default=str))
+        warehouse.execute("insert into control.run values (?)", run_state)
         warehouse.execute("delete from control.builds where list_contains(?, node)", selected)
         for node in (project.nodes[name] for name in selected):
             warehouse.execute(
                 "insert into control.builds values (?, ?, ?, null, null)", node.name, node.stage, node.is_check
             )
 
-    results = dbt_runner.build(writer.home, project, selected)
-
+    if mirror:
+        _send_sources(mirror, project, selected)
+    results = dbt_runner.build(writer.home, project, selected, run_state, mirror.engine if mirror else None)
     finished = [result for result in results if result.status not in ("error", "skipped")]
+    if mirror:
+        _bring_back(mirror, [project.nodes[result.name] for result in finished])
+
     with warehouse.transaction():
         for node in (project.nodes[result.name] for result in finished):
             build_id = warehouse.value("select nextval('control.build_ids')")
@@ -91,9 +106,24 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
     )
 
 
-def _with_missing_ancestors(writer: Writer, project: Project, names: Collection[str]) -> list[str]:
-    missing = project.ancestors(names) - writer.warehouse.tables("analytics")
-    return [name for name in project.nodes if name in names or name in missing]
+def _mirror_for(writer: Writer, stage: Stage) -> Mirror | None:
+    """After a change of engine, this makes all that was built before it out of date."""
+    return None if stage.name in STAGES_AT_HOME else mirror_of(writer)
+
+
+def _send_sources(mirror: Mirror, project: Project, names: Collection[str]) -> None:
+    """Those of the ancestors too, since a view reads its sources when it is read."""
+    for schema, table in sorted(project.sources({*names, *project.ancestors(names)}) - {("control", "run")}):
+        mirror.send_source(schema, table)
+
+
+def _bring_back(mirror: Mirror, nodes: list[Node]) -> None:
+    mirror.look_again()
+    for node in nodes:
+        if node.is_check:
+            mirror.bring_back(source_name("checks", node.name), "analytics_checks", node.name)
+        elif node.name in READ_BY_PYTHON:
+            mirror.bring_back(node.name, "analytics", node.name)
 
 
 def _run_state(writer: Writer) -> dict[str, object]:

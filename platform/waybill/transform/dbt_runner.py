@@ -12,6 +12,8 @@ from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 
+from waybill.engines.engine import Engine
+from waybill.engines.mirror import source_name
 from waybill.errors import WaybillError
 from waybill.files import write_atomically
 from waybill.home import Home
@@ -29,8 +31,8 @@ class NodeResult:
     message: str
 
 
-def parse(home: Home, folder: Path) -> None:
-    outcome = _invoke(home, ["parse", "--no-partial-parse"], target=folder / "target")
+def parse(home: Home, folder: Path, engine: str) -> None:
+    outcome = _invoke(home, ["parse", "--no-partial-parse", "--target", engine], {}, target=folder / "target")
     if not isinstance(outcome.result, Manifest):
         raise WaybillError(f"dbt could not parse the project in {PROJECT_DIR}: {outcome.exception}")
     manifest = outcome.result
@@ -39,11 +41,15 @@ def parse(home: Home, folder: Path) -> None:
     write_atomically(folder / "manifest.json", json.dumps(without_macros, default=str).encode())
 
 
-def build(home: Home, project: Project, names: Sequence[str]) -> list[NodeResult]:
-    """Build just these nodes, in the order in which they ran."""
+def build(
+    home: Home, project: Project, names: Sequence[str], run_state: str, engine: Engine | None = None
+) -> list[NodeResult]:
+    """Build just these nodes, in the order in which they ran. `run_state` is the JSON that `this_run()` gives."""
     manifest = Manifest.from_msgpack(
         (project.folder / "manifest.msgpack").read_bytes(), decoder=extended_mashumuro_decoder
     )
+    if engine:
+        _move_to_work_schema(manifest, engine)
     manifest.build_flat_graph()  # type: ignore[no-untyped-call]
     started: list[str] = []
 
@@ -56,7 +62,11 @@ def build(home: Home, project: Project, names: Sequence[str]) -> list[NodeResult
     selectors = [".".join(manifest.nodes[project.nodes[name].unique_id].fqn) for name in names]
     outcome = _invoke(
         home,
-        ["build", "--indirect-selection", "empty", "--select", *selectors],
+        [
+            *("build", "--target", engine.dialect if engine else "duckdb"),
+            *("--indirect-selection", "empty", "--select", *selectors),
+        ],
+        {"WAYBILL_RUN": run_state, **(_profile_variables(engine) if engine else {})},
         target=home.private / "dbt" / "target",
         manifest=manifest,
         on_event=show_progress,
@@ -69,9 +79,25 @@ def build(home: Home, project: Project, names: Sequence[str]) -> list[NodeResult
     return [NodeResult(each.node.name, str(each.status), each.execution_time, each.message or "") for each in results]
 
 
+def _profile_variables(engine: Engine) -> dict[str, str]:
+    return {"WAYBILL_DATABASE": engine.database, "WAYBILL_SCHEMA": engine.work_schema, **engine.dbt_environment()}
+
+
+def _move_to_work_schema(manifest: Manifest, engine: Engine) -> None:
+    """Done after parsing, so that one parsed project serves every schema."""
+    for source in manifest.sources.values():
+        source.identifier = source_name(source.schema, source.identifier)
+    for node in manifest.nodes.values():
+        if node.resource_type == "test":
+            node.alias = source_name("checks", node.name)
+    for each in (*manifest.sources.values(), *manifest.nodes.values()):
+        each.database, each.schema = engine.database, engine.work_schema
+
+
 def _invoke(
     home: Home,
     arguments: list[str],
+    variables: dict[str, str],
     target: Path,
     manifest: Manifest | None = None,
     on_event: Callable[[Any], None] | None = None,
@@ -86,9 +112,11 @@ def _invoke(
     theirs = {name: value for name, value in os.environ.items() if name.startswith("DBT_")}
     for name in theirs:
         del os.environ[name]
-    os.environ["WAYBILL_WAREHOUSE"] = str(home.warehouse)
+    ours = {"WAYBILL_WAREHOUSE": str(home.warehouse), **variables}
+    os.environ.update(ours)
     try:
         return dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
     finally:
-        del os.environ["WAYBILL_WAREHOUSE"]
+        for name in ours:
+            del os.environ[name]
         os.environ.update(theirs)

@@ -82,19 +82,32 @@ class Project:
     def stage(self, stage: str) -> list[Node]:
         return [node for node in self.nodes.values() if node.stage == stage]
 
+    def sources(self, names: Iterable[str]) -> set[tuple[str, str]]:
+        """The schema and name of each table of Python's that these nodes read."""
+        entries, sources = self.manifest["nodes"], self.manifest["sources"]
+        keys = {key for name in names for key in entries[self.nodes[name].unique_id]["depends_on"]["nodes"]}
+        return {(sources[key]["schema"], sources[key]["identifier"]) for key in keys if key in sources}
+
     def ancestors(self, names: Iterable[str]) -> set[str]:
         parents = {parent for name in names for parent in self.nodes[name].parents}
         return parents | self.ancestors(parents) if parents else set()
 
 
-def load_project(home: Home) -> Project:
-    """WAYBILL_DBT_CACHE names a folder in which several homes share the parsed project."""
-    versions = "-".join(metadata.version(package) for package in ("dbt-core", "dbt-duckdb"))
+def load_project(home: Home, engine: str = "duckdb") -> Project:
+    """WAYBILL_DBT_CACHE names a folder in which several homes share the parsed project.
+
+    The graph is the same for every engine, and only the macros differ.
+    """
     parent = Path(os.environ.get("WAYBILL_DBT_CACHE") or home.private / "dbt" / "parsed")
-    folder = parent / f"{code_revision()}-{versions}"
+    folder = parent / f"{code_revision()}-{_versions(engine)}"
     if not folder.is_dir():
-        _parse(home, folder)
+        _parse(home, folder, engine)
     return _project(folder)
+
+
+@cache
+def _versions(engine: str) -> str:
+    return f"{metadata.version('dbt-core')}-{engine}-{metadata.version(f'dbt-{engine}')}"
 
 
 @cache
@@ -102,14 +115,14 @@ def _project(folder: Path) -> Project:
     return Project(folder)
 
 
-def _parse(home: Home, folder: Path) -> None:
+def _parse(home: Home, folder: Path, engine: str) -> None:
     # dbt takes seconds to import, and a parsed project doesn't need it.
     from waybill.transform import dbt_runner
 
     log.info("Parsing the dbt project")
     draft = folder.with_name(f".{uuid.uuid4().hex}")
     try:
-        dbt_runner.parse(home, draft)
+        dbt_runner.parse(home, draft, engine)
         draft.rename(folder)
     except OSError:
         # Another process may have parsed it at the same time.
