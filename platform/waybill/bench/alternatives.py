@@ -3,7 +3,7 @@
 import logging
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 from pathlib import Path
@@ -26,7 +26,6 @@ _PROJECTS = Path(__file__).parent
 _DATABASE = "warehouse.duckdb"
 _RUN_SQL = f"import duckdb; db = duckdb.connect('{_DATABASE}'); db.execute(open('script.sql').read()); db.close()"
 _DBT = (sys.executable, "-c", "from dbt.cli.main import cli; cli()")
-_SHARE_A_START = (Part.LOOKBACK, Part.MICROBATCH, Part.MERGE, Part.SQLMESH)
 
 
 class Alternatives:
@@ -44,19 +43,16 @@ class Alternatives:
 
     def lookback(self) -> Iterator[Result]:
         with self._trial(Part.LOOKBACK) as folder:
-            days = self._for_each("day", self._workload.last_days(LOOKBACK_DAYS))
-            usage = self._execute(folder, self._landing, *days)
+            usage = self._rebuild(folder, LOOKBACK_DAYS)
             yield self._result(Part.LOOKBACK, f"bare SQL, {LOOKBACK_DAYS}-day lookback", usage, folder)
 
     def reload(self) -> Iterator[Result]:
-        """Into an empty table, as for a swap, which spares it the deletes."""
         with self._scratch.trial(Part.RELOAD) as folder:
-            self._create(folder)
-            self._scratch.link(self._workload.night, folder / "night.csv")
-            log.info("Running the reload")
-            days = self._for_each("day", self._workload.last_days(self._plan.size.days))
-            usage = self._execute(folder, self._landing, *days)
-            yield self._result(Part.RELOAD, f"bare SQL, {self._plan.size.days}-day reload", usage, folder)
+            yield self._result(
+                Part.RELOAD, f"bare SQL, {self._plan.size.days}-day reload", self._reload(folder), folder
+            )
+            if self._users_of_start or self._scratch.is_kept:
+                self._scratch.state(self._start_name, lambda start: self._rewind(folder.replace(start)))
 
     def microbatch(self) -> Iterator[Result]:
         # dbt would count its lookback from the real clock.
@@ -88,26 +84,43 @@ class Alternatives:
             title = f"SQLMesh by time range, lookback {LOOKBACK_DAYS}"
             yield self._result(Part.SQLMESH, title, usage, folder, table)
 
+    @property
+    def _start_name(self) -> str:
+        return f"alternatives-{self._plan.size.slug}"
+
+    @property
+    def _users_of_start(self) -> list[Part]:
+        parts = [Part.LOOKBACK, Part.MICROBATCH, Part.MERGE] + ([Part.SQLMESH] if self._plan.sqlmesh_python else [])
+        return [part for part in parts if part in self._plan.parts]
+
     @contextmanager
     def _trial(self, part: Part) -> Iterator[Path]:
-        start = self._scratch.state(f"alternatives-{self._plan.size.slug}", self._load_history)
-        users = [user for user in self._plan.parts if user in _SHARE_A_START]
-        if self._plan.sqlmesh_python is None and Part.SQLMESH in users:
-            users.remove(Part.SQLMESH)
-        with self._scratch.trial(part, start, is_last_use=part == users[-1]) as folder:
-            self._scratch.link(self._workload.night, folder / "night.csv")
+        def fill(folder: Path) -> None:
+            self._reload(folder)
+            self._rewind(folder)
+
+        start = self._scratch.state(self._start_name, fill)
+        with self._scratch.trial(part, start, is_last_use=part == self._users_of_start[-1]) as folder:
             log.info("Running %s", part)
             yield folder
 
-    def _create(self, folder: Path) -> None:
+    def _reload(self, folder: Path) -> Usage:
+        """Into an empty table, as for a swap, which spares it the deletes."""
         self._scratch.link(self._workload.history / "events", folder / "history")
         self._scratch.link(self._workload.carriers, folder / "carriers.csv")
+        self._scratch.link(self._workload.night, folder / "night.csv")
         self._execute(folder, self._sql("tables"))
+        log.info("Loading every day in bare SQL")
+        return self._rebuild(folder, self._plan.size.days)
 
-    def _load_history(self, folder: Path) -> None:
-        self._create(folder)
-        log.info("Loading the alternatives' history")
-        self._execute(folder, *self._for_each("history", self._workload.last_days(self._plan.size.days)[:-1]))
+    def _rewind(self, folder: Path) -> None:
+        log.info("Making the alternatives' starting state")
+        self._execute(folder, self._sql("rewind", day=NIGHT_DAY))
+        (folder / "night.parquet").unlink()
+
+    def _rebuild(self, folder: Path, days_back: int) -> Usage:
+        days = [self._sql("day", day=day, next_day=day + timedelta(1)) for day in self._workload.last_days(days_back)]
+        return self._execute(folder, self._landing, *days)
 
     def _dbt(self, folder: Path, model: str, *options: object) -> Usage:
         shutil.copytree(_PROJECTS / "dbt", folder, dirs_exist_ok=True)
@@ -126,9 +139,6 @@ class Alternatives:
     @property
     def _landing(self) -> str:
         return self._sql("land") + self._sql("raw")
-
-    def _for_each(self, name: str, days: Iterable[date]) -> list[str]:
-        return [self._sql(name, day=day, next_day=day + timedelta(1)) for day in days]
 
     def _sql(self, name: str, **dates: date) -> str:
         generator = self._workload.generator

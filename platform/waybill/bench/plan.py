@@ -18,11 +18,11 @@ class Part(StrEnum):
 
     IMPORTS = "imports"
     FLOOR = "floor"
+    RELOAD = "reload"
     LOOKBACK = "lookback"
     MICROBATCH = "microbatch"
     MERGE = "merge"
     SQLMESH = "sqlmesh"
-    RELOAD = "reload"
     FIRST_LOAD = "first-load"
     NIGHT = "night"
     BACKFILL = "backfill"

@@ -44,11 +44,11 @@ def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[
     return {
         Part.IMPORTS: partial(startup.reading_imports, plan, scratch),
         Part.FLOOR: alternatives.floor,
+        Part.RELOAD: alternatives.reload,
         Part.LOOKBACK: alternatives.lookback,
         Part.MICROBATCH: alternatives.microbatch,
         Part.MERGE: alternatives.merge,
         Part.SQLMESH: alternatives.sqlmesh,
-        Part.RELOAD: alternatives.reload,
         Part.FIRST_LOAD: loads.first_load,
         Part.NIGHT: loads.night,
         Part.IDLE: partial(startup.idle_run, plan, scratch),

@@ -1,9 +1,11 @@
 -- One day, rebuilt from raw. The lookback and the reload differ only in the days that they do this for.
+set preserve_insertion_order = false;
+
 delete from analytics.fct_shipments
 where event_date = $day;
 
 insert into analytics.fct_shipments
-with candidates as (
+with candidates as not materialized (
     select * from raw.events
     where event_timestamp >= $day and event_timestamp < $next_day and updated_at is null
     union all
@@ -12,8 +14,22 @@ with candidates as (
     where updated_at is not null
 ),
 
+-- Ranking only the keys that repeat takes less than half the time of ranking all.
+repeated_keys as (
+    select
+        shipment_id,
+        event_type
+    from candidates
+    group by shipment_id, event_type
+    having count(*) > 1
+),
+
 winners as (
-    select * from candidates
+    select candidates.* from candidates
+    anti join repeated_keys using (shipment_id, event_type)
+    union all
+    select candidates.* from candidates
+    semi join repeated_keys using (shipment_id, event_type)
     qualify row_number() over (partition by shipment_id, event_type order by coalesce(updated_at, landed_at) desc) = 1
 )
 

@@ -2,12 +2,6 @@
 create schema raw;
 create schema analytics;
 
-create view raw.events as
-select
-    *,
-    $history_clock as landed_at
-from read_parquet('history/*.parquet');
-
 create table analytics.dim_carrier as
 select
     carrier_id,
