@@ -1,7 +1,154 @@
 """The commands of the engineer on call."""
 
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+
+from waybill import clock
+from waybill.cli import console
+from waybill.cli.loads import finish, run_job
+from waybill.cli.options import HomeOption, NowOption, parse_date
+from waybill.errors import UsageError, WaybillError
+from waybill.home import Home
+from waybill.wording import counted
+
+if TYPE_CHECKING:
+    from waybill.landing.rereading import Difference
+    from waybill.writer import Writer
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="Its path under inbox/, or its id where a path has several.")]
+Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why, for the log.")]
+OptionalReason = Annotated[str | None, typer.Option("--reason", metavar="WHY", help="Why, for the log.")]
+By = Annotated[str, typer.Option("--by", metavar="WHO", help="Who decided, for the log.")]
+OptionalBy = Annotated[
+    str | None, typer.Option("--by", metavar="WHO", help="Who decided, for the log.", show_default="the system's user")
+]
+
+
+def status(folder: HomeOption = None, now: NowOption = None) -> None:
+    """Show what is published, what is wrong, whether readers are safe, and the next command to type."""
+    from waybill.status.report import describe
+
+    home = Home.locate(folder)
+    console.say(*describe(home, now or clock.real_now(), ("--home", home.root) if folder else ()))
+
+
+def pause(reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None) -> None:
+    """Hold publication. Loads go on landing and checking, and readers keep their version."""
+    from waybill import pipeline
+    from waybill.publishing import holds
+
+    with pipeline.session(Home.locate(folder), "pause", now) as writer:
+        holds.pause(writer, reason, by)
+        version = writer.published_version
+    readers = f"Readers stay on version {version}" if version else "Nothing will be published"
+    console.say(f"Publication is paused. {readers} until `waybill resume`.")
+
+
+def resume(
+    reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+) -> None:
+    """Lift a pause, and publish what has landed since."""
+    from waybill.publishing import holds
+
+    def lift(writer: "Writer") -> None:
+        console.say("The pause is lifted." if holds.resume(writer, reason, by) else "Publication was not paused.")
+
+    finish(run_job(Home.locate(folder), "resume", now, before=lift))
+
+
+def accept(by: By, reason: Reason, folder: HomeOption = None, now: NowOption = None) -> None:
+    """Waive the checks that hold publication, until their values change, and publish."""
+    from waybill.publishing import holds
+
+    def waive(writer: "Writer") -> None:
+        accepted = [f"Accepted {holds.subject_of(result)}." for result in holds.accept(writer, by, reason)]
+        console.say(*accepted or ["No check holds publication, so there is nothing to accept."])
+
+    finish(run_job(Home.locate(folder), "accept", now, before=waive))
+
+
+def withdraw(
+    file: File, reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+) -> None:
+    """Take a delivery out, as if it had never come, and publish."""
+    from waybill.landing.withdrawals import set_withdrawn
+
+    def take_out(writer: "Writer") -> None:
+        has_changed = set_withdrawn(writer, file, True, reason, by)
+        console.say(f"Withdrew {file}." if has_changed else f"{file} was already withdrawn.")
+
+    finish(run_job(Home.locate(folder), "withdraw", now, before=take_out))
+
+
+def restore(
+    file: File, reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+) -> None:
+    """Put a withdrawn delivery back in its old place, and publish."""
+    from waybill.landing.withdrawals import set_withdrawn
+
+    def put_back(writer: "Writer") -> None:
+        has_changed = set_withdrawn(writer, file, False, reason, by)
+        console.say(f"Restored {file}." if has_changed else f"{file} was not withdrawn.")
+
+    finish(run_job(Home.locate(folder), "restore", now, before=put_back))
+
+
+def reread(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A folder in inbox/events/, or `events`, `carriers` or `costs`.")
+    ],
+    since: Annotated[
+        date | None, typer.Option(metavar="DATE", parser=parse_date, help="Only deliveries that landed from this day.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would differ, and change nothing.")] = False,
+    reason: OptionalReason = None,
+    by: OptionalBy = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Read a source's deliveries again under today's settings, and publish the difference as one version."""
+    from waybill.landing import rereading
+    from waybill.writer import open_writer
+
+    if dry_run:
+        with open_writer(Home.locate(folder), "reread --dry-run", now, keeps_clock=False) as writer:
+            _show(rereading.preview(writer, source, since))
+        console.say("This was a dry run: nothing has changed.")
+        return
+
+    def read(writer: "Writer") -> None:
+        _show(rereading.reread(writer, source, since, reason, by))
+
+    finish(run_job(Home.locate(folder), "reread", now, before=read))
+
+
+def _show(differences: "list[Difference]") -> None:
+    changed = [difference for difference in differences if difference.rows]
+    console.say(
+        f"Read {counted(len(differences), 'file')} again, {len(changed) or 'none'} with other rows.",
+        *(f"  {difference}" for difference in changed),
+    )
+
+
+def test_alert(folder: HomeOption = None) -> None:
+    """Send a test to each alert URL in the settings."""
+    from waybill.alerts.sending import send
+
+    home = Home.locate(folder).require()
+    if not (urls := home.settings().alerts.urls):
+        raise UsageError(f"{home.settings_file} has no urls under [alerts]. Add one, then try again.")
+    problems = []
+    for place, url in enumerate(urls, 1):
+        if why := send(url, "Waybill: a test", f"Alerts from {home.root} arrive here. Nothing needs doing."):
+            problems.append(f"URL {place} of [alerts] {why}.")
+        else:
+            console.say(f"URL {place} of [alerts] took the test.")
+    if problems:
+        raise WaybillError("\n".join(problems))
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    for command in (status, pause, resume, accept, withdraw, restore, reread, test_alert):
+        app.command(rich_help_panel="On call")(command)
