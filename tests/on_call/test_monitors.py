@@ -4,39 +4,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from support.homes import carrier, delivered, event
-from support.on_call import failures, measured
+from support.homes import delivered, event
+from support.on_call import CARRIERS, day_of, eight_good_days, failures, measured
 from waybill.errors import UsageError
 from waybill.settings.checks import Checks
 
-CARRIERS = ("ACME", "BOLT", "CROW", "DART")
 NINTH, EIGHTH = date(2026, 3, 9), date(2026, 3, 8)
-
-
-def day_of(day, carrier_id, count=100, start=0, scale=1, **more):
-    return [
-        delivered(
-            f"{carrier_id}-{day}-{number}",
-            f"2026-03-{day:02} 18:00",
-            carrier=carrier_id,
-            revenue=(10 + number % 5) * scale,
-            **more,
-        )
-        for number in range(start, start + count)
-    ]
-
-
-def eight_good_days(site):
-    """With one correction, to ACME-3-0."""
-    site.deliver("events/history.csv", [row for day in range(1, 9) for name in CARRIERS for row in day_of(day, name)])
-    fix = delivered("ACME-3-0", "2026-03-03 18:00", revenue=11)
-    site.deliver("events/history_fix.csv", [fix])
-    site.night("2026-03-09", carriers=[carrier(name, name.title()) for name in CARRIERS])
-
-
-@pytest.fixture
-def site(prepared, tmp_path):
-    return prepared(eight_good_days, tmp_path)
 
 
 def where(site, check):

@@ -1,6 +1,37 @@
-"""Reads what the checks found."""
+"""For the tests of monitors and alerts: a small good history, what the checks found, and a server to alert."""
 
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support.homes import carrier, delivered, moment
+from waybill.status.report import describe
+
+CARRIERS = ("ACME", "BOLT", "CROW", "DART")
+SECRET = "s3cret-t0ken"
+ALERTS = '[alerts]\nurls = ["json://${ALERT_SERVER}/hook/${ALERT_TOKEN}"]\n'
 _LATEST = "from check_results qualify run_id = max(run_id) over (partition by check_name)"
+
+
+def day_of(day, carrier_id, count=100, start=0, scale=1, **more):
+    return [
+        delivered(
+            f"{carrier_id}-{day}-{number}",
+            f"2026-03-{day:02} 18:00",
+            carrier=carrier_id,
+            revenue=(10 + number % 5) * scale,
+            **more,
+        )
+        for number in range(start, start + count)
+    ]
+
+
+def eight_good_days(site):
+    """With one correction, to ACME-3-0."""
+    site.deliver("events/history.csv", [row for day in range(1, 9) for name in CARRIERS for row in day_of(day, name)])
+    fix = delivered("ACME-3-0", "2026-03-03 18:00", revenue=11)
+    site.deliver("events/history_fix.csv", [fix])
+    site.night("2026-03-09", carriers=[carrier(name, name.title()) for name in CARRIERS])
 
 
 def failures(site):
@@ -15,3 +46,43 @@ def failures(site):
 
 def measured(site, check):
     return [value for (value,) in site.rows(f"select value from ({_LATEST}) where check_name = ? order by all", check)]
+
+
+def status(site, now):
+    return "\n".join(describe(site.home, moment(now)))
+
+
+class Receiver:
+    """A webhook on loopback. While it `is_down` it answers 503, and repeats the secret path as servers do."""
+
+    def __init__(self):
+        self.is_down = False
+        self.attempts = 0
+        self._alerts = []
+        receiver = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                alert = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                receiver.attempts += 1
+                is_taken = not receiver.is_down and self.path == f"/hook/{SECRET}"
+                if is_taken:
+                    receiver._alerts.append(f"{alert['title']}\n{alert['message']}")
+                self.send_response(200 if is_taken else 503)
+                self.end_headers()
+                self.wfile.write(self.path.encode())
+
+            def log_message(self, *_):
+                pass
+
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.address = f"127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+
+    def take(self):
+        """The alerts since the last call, each as its title and text."""
+        return [self._alerts.pop(0) for _ in range(len(self._alerts))]
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()

@@ -66,7 +66,7 @@ def reread(
 
 def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedDelivery]:
     """Those that landed on or after a business date. A withdrawn one is left as it is."""
-    known = writer.warehouse.column("select distinct source from raw.deliveries order by source")
+    known = writer.warehouse.column("select distinct source from raw.deliveries where feed != 'reports' order by 1")
     if source not in known:
         sources = f"The sources are {listed(known, most=20)}." if known else "Nothing has landed yet."
         raise WaybillError(f'No delivery has the source "{source}". {sources}')

@@ -1,0 +1,70 @@
+"""A generated network's ordinary nights raise no alert, and each planted fault raises its own."""
+
+import re
+from dataclasses import replace
+from datetime import date
+
+import pytest
+
+from support.on_call import ALERTS
+from waybill import finance
+from waybill.synthetic.nights import AmountsInCents, HalfDay, Network, OldFileResent, SilentCarrier
+
+# A carrier without a record is a finding, and not an ordinary night.
+NETWORK = Network(first_day=date(2026, 2, 1), billing_days_behind=28, unknown_carrier=False)
+SHARED_NIGHTS = 8
+
+
+def play(site, network, nights):
+    for night in nights:
+        site.run(network.write_night(site.home.inbox, night).clock)
+
+
+def first_nights(site):
+    """An alert from these would be taken by the test that is running, or else wait in the outbox for the next."""
+    site.configure(ALERTS)
+    play(site, NETWORK, range(SHARED_NIGHTS))
+
+
+def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepared, tmp_path, receiver):
+    site = prepared(first_nights, tmp_path)
+
+    play(site, NETWORK, range(SHARED_NIGHTS, 30))
+    with site.session("2026-03-05 09:00") as writer:
+        finance.signoff(writer, "2026-02", "kim")
+        finance.close(writer, "2026-02", "lee")
+
+    assert receiver.take() == []
+    assert site.rows("select * from check_results where not passed") == []
+    assert site.rows("select * from breaks") == []
+    assert site.version == 30
+    assert site.value("select status from periods where period = '2026-02'") == "closed"
+    assert set(site.rows("select status from reconciliation")) == {("matched",), ("unbilled",)}
+
+
+@pytest.mark.parametrize(
+    ("fault", "checks", "named"),
+    [
+        (
+            AmountsInCents(SHARED_NIGHTS),
+            {"amount_variance"},
+            r"amount_variance failed on .*2026-02-09 for HERON, .*waybill withdraw events/2026-02-09\.csv",
+        ),
+        (SilentCarrier(SHARED_NIGHTS), {"freshness"}, r"freshness failed on 2026-02-09 for HERON\..*waybill pause"),
+        (HalfDay(SHARED_NIGHTS), {"row_count_variance"}, r"row_count_variance failed on 2026-02-09\..*waybill pause"),
+        (
+            OldFileResent(SHARED_NIGHTS),
+            {"reverted_rows", "duplicate_rate"},
+            r"reverted_rows failed on .*waybill withdraw events/2026-02-06_amended_2026-02-09\.csv",
+        ),
+    ],
+    ids=["cents", "silent carrier", "half a day", "old file"],
+)
+def test_a_planted_fault_raises_its_own_alert(prepared, tmp_path, receiver, fault, checks, named):
+    site = prepared(first_nights, tmp_path)
+
+    play(site, replace(NETWORK, faults=(fault,)), [SHARED_NIGHTS])
+
+    [alert] = receiver.take()
+    assert re.search(named, alert, re.DOTALL), alert
+    assert set(re.findall(r"^(\w+) failed", alert, re.MULTILINE)) == checks, alert
