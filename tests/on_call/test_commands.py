@@ -68,7 +68,8 @@ def test_accept_publishes_and_leaves_a_record_and_the_next_bad_file_holds_again(
 
 def test_a_waiver_outlasts_the_clock_and_a_pause_but_not_a_change_in_its_values(site, receiver):
     site.configure(
-        f'[checks]\nrow_count_variance.severity = "hold"\nfreshness.severity = "hold"\nlate_events.threshold = 1\n{ALERTS}'
+        '[checks]\nrow_count_variance.severity = "hold"\nfreshness.severity = "hold"\n'
+        f"late_events.threshold = 1\n{ALERTS}"
     )
     site.pause("2026-03-09 02:00")
     assert len(site.night("2026-03-12", events=[row for name in CARRIERS for row in day_of(9, name, 10)]).reasons) == 3
