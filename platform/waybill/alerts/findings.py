@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from waybill.alerts import notices
+from waybill.alerts.notices import Notice
 from waybill.finance import breaks
 from waybill.transform import checks
 from waybill.writer import Writer
@@ -17,7 +18,7 @@ _LAST_REVIEWED = "(select coalesce(max(run_id), 0) from control.reviewed)"
 
 @dataclass
 class News:
-    notices: list[notices.Notice] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     fingerprints: set[str] = field(default_factory=set)
 
 
