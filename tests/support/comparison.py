@@ -5,6 +5,8 @@ from collections import Counter
 
 from support.oracle import PublishedFact
 from support.oracle_rules import BLANK_MEMBER, Member
+from waybill import finance
+from waybill.evidence.fates import count_fates
 from waybill.publishing.reader import read_published
 from waybill.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
 
@@ -28,7 +30,9 @@ def play(site, step):
         case Resume():
             site.resume(step.now)
         case CloseMonth():
-            pass
+            with site.session(step.now) as writer:
+                finance.signoff(writer, step.month, "controller")
+                finance.close(writer, step.month, "director")
 
 
 def expected_key(member):
@@ -46,6 +50,9 @@ def assert_matches(site, oracle):
         _assert_log_matches(reader, oracle)
         assert sorted(reader.rows("select path, status from deliveries")) == sorted(oracle.deliveries())
         assert set(reader.rows("select path, line from quarantine")) == oracle.quarantined()
+        ledger = reader.rows("select period, event_date, carrier_id, is_adjustment, revenue, carrier_cost from ledger")
+        assert Counter(ledger) == Counter((*entry, *sums) for entry, sums in oracle.ledger().items())
+    assert count_fates(site.home) == oracle.fates()
 
 
 def _assert_dimension_matches(reader, oracle):

@@ -5,25 +5,35 @@
 {% set carried = ['key_hash', 'shipment_id', 'event_type'] + event_values()
     + ['is_void', 'is_live', 'reading_id', 'line', 'delivery_id', 'pending_cause'] %}
 
-with events as (
-    select * from {{ ref('stg_events') }}
+with contested_keys as (
+    select key_hash from {{ ref('int_pending_keys') }}
+    where is_contested
 ),
 
-pending as (
-    select * from {{ ref('int_pending_keys') }}
-),
-
--- Nearly every key is delivered once, and needs no ranking.
+-- Nearly every key is delivered once, and needs no ranking. Every key of a pending reading is pending, so those rows
+-- need no join with all the pending keys either, which in a first load would not fit in memory.
 unopposed as (
-    select
-        {%- for column in carried %}
-        events.{{ column }},
-        {%- endfor %}
-        false as had_row,
-        case when events.pending_cause = 'withdrawal' then events.delivery_id end as withdrawal_delivery_id
+    select {{ carried | join(', ') }}
     from {{ ref('stg_events') }} as events
-    inner join pending on events.key_hash = pending.key_hash and events.reading_id = pending.first_reading_id
-    where not pending.is_contested
+    where
+        pending_cause is not null
+        and not exists (select 1 from contested_keys where contested_keys.key_hash = events.key_hash)
+
+    union all
+
+    select {{ carried | join(', ') }}
+    from {{ ref('stg_events') }}
+    where
+        pending_cause is null
+        and key_hash in (
+            select key_hash from {{ ref('int_pending_keys') }}
+            where
+                not is_contested
+                and first_reading_id in (
+                    select reading_id from {{ ref('stg_event_readings') }}
+                    where pending_cause is null
+                )
+        )
 ),
 
 -- A row that keeps the rank of an earlier one with the same values can never win anything by itself.
@@ -34,8 +44,8 @@ contested as (
             partition by shipment_id, event_type, {{ event_values() | join(', ') }}, is_void, updated_at, is_live
             order by delivery_order, line
         ) > 1 as is_resent
-    from events
-    where key_hash in (select key_hash from pending where is_contested)
+    from {{ ref('stg_events') }}
+    where key_hash in (select key_hash from contested_keys)
 ),
 
 ranked as (
@@ -52,14 +62,16 @@ ranked as (
 ),
 
 winners as (
-    select * from unopposed
+    select
+        *,
+        false as had_row,
+        case when pending_cause = 'withdrawal' then delivery_id end as withdrawal_delivery_id
+    from unopposed
 
     union all
 
     select
-        {%- for column in carried %}
-        {{ column }},
-        {%- endfor %}
+        {{ carried | join(', ') }},
         had_row,
         withdrawal_delivery_id
     from ranked

@@ -17,6 +17,7 @@ from waybill.cli import (
     evidence,
     finance,
     homes,
+    inspect,
     lint_views,
     loads,
     on_call,

@@ -53,7 +53,7 @@ def run_job(
     dates: tuple[date, date] | None = None,
 ) -> "Summary":
     """Under one hold of the writer's lock: do `before`, then run a Dagster job."""
-    from waybill import pipeline
+    from waybill import finance, pipeline
     from waybill.summary import summarize
 
     with pipeline.session(home, command, now) as writer:
@@ -63,6 +63,8 @@ def run_job(
 
         with pipeline.step(writer):
             launch(writer, job, command, dates)
+            # Dagster skips finance's assets after a failure, and the summary should still tell of new breaks.
+            finance.refresh(writer)
         return summarize(writer, has_landed=job == "nightly_load")
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from waybill import disk
+from waybill.engines import carrier_table
 from waybill.errors import FileRefusedError
 from waybill.feeds import FeedName
 from waybill.landing import readings, store
@@ -38,6 +39,8 @@ def land(writer: Writer, feed: FeedName) -> Landing:
     changed = readings.sources_with_changed_settings(writer)
     lander = _Lander(writer, feed)
     files = find_files(writer.home, feed)
+    if feed == "carriers" and (table := carrier_table.export(writer)):
+        files.append(InboxFile(*table, table[0].stat()))
     seen = set(writer.warehouse.rows("select path, size_bytes from raw.deliveries where feed = ?", feed))
     unseen = [file for file in files if (file.path, file.status.st_size) not in seen and not lander.has_hashed(file)]
     # A file past the limit is refused without being copied.
