@@ -56,7 +56,7 @@ def read_version(home: Home, version: int | None = None) -> Iterator[Warehouse]:
 
 
 def change_log(catalog: Warehouse, home: Home, first: int, last: int) -> str:
-    """The Parquet log of these versions, to follow FROM. Unlike shipment_changes, it has each row's reading and line."""
+    """The Parquet log of these versions, to follow FROM. Unlike shipment_changes, it has readings and lines."""
     names = catalog.column("select name from history.files where version between ? and ? order by name", first, last)
     files = ", ".join(file_to_read(home.published / name) for name in names)
     return (

@@ -17,10 +17,10 @@ from waybill.transform.project import PROJECT_DIR
 _MACRO = re.compile(r"{%-?\s*macro\s+(\w+).*?{%-?\s*endmacro\s*-?%}", re.DOTALL)
 
 
-def model(name: str, inputs: Mapping[str, str]) -> str:
+def model(name: str, inputs: Mapping[str, str], **macros: Callable[..., str]) -> str:
     """A model as a subquery. `inputs` stand in for models, by name, and for sources, as `schema.table`.
 
-    Any other model that it reads is rendered in place.
+    Any other model that it reads is rendered in place. `macros` stand in for those that this one calls.
     """
 
     def ref(other: str) -> str:
@@ -29,7 +29,7 @@ def model(name: str, inputs: Mapping[str, str]) -> str:
     def source(schema: str, table: str) -> str:
         return inputs.get(f"{schema}.{table}", f"{schema}.{table}")
 
-    return f"({_model_template(name).render(ref=ref, source=source)}\n)"
+    return f"({_model_template(name).render(ref=ref, source=source, **macros)}\n)"
 
 
 def macro(name: str, *arguments: object, **named: object) -> Any:

@@ -40,6 +40,8 @@ class Step:
     version: int
     published_at: datetime
     cause: str
+    adjusts: str | None
+    """The period that it is booked to, if the day's own was frozen before it."""
     delta: Totals
     after: Totals
     files: list[FileEffect]
@@ -86,19 +88,23 @@ def explain(
             raise UsageError(f"--since {since} is after version {last}, the last one to be explained.")
         sums = reader.rows(
             f"""
-            select version, published_at, cause, sum(row_delta), sum(revenue_delta), sum(cost_delta)
-            from changes inner join versions using (version)
-            where {scope} group by all order by version, cause != 'new', cause != 'late', cause
+            select version, published_at, cause, any_value(period) filter (is_adjustment),
+                sum(row_delta), sum(revenue_delta), sum(cost_delta)
+            from bookings inner join versions using (version)
+            where {scope} group by version, published_at, cause
+            order by version, cause != 'new', cause != 'late', cause
             """
         )
-        opening = running = sum((Totals(*row[3:]) for row in sums if row[0] <= since), Totals())
+        opening = running = sum((Totals(*row[4:]) for row in sums if row[0] <= since), Totals())
         steps = []
-        for number, published_at, cause, *amounts in (row for row in sums if row[0] > since):
+        for number, published_at, cause, adjusts, *amounts in (row for row in sums if row[0] > since):
             delta = Totals(*amounts)
             running += delta
             log = f"(from {change_log(reader, home, number, number)} where cause = {literal(cause)})"
             rows, row_count = _largest_rows(reader, log, scope, cause, limit)
-            steps.append(Step(number, published_at, cause, delta, running, _files(reader, log, scope), rows, row_count))
+            steps.append(
+                Step(number, published_at, cause, adjusts, delta, running, _files(reader, log, scope), rows, row_count)
+            )
         outcome = reader.value("select arg_max(outcome, run_id) from history.runs where outcome is not null")
         return Explanation(last, opening, steps, _actions(reader), version is None and outcome in ("held", "blocked"))
 

@@ -71,6 +71,32 @@ def rows_with_fates(events: str = "raw.events", readings: str = READINGS_NOW) ->
     """
 
 
+def cost_lines_with_fates(costs: str, readings: str = READINGS_NOW) -> str:
+    """The same for cost lines, by the model stg_cost_lines. `costs` must have all lines of any shipment that it has."""
+    groups = dbt_sql.model(
+        "stg_cost_lines",
+        {"raw.costs": costs, "raw.reading_states": readings},
+        days_to_compare=lambda: f"select distinct event_date, carrier_id from {costs}",
+    )
+    same_group = " and ".join(
+        f"costs.{column} is not distinct from grouped.{column}"
+        for column in ("reading_id", "event_date", "carrier_id", "invoice_id", "shipment_id")
+    )
+    return f"""
+        select
+            readings.delivery_id, readings.path, readings.landed_at, readings.delivery_order, costs.*,
+            case
+                when costs.reason is not null then 'quarantined'
+                when not readings.is_live then 'withdrawn'
+                when grouped.is_replaced then 'superseded'
+                else 'current'
+            end as fate
+        from {costs} as costs
+        inner join {readings} as readings on costs.reading_id = readings.reading_id and readings.is_latest
+        left join {groups} as grouped on {same_group}
+    """
+
+
 def count_fates(home: Home) -> Counter[str]:
     """Of every event row that has landed, published or not."""
     with read_private(home) as warehouse:

@@ -1,12 +1,12 @@
 """One shipment: every row that was delivered for it, the fate of each, and what was published of it."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 from waybill.errors import WaybillError
 from waybill.evidence.access import change_log, read_private, read_version
-from waybill.evidence.fates import READINGS_PUBLISHED, rows_with_fates
+from waybill.evidence.fates import READINGS_PUBLISHED, cost_lines_with_fates, rows_with_fates
 from waybill.evidence.row_changes import RowChange, paired
 from waybill.home import Home
 from waybill.sqltext import literal
@@ -36,9 +36,22 @@ class DeliveredRow:
 
 
 @dataclass(frozen=True)
+class CostLine:
+    path: str
+    line: int
+    event_date: date | None
+    carrier_id: str | None
+    invoice_id: str | None
+    amount: Decimal | None
+    reason: str | None
+    fate: str
+
+
+@dataclass(frozen=True)
 class Trace:
     version: int
     rows: list[DeliveredRow]
+    cost_lines: list[CostLine]
     changes: list[RowChange]
 
 
@@ -59,14 +72,19 @@ def trace(home: Home, shipment_id: str) -> Trace:
                 latest.delivery_order, latest.line
             """
         )
+        warehouse.execute(f"create temporary table billed as from raw.costs where {of_shipment}")
+        cost_lines = warehouse.rows(
+            f"""
+            select path, line, event_date, carrier_id, invoice_id, amount, reason, fate
+            from ({cost_lines_with_fates("billed")}) order by delivery_order, line
+            """
+        )
         with read_version(home) as reader:
             version = reader.value("select coalesce(max(version), 0) from versions")
             changes = paired(reader, f"from {change_log(reader, home, 1, version)} where {of_shipment}")
-        if not rows and not changes:
-            raise WaybillError(
-                f'No status file that loaded has the shipment "{shipment_id}". {_hint(warehouse, shipment_id)}'
-            )
-    return Trace(version, [DeliveredRow(*row) for row in rows], changes)
+        if not (rows or cost_lines or changes):
+            raise WaybillError(f'No file that loaded has the shipment "{shipment_id}". {_hint(warehouse, shipment_id)}')
+    return Trace(version, [DeliveredRow(*row) for row in rows], [CostLine(*row) for row in cost_lines], changes)
 
 
 def _hint(warehouse: Warehouse, shipment_id: str) -> str:

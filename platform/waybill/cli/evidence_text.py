@@ -1,0 +1,207 @@
+"""How `explain` and `trace` lay out what they found."""
+
+from datetime import date
+from decimal import Decimal
+
+from waybill.cli import console
+from waybill.cli.tables import print_table
+from waybill.evidence.explaining import Explanation, Step, Totals
+from waybill.evidence.row_changes import RowChange, Side
+from waybill.evidence.tracing import DeliveredRow, Trace
+from waybill.wording import counted, listed, money
+
+_BLANK = "(blank)"
+_VALUES = ("event_date", "event_timestamp", "carrier_id", "hub_id", "revenue", "carrier_cost")
+
+
+class _Amount(Decimal):
+    """Prints as money, and is still a number to the table, which sets numbers to the right."""
+
+    is_change = False
+
+    def __format__(self, *_: object) -> str:
+        return money(Decimal(self), signed=self.is_change and self != 0)
+
+
+class _Change(_Amount):
+    is_change = True
+
+
+class _Count(int):
+    def __str__(self) -> str:
+        return f"{self:,}"
+
+
+class _CountChange(int):
+    def __str__(self) -> str:
+        return f"{self:+,}" if self else "0"
+
+
+def print_explanation(found: Explanation, day: date, carrier: str | None, since: int, limit: int) -> None:
+    subject = f"{day}" if carrier is None else f"{day}, carrier {carrier.strip() or _BLANK},"
+    if not found.version:
+        console.say("Nothing is published yet.")
+    elif since:
+        console.say(f"{subject} in version {since}: {_totals(found.opening)}.")
+    if found.version:
+        console.say(f"{subject} in version {found.version}: {_totals(found.closing)}.")
+    if found.steps:
+        console.say("")
+        _print_bridge(found.steps)
+    elif found.version:
+        console.say(f"No version {f'after {since} ' if since else ''}has changed it.")
+    introduced = set()
+    for step in found.steps if limit else ():
+        console.say("", f"Version {step.version}, {step.cause}: {counted(step.row_count, 'row')}")
+        for action in found.actions if step.version not in introduced else ():
+            if action.version == step.version:
+                what = " ".join(filter(None, (action.action, action.subject)))
+                console.say(f"After `{what}` by {action.done_by}" + (f": {action.reason}" if action.reason else ""))
+        introduced.add(step.version)
+        _print_step(step, limit)
+    if found.is_held:
+        console.warn("The last load was not published, so more changes may be waiting. `waybill status` says why.")
+
+
+def _print_bridge(steps: list[Step]) -> None:
+    columns = ["version", "published", "cause", "rows", "revenue", "cost", "rows after", "revenue after", "cost after"]
+    if any(step.adjusts for step in steps):
+        columns.append("booked to")
+    print_table(
+        columns,
+        (
+            [
+                *(step.version, f"{step.published_at:%Y-%m-%d %H:%M}", step.cause),
+                *(*_delta(step.delta), *_sum(step.after), step.adjusts and f"{step.adjusts}, as an adjustment"),
+            ][: len(columns)]
+            for step in steps
+        ),
+    )
+
+
+def _print_step(step: Step, limit: int) -> None:
+    if any(file.path for file in step.files):
+        print_table(
+            ["file", "delivery", "carriers", "rows", "revenue", "cost"],
+            (
+                [
+                    file.path,
+                    file.delivery_id,
+                    listed((name or _BLANK for name in file.carriers), 3),
+                    *_delta(file.delta),
+                ]
+                for file in step.files[:limit]
+            ),
+        )
+        _say_rest(len(step.files) - limit, "file")
+        console.say("")
+    print_table(
+        ["shipment", "event", "file:line", "change"],
+        ([row.shipment_id, row.event_type, _origin(row), _what_changed(row)] for row in step.rows),
+    )
+    _say_rest(step.row_count - len(step.rows), "row")
+
+
+def _say_rest(number: int, noun: str) -> None:
+    if number > 0:
+        console.say(f"and {counted(number, f'more {noun}')}, none larger (--limit lists more)")
+
+
+def print_trace(found: Trace, shipment_id: str) -> None:
+    console.say(f"Shipment {shipment_id}: {counted(len(found.rows), 'delivered row')}. Times are UTC.", "")
+    print_table(
+        ["event", "fate", "file:line", "landed", "time", "carrier", "hub", "revenue", "cost", "updated_at", "note"],
+        (
+            [
+                *(row.event_type, row.fate, f"{row.path}:{row.line}", f"{row.landed_at:%Y-%m-%d %H:%M}"),
+                *(row.event_timestamp, row.carrier_id, row.hub_id, _amount(row.revenue), _amount(row.carrier_cost)),
+                *(row.updated_at, _note(row, found.version)),
+            ]
+            for row in found.rows
+        ),
+    )
+    if found.cost_lines:
+        console.say("", "Cost lines that name it:", "")
+        print_table(
+            ["invoice", "fate", "file:line", "date", "carrier", "amount", "note"],
+            (
+                [
+                    row.invoice_id,
+                    row.fate,
+                    f"{row.path}:{row.line}",
+                    row.event_date,
+                    row.carrier_id,
+                    _amount(row.amount),
+                    row.reason,
+                ]
+                for row in found.cost_lines
+            ),
+        )
+    if not found.changes:
+        console.say("", "No version has had a row of it.")
+        return
+    console.say("", f"Published changes, up to version {found.version}:", "")
+    print_table(
+        ["version", "cause", "event", "file:line", "change"],
+        ([row.version, row.cause, row.event_type, _origin(row), _what_changed(row)] for row in found.changes),
+    )
+
+
+def _note(row: DeliveredRow, version: int) -> str:
+    if row.reason:
+        return row.reason
+    notes = ["voids the event"] if row.is_void and row.fate != "void" else []
+    if row.published_fate is None:
+        notes.append("not yet published")
+    elif row.published_fate != row.fate:
+        notes.append(f"not yet published; version {version} has it as {row.published_fate}")
+    return "; ".join(notes)
+
+
+def _what_changed(change: RowChange) -> str:
+    before, after = change.before, change.after
+    if before and after:
+        shown = [name for name in _VALUES if getattr(before, name) != getattr(after, name)]
+        if "event_timestamp" in shown and "event_date" in shown and _is_on_utc_date(before) and _is_on_utc_date(after):
+            shown.remove("event_date")
+        differences = [f"{name} {_cell(before, name)} -> {_cell(after, name)}" for name in shown]
+        return "; ".join(differences) or f"{after.carrier_id} ({before.carrier_version}) -> ({after.carrier_version})"
+    side = after or before
+    assert side
+    amounts = (f"{name} {_cell(side, name)}" for name in ("revenue", "carrier_cost") if getattr(side, name) is not None)
+    values = ", ".join([_cell(side, "event_timestamp"), _cell(side, "carrier_id"), *amounts])
+    return f"{'added' if after else 'removed'}: {values}"
+
+
+def _is_on_utc_date(side: Side) -> bool:
+    return side.event_timestamp.date() == side.event_date
+
+
+def _origin(change: RowChange) -> str:
+    """The line of the old row and of the new, and the file that caused the change if it is neither's."""
+    sides = [side for side in (change.before, change.after) if side]
+    lines = " -> ".join(dict.fromkeys(f"{side.path}:{side.line}" for side in sides))
+    if change.caused_by in (None, *(side.path for side in sides)):
+        return lines
+    return f"{lines}, by {change.caused_by}"
+
+
+def _cell(side: Side, name: str) -> str:
+    value = getattr(side, name)
+    return _BLANK if value is None else money(value) if isinstance(value, Decimal) else str(value)
+
+
+def _amount(value: Decimal | None) -> _Amount | None:
+    return None if value is None else _Amount(value)
+
+
+def _delta(delta: Totals) -> tuple[object, ...]:
+    return _CountChange(delta.rows), _Change(delta.revenue), _Change(delta.cost)
+
+
+def _sum(totals: Totals) -> tuple[object, ...]:
+    return _Count(totals.rows), _Amount(totals.revenue), _Amount(totals.cost)
+
+
+def _totals(totals: Totals) -> str:
+    return f"{counted(totals.rows, 'row')}, revenue {money(totals.revenue)}, cost {money(totals.cost)}"

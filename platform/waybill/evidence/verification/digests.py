@@ -1,0 +1,43 @@
+"""Compares large tables by a count and a checksum of each group, which takes one scan and next to no memory.
+
+DuckDB's hash() may change between its releases, so a digest is never kept beyond one `verify`.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from waybill.feeds import FEEDS, FeedName
+from waybill.warehouse import Warehouse
+
+FACT_VALUES = (
+    *("shipment_id", "event_type", "event_timestamp", "event_date", "carrier_id", "carrier_key", "hub_id"),
+    *("revenue", "carrier_cost"),
+)
+FACT_ORIGIN = ("added_version", "reading_id", "line")
+WHOLE_FACT = (*FACT_VALUES, *FACT_ORIGIN, "restated_at")
+
+
+def digest(relation: str, group: str, columns: Iterable[str], weight: str = "1") -> str:
+    """A query. The second hash() keeps a change in one row from cancelling the same change, reversed, in another."""
+    return f"""
+        select {group}, sum({weight}) as row_count,
+            sum({weight} * cast(hash(hash({", ".join(columns)})) >> 2 as bigint)) as checksum
+        from {relation} group by {group} having row_count != 0 or checksum != 0
+    """
+
+
+def of_raw(feed: FeedName) -> str:
+    """By reading. The wording of a quarantined row's reason may change between releases, and is left out."""
+    return digest(f"raw.{feed}", "reading_id", ["line", *(column.name for column in FEEDS[feed]), "reason is null"])
+
+
+def differing(warehouse: Warehouse, one: str, other: str, columns: str) -> list[tuple[Any, ...]]:
+    """These columns of the rows that two queries don't have equally often."""
+    return warehouse.rows(
+        f"""
+        with one as materialized ({one}), other as materialized ({other})
+        select distinct {columns}
+        from ((from one except all from other) union all (from other except all from one))
+        order by all
+        """
+    )

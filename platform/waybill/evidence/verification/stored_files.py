@@ -1,0 +1,80 @@
+"""Holds each file that must never change against the SHA-256 recorded when it was written."""
+
+import hashlib
+import logging
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import zstandard
+
+from waybill.evidence.verification.findings import RESTORE_FILE, Fault, Findings
+from waybill.files import sha256_of
+from waybill.home import Home
+from waybill.landing import store
+from waybill.warehouse import Warehouse
+from waybill.wording import counted
+
+log = logging.getLogger(__name__)
+
+
+def check_published(kept: Warehouse, home: Home, findings: Findings) -> bool:
+    """Returns whether the files behind the published views can be trusted."""
+    files = kept.rows("select name, sha256, kind from history.files order by name")
+    faults = [(kind, fault) for name, sha256, kind in files for fault in _faults(home, home.published / name, sha256)]
+    findings.record(f"{counted(len(files), 'published file')}: as written", (fault for _, fault in faults))
+    return all(kind == "report" for kind, _ in faults)
+
+
+def check_statements(kept: Warehouse, home: Home, findings: Findings) -> None:
+    if files := kept.rows("select name, sha256 from history.statements order by name"):
+        findings.record(
+            f"{counted(len(files), 'file')} of closed months' statements: as written",
+            (fault for name, sha256 in files for fault in _faults(home, home.published / name, sha256)),
+        )
+
+
+def raw_faults(home: Home, sha256: str, path: str) -> Iterator[Fault]:
+    """`path` is where the delivery came in the inbox."""
+    stored = store.location(home, sha256)
+    log.info("Checking the raw copy of %s", path)
+    try:
+        if _unpacked_sha256(stored) == sha256:
+            return
+        state = "is not what was delivered"
+    except FileNotFoundError:
+        state = "is missing"
+    except OSError as error:
+        state = f"can't be read ({error.strerror})"
+    remedy = RESTORE_FILE
+    with suppress(OSError):
+        if sha256_of(home.inbox / path) == sha256:
+            pack = shlex.join(["zstd", "-f", str(home.inbox / path), "-o", str(stored)])
+            remedy = f"The inbox still has these bytes: run `{pack}`, or restore it from a backup."
+    yield Fault(f"{stored.relative_to(home.root)}, the raw copy of {path}, {state}.", remedy)
+
+
+def _faults(home: Home, file: Path, sha256: str) -> Iterator[Fault]:
+    name = file.relative_to(home.root)
+    log.info("Checking %s", name)
+    try:
+        if sha256_of(file) != sha256:
+            yield Fault(f"{name} has been changed since it was written.", RESTORE_FILE)
+    except FileNotFoundError:
+        yield Fault(f"{name} is missing.", RESTORE_FILE)
+    except OSError as error:
+        yield Fault(f"{name} can't be read ({error.strerror}).", "Check its permissions and the disk.")
+
+
+def _unpacked_sha256(stored: Path) -> str | None:
+    """None unless the file is one whole frame: a plain read would pass over anything added to its end."""
+    digest, frame = hashlib.sha256(), zstandard.ZstdDecompressor().decompressobj()
+    with stored.open("rb") as packed:
+        try:
+            # In small pieces, because each is unpacked whole.
+            while not frame.eof and (piece := packed.read(1 << 13)):
+                digest.update(frame.decompress(piece))
+        except zstandard.ZstdError:
+            return None
+        return digest.hexdigest() if frame.eof and not frame.unused_data and not packed.read(1) else None
