@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection
 
-from waybill.files import move_into_place
+from waybill.files import move_into_place, sha256_of
 from waybill.reports.published import Version
 from waybill.sqltext import literal
 from waybill.transform import builds
@@ -64,9 +64,13 @@ def _publish(writer: Writer, capture_id: int) -> None:
     warehouse, rows = writer.warehouse, f"analytics.{SNAPSHOT} where capture_id = {capture_id}"
     name, draft = f"report_versions/{capture_id:08}.parquet", writer.home.scratch / "report.parquet"
     cells = f"select line, cast(cast(cells as json) as varchar[]) as cells from {rows} order by line"
-    if warehouse.value(f"copy ({cells}) to {literal(str(draft))} (format parquet, compression zstd)"):
-        move_into_place(draft, writer.home.published / name)
+    row_count = warehouse.value(f"copy ({cells}) to {literal(str(draft))} (format parquet, compression zstd)")
     with warehouse.transaction():
+        if row_count:
+            warehouse.execute(
+                "insert into published.files values (?, 'report', null, null, ?, ?)", name, row_count, sha256_of(draft)
+            )
+            move_into_place(draft, writer.home.published / name)
         warehouse.execute(
             "insert into published.report_versions "
             f"select report_name, report_version, fingerprint, count(*), header, capture_id, ?, ? from {rows} "
