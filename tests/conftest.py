@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -8,6 +9,8 @@ from support.homes import Site
 from waybill.home import Home
 from waybill.transform.project import load_project
 
+# As in the command: dbt makes many objects, and collecting less often saves a good part of each load.
+gc.set_threshold(100_000, 20, 100)
 pytest.register_assert_rewrite("support.comparison")
 
 

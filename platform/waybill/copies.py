@@ -21,7 +21,7 @@ from waybill.writer import open_writer, writer_lock
 
 log = logging.getLogger(__name__)
 
-_LEFT_OUT = {"private/scratch", "private/dbt", "private/writer.lock", "private/warehouse.duckdb.tmp"}
+_WORKING_FOLDERS = {"private/scratch", "private/dbt", "private/verify", "private/warehouse.duckdb.tmp"}
 
 
 def write_catalog(home: Home, command: str, now: datetime | None = None) -> None:
@@ -99,7 +99,8 @@ def _copy_tree(home: Home, top: Path, draft: Path) -> None:
 
 
 def _files(home: Home, top: Path) -> Iterator[Path]:
-    if top.relative_to(home.root).as_posix() in _LEFT_OUT:
+    name = top.relative_to(home.root).as_posix()
+    if name in _WORKING_FOLDERS or (name.startswith("private/") and name.endswith(".lock")):
         return
     if top.is_file():
         yield top

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that reading and `--help` never wait for Dagster or dbt.
 """
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -49,6 +50,8 @@ for _module in (evidence, on_call, finance, reports, bench, selftest):
 
 
 def main() -> None:
+    # Importing Dagster and dbt makes millions of objects that never die, and the collector would walk them often.
+    gc.set_threshold(100_000, 20, 100)
     try:
         with console.progress():
             app()

@@ -1,0 +1,20 @@
+from support.homes import Site
+from waybill.home import Home
+
+
+def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
+    site = Site(Home(tmp_path / "demo"))
+    told = site.cli("demo").stdout
+
+    assert "Landed nothing new." in told
+    assert site.version == 8
+    assert {"new", "late", "correction", "void", "carrier_change"} == {
+        row[0] for row in site.rows("select cause from changes")
+    }
+    assert site.rows("select distinct kind from breaks where status = 'resolved' order by all") == [
+        ("cost",),
+        ("restatement",),
+    ]
+    assert site.rows("select period from periods where status = 'closed'") == [("2026-02",)]
+    assert site.value("select count(*) from ledger where is_adjustment and period = '2026-03'") > 0
+    assert sorted(file.suffix for file in (site.root / "statements").iterdir()) == [".html", ".xlsx"]

@@ -1,0 +1,122 @@
+"""Late, repeated and corrected events, one scenario at a time."""
+
+import time
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from support.homes import delivered, event
+
+CHANGES = "select cast(event_date as varchar), carrier_id, cause, row_delta from changes where version = ? order by all"
+
+
+def test_an_event_40_days_old_after_skipped_nights_touches_only_its_own_date(home):
+    home.night("2026-01-21", events=[delivered("S1", "2026-01-20 10:00"), delivered("S2", "2026-01-19 10:00")])
+    home.night("2026-02-23", events=[delivered("S3", "2026-02-22 10:00")])
+    home.night("2026-03-01", events=[delivered("S4", "2026-01-20 11:00", revenue=7)])
+
+    assert home.rows_by_date() == {"2026-01-19": 1, "2026-01-20": 2, "2026-02-22": 1}
+    assert home.rows(CHANGES, 3) == [("2026-01-20", "ACME", "late", 1)]
+    assert home.rows("select shipment_id, restated_at from fct_shipments where restated_at >= '2026-03-01'") == [
+        ("S4", datetime(2026, 3, 1, 1))
+    ]
+
+
+def test_a_correction_to_another_day_and_carrier_restates_both(home):
+    home.night("2026-02-01", events=[delivered("S1", "2026-01-31 23:50", carrier="A", revenue=10)])
+    home.night("2026-02-02", events=[delivered("S1", "2026-02-01 00:10", carrier="B", revenue=10)])
+
+    assert home.rows("from daily_revenue") == [(date(2026, 2, 1), "B", 1, 10, 0)]
+    assert home.rows("select event_date, carrier_id, rows_changed, revenue_delta from restatements order by all") == [
+        (date(2026, 1, 31), "A", 1, -10),
+        (date(2026, 2, 1), "B", 1, 10),
+    ]
+
+
+def test_a_row_without_an_event_type_is_quarantined_once_however_often_the_load_runs(home):
+    home.deliver("events/a.csv", [event("S1", None, "2026-03-01 10:00")])
+    for hour in ("01", "02", "03"):
+        home.run(f"2026-03-02 {hour}:00")
+
+    [(path, line, reason)] = home.rows("select path, line, reason from quarantine")
+    assert (path, line) == ("events/a.csv", 2)
+    assert "event_type" in reason
+    assert home.rows_by_date() == {}
+    assert home.version == 0
+
+
+@pytest.fixture
+def machine_zone(monkeypatch):
+    def set_zone(name):
+        monkeypatch.setenv("TZ", name)
+        time.tzset()
+
+    yield set_zone
+    monkeypatch.undo()
+    time.tzset()
+
+
+def test_business_dates_do_not_depend_on_the_machines_time_zone(home, machine_zone):
+    home.configure('timezone = "America/New_York"')
+    home.deliver(
+        "events/a.csv",
+        "shipment_id,event_type,event_timestamp,carrier_id\n"
+        "month end,delivered,2025-10-31 23:30,A\n"
+        "long day,delivered,2025-11-02 23:30,A\n"
+        "repeated hour,delivered,2025-11-02 01:30,A\n",
+    )
+    machine_zone("Asia/Tokyo")
+    home.run("2025-11-04")
+    machine_zone("America/Los_Angeles")
+
+    assert home.backfill("2025-11-05", "2025-10-30", "2025-11-03").outcome == "unchanged"
+    assert home.rows("select shipment_id, event_timestamp, event_date from fct_shipments order by 2") == [
+        ("month end", datetime(2025, 11, 1, 3, 30), date(2025, 10, 31)),
+        ("repeated hour", datetime(2025, 11, 2, 5, 30), date(2025, 11, 2)),
+        ("long day", datetime(2025, 11, 3, 4, 30), date(2025, 11, 2)),
+    ]
+
+
+def test_ids_and_amounts_are_never_guessed_and_keys_never_run_together(home):
+    lines = [f"{number},delivered,2026-03-01 10:00,A,12" for number in range(1000, 31_000)]
+    lines += ["007,delivered,2026-03-01 10:00,A,12.49", "A-,b,2026-03-01 10:00,A,1", "A,-b,2026-03-01 10:00,A,2"]
+    home.deliver("events/a.csv", "\n".join(["shipment_id,event_type,event_timestamp,carrier_id,revenue", *lines]))
+    home.run("2026-03-02")
+
+    assert home.rows("select shipment_id, event_type, revenue from fct_shipments where revenue != 12 order by 3") == [
+        ("A-", "b", 1),
+        ("A", "-b", 2),
+        ("007", "delivered", Decimal("12.49")),
+    ]
+
+
+def test_two_keys_that_share_a_hash_stay_two_keys(home, monkeypatch):
+    for module in ("landing.readings", "warehouse.setup"):
+        monkeypatch.setattr(f"waybill.{module}.KEY_HASH", "hash(event_type)")
+    home.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00", revenue=1)])
+    home.night("2026-03-03", events=[delivered("S2", "2026-03-02 10:00", revenue=2)])
+    assert home.rows(CHANGES, 2) == [("2026-03-02", "ACME", "new", 1)]
+
+    # As after an upgrade of DuckDB, which changes every hash.
+    monkeypatch.undo()
+    home.night("2026-03-04", events=[delivered("S1", "2026-03-01 10:00", revenue=5)])
+    assert home.rows("select shipment_id, revenue from fct_shipments order by all") == [("S1", 5), ("S2", 2)]
+
+
+def test_a_new_time_zone_or_list_of_billable_events_restates_history(home):
+    home.deliver(
+        "events/a.csv",
+        "shipment_id,event_type,event_timestamp,carrier_id,revenue\n"
+        "local,picked_up,2026-03-01 23:30,A,5\n"
+        "offset,delivered,2026-03-01 23:30Z,A,7\n",
+    )
+    home.run("2026-03-03")
+    home.configure('timezone = "Europe/Berlin"\nbillable_events = ["delivered"]')
+    home.run("2026-03-04")
+
+    assert home.rows("select shipment_id, event_timestamp, event_date, revenue from fct_shipments order by all") == [
+        ("local", datetime(2026, 3, 1, 22, 30), date(2026, 3, 1), None),
+        ("offset", datetime(2026, 3, 1, 23, 30), date(2026, 3, 2), 7),
+    ]
+    assert home.rows("select distinct cause from changes where version = 2") == [("rebuild",)]

@@ -1,0 +1,104 @@
+"""A load in a process of its own, which sends itself SIGKILL at the first step boundary that it has not died at yet.
+
+A boundary is either side of a commit or a rename in Python, the end of a write outside a transaction, the start of a
+dbt node, or the end of a statement that changes the working fact.
+"""
+
+import multiprocessing
+import os
+import re
+import signal
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from dbt.adapters.duckdb.environments.local import DuckDBCursorWrapper
+from dbt.task.base import BaseRunner
+
+import waybill
+from waybill.warehouse import Warehouse
+
+PRODUCT = str(Path(waybill.__file__).parent)
+
+
+def load_until_killed(site, now, deaths):
+    """Returns whether the load was killed. `deaths` is a file that lists the boundaries used up."""
+    context = multiprocessing.get_context("forkserver")
+    # Imported once, in the server, so that each of the many processes starts at once.
+    context.set_forkserver_preload(["waybill.pipeline", "waybill.transform.dbt_runner", "dbt.task.build", "apprise"])
+    process = context.Process(target=_load, args=(site, now, deaths, dict(os.environ)))
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
+
+
+def _load(site, now, deaths, environment):
+    os.environ.update(environment)
+    used = set(deaths.read_text().splitlines())
+
+    def boundary(name):
+        if name not in used:
+            with deaths.open("a") as file:
+                print(name, file=file)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    _watch_python(boundary)
+    _watch_dbt(boundary)
+    site.run(now)
+
+
+def _caller():
+    """The innermost function of the product that is more than plumbing."""
+    frame = sys._getframe()
+    while not frame.f_code.co_filename.startswith(PRODUCT) or frame.f_code.co_filename.endswith(
+        ("files.py", "connection.py")
+    ):
+        frame = frame.f_back
+    return f"{frame.f_globals['__name__']}.{frame.f_code.co_name}"
+
+
+def _watch_python(boundary):
+    execute, transaction, replace, depth = Warehouse.execute, Warehouse.transaction, Path.replace, []
+
+    def watched_execute(self, sql, *parameters):
+        execute(self, sql, *parameters)
+        if not depth and sql.split()[0] in ("insert", "update", "delete"):
+            boundary(f"after a write in {_caller()}")
+
+    @contextmanager
+    def watched_transaction(self):
+        with transaction(self):
+            depth.append(self)
+            yield
+            depth.pop()
+            boundary(f"before the commit in {_caller()}")
+        boundary(f"after the commit in {_caller()}")
+
+    def watched_replace(self, target):
+        if sys._getframe(1).f_code.co_filename.startswith(PRODUCT):
+            boundary(f"before the rename in {_caller()}")
+            replace(self, target)
+            boundary(f"after the rename in {_caller()}")
+            return target
+        return replace(self, target)
+
+    Warehouse.execute, Warehouse.transaction, Path.replace = watched_execute, watched_transaction, watched_replace
+
+
+def _watch_dbt(boundary):
+    run, execute = BaseRunner.run_with_hooks, DuckDBCursorWrapper.execute
+
+    def watched_run(self, manifest):
+        # A check writes only its own findings, so one stands for all.
+        boundary(f"before dbt's {'checks' if self.node.resource_type == 'test' else self.node.name}")
+        return run(self, manifest)
+
+    def watched_execute(self, sql, bindings=None):
+        result = execute(self, sql, bindings)
+        if change := re.search(r'(delete from|insert into) \S*"fct_shipments"', sql):
+            node = re.search(r'"node_id": "(.*?)"', sql)[1]
+            boundary(f"after {change[0]} in {node}")
+        return result
+
+    BaseRunner.run_with_hooks, DuckDBCursorWrapper.execute = watched_run, watched_execute

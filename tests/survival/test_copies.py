@@ -1,0 +1,115 @@
+"""A home that is backed up, moved, or opened by another release."""
+
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from support.homes import WAYBILL, Site, delivered
+from waybill import migrations, pipeline
+from waybill.evidence.verification import verify
+from waybill.home import FORMAT_VERSION, Home
+
+STORED_HOMES = Path(__file__).parents[1] / "fixtures/homes"
+
+
+def a_version_and_a_night_waiting(site):
+    site.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00", revenue=10)])
+    site.deliver("events/second.csv", [delivered("S2", "2026-03-02 10:00", revenue=5)])
+
+
+@pytest.fixture
+def site(prepared, tmp_path):
+    return prepared(a_version_and_a_night_waiting, tmp_path)
+
+
+def revenue_seen_by_another_client(site):
+    with duckdb.connect(str(site.home.catalog), read_only=True) as client:
+        return client.execute("select sum(revenue) from fct_shipments").fetchone()[0]
+
+
+def test_a_backup_started_during_a_load_is_a_whole_home_that_needs_nothing_of_the_first(site, tmp_path):
+    with site.session("2026-03-03") as writer:
+        pipeline.deliveries.land(writer, "events")
+        process = subprocess.Popen(
+            [WAYBILL, "backup", tmp_path / "backup", "--home", site.root], stderr=subprocess.PIPE, text=True
+        )
+        assert any("Waiting for another run" in line for line in iter(process.stderr.readline, ""))
+        pipeline.load(writer)
+    process.communicate()
+    assert process.returncode == 0
+    shutil.rmtree(site.root)
+
+    backup = Site(Home(tmp_path / "backup"))
+    assert revenue_seen_by_another_client(backup) == 15
+    assert verify(backup.home).findings.faults == []
+    backup.night("2026-03-04", events=[delivered("S1", "2026-03-01 10:00", revenue=20)])
+    assert (backup.version, revenue_seen_by_another_client(backup)) == (3, 25)
+
+
+def test_a_backup_overwrites_nothing_and_stays_outside_the_home(site, tmp_path):
+    assert "not an empty folder" in site.cli("backup", tmp_path, expect=1).stderr
+    assert "inside the home" in site.cli("backup", site.root / "copy", expect=1).stderr
+
+
+def test_a_moved_home_works_under_any_name(site, tmp_path):
+    site.run("2026-03-03")
+    moved = Site(Home(site.root.rename(tmp_path / "it's {{ a }} [home] *?#%20 é=1")))
+
+    assert moved.cli("sql", "select sum(revenue) as total from fct_shipments", "--format", "csv").stdout.split() == [
+        "total",
+        "15.0000",
+    ]
+    assert revenue_seen_by_another_client(moved) == 15
+    moved.deliver("events/third.csv", [delivered("S3", "2026-03-03 10:00", revenue=1)])
+    moved.cli("run", "--now", "2026-03-04")
+    assert revenue_seen_by_another_client(moved) == 16
+
+
+@pytest.mark.parametrize("words", [["run"], ["sql", "select 1"], ["init"], ["status"]])
+def test_a_home_from_a_newer_release_is_refused(site, words):
+    site.home.format_file.write_text(f"{FORMAT_VERSION + 1}\n")
+    assert "Upgrade Waybill" in site.cli(*words, expect=1).stderr
+
+
+def test_a_migration_runs_once_and_again_only_if_it_failed(site, monkeypatch):
+    attempts = []
+
+    def step(home, warehouse):
+        warehouse.execute("alter table raw.deliveries add column note varchar")
+        attempts.append(home)
+        if len(attempts) == 1:
+            raise OSError("no room")
+
+    monkeypatch.setattr("waybill.home.FORMAT_VERSION", FORMAT_VERSION + 1)
+    monkeypatch.setitem(migrations.STEPS, FORMAT_VERSION, step)
+    with pytest.raises(OSError, match="no room"), site.session():
+        pass
+    assert site.home.format_version() == FORMAT_VERSION
+
+    for _ in range(2):
+        with site.session():
+            pass
+    assert (len(attempts), site.home.format_version()) == (2, FORMAT_VERSION + 1)
+
+
+@pytest.mark.parametrize("format_version", range(1, FORMAT_VERSION + 1))
+def test_a_home_stored_by_each_format_opens_whole_and_loads(format_version, tmp_path, parsed_project):
+    with tarfile.open(STORED_HOMES / f"format-{format_version}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    site = Site(Home(tmp_path / "home"))
+    ledger = "select period, is_adjustment, sum(revenue) from ledger group by all order by all"
+    assert site.rows(ledger) == [("2026-02", False, 30), ("2026-03", True, 2)]
+
+    site.night("2026-03-08", events=[delivered("S2", "2026-02-28 10:00", revenue=25)])
+
+    assert site.rows(ledger) == [("2026-02", False, 30), ("2026-03", True, 7)]
+    assert site.rows("select sum(revenue) from fct_shipments", version=1) == [(30,)]
+    assert site.rows("select period, status, closed_by from periods where version = 1") == [
+        ("2026-02", "closed", "director")
+    ]
+    assert site.rows("select report_name, report_version from report_versions") == [("rates", 1)]
+    assert verify(site.home).findings.faults == []
