@@ -1,7 +1,6 @@
 """The homes that Waybill is measured in."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,12 +12,9 @@ from waybill.bench.processes import Usage
 from waybill.bench.scratch import Scratch
 from waybill.bench.workload import Workload
 from waybill.home import Home
+from waybill.transform.project import load_project
 
 _PARSED_PROJECT = "WAYBILL_DBT_CACHE"
-_PARSE = (
-    "from pathlib import Path; from waybill.home import Home; from waybill.transform.project import load_project; "
-    "load_project(Home(Path.cwd()))"
-)
 
 
 @contextmanager
@@ -59,10 +55,10 @@ def load_untimed(home: Home, now: datetime) -> None:
 
 def warm_up(home: Home) -> None:
     """Do what only a home's first command has to: parse the dbt project, and create Dagster's history."""
-    script = _PARSE
-    if not (home.dagster / "history").exists():
-        script += "; from waybill.orchestration.launching import open_instance; open_instance(Home(Path.cwd()))"
-    processes.run((sys.executable, "-c", script), home.root)
+    from waybill.orchestration.launching import open_instance
+
+    load_project(home)
+    open_instance(home).dispose()
 
 
 def timed(home: Home, now: datetime, *words: object) -> Usage:
