@@ -141,7 +141,7 @@ def adjustments(reader: Warehouse, month: Month, version: int) -> Table:
     rows = reader.rows(
         f"""
         select strftime(event_date, '%Y-%m'), {_CARRIER}, string_agg(distinct cause, ', ' order by cause),
-            sum(rows_changed), sum(revenue_delta), sum(cost_delta)
+            sum(revenue_delta), sum(cost_delta)
         from {_BOOKED} where is_adjustment and (revenue_delta != 0 or cost_delta != 0)
         group by 1, carrier_id order by 1, abs(sum(revenue_delta)) desc, 2
         """,
@@ -153,7 +153,6 @@ def adjustments(reader: Warehouse, month: Month, version: int) -> Table:
             "Month of the events": "text",
             "Carrier": "text",
             "Causes": "text",
-            "Rows changed": "count",
             "Revenue": "change",
             "Carrier cost": "change",
         },

@@ -13,7 +13,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from waybill.finance.months import Month
 from waybill.finance.statement.amounts import DELAYS
@@ -21,6 +21,7 @@ from waybill.finance.statement.table import Table
 from waybill.wording import money, printable
 
 WIDTH_INCHES = 10.5
+ROUND_STEPS = (1, 2, 5, 10)
 INK, MUTED, RULE = "#1c2733", "#5c6b7a", "#e3e8ee"
 CARRIER_COLOURS = ("#1f4e79", "#3d8bc2", "#2a9d8f", "#8fc9a8", "#e9c46a", "#ee964b", "#c8553d", "#8a6bb1")
 OTHERS, RISE, FALL = "#c3ccd6", "#2a9d8f", "#c8553d"
@@ -75,7 +76,7 @@ def _daily(month: Month, ledger: Table, measure: str) -> Figure | None:
         below = [down + min(height, 0) for down, height in zip(below, heights, strict=True)]
     axes.set_xticks(days, [f"{day.day}\n{'MTWTFSS'[day.weekday()]}" for day in month.days])
     axes.set(xlim=(0.4, len(days) + 0.6), ylim=(min(below) * 1.05, max(above) * 1.05))
-    axes.yaxis.set_major_locator(MaxNLocator(5))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND_STEPS))
     axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.grid(axis="y")
     figure.legend(bars[::-1], [name for name, _, _ in series[::-1]], loc="outside right upper", labelspacing=0.8)
@@ -113,7 +114,7 @@ def _waterfall(axes: Axes, amounts: list[Decimal]) -> None:
         write(money(amount), level, place, "bold")
     span = max(levels) - min(levels)
     axes.set_xlim(min(levels) - 0.04 * span, max(levels) + 0.42 * span)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, place: "+" * int(value > 0) + _tick(value, place)))
     axes.grid(axis="x", alpha=0.6)
 
@@ -134,7 +135,7 @@ def _lateness(lateness: Table) -> Figure | None:
         axes.bar_label(bars[-1], [f"{row[-1]:.1%}" for row in rows], padding=5)
         axes.set_yticks(places, [_label(row[0]) for row in rows], color=INK)
         axes.set(xlim=(0, lateness.rows[0][-1] * 1.14), ylim=(per_panel - 0.4, -0.6))
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda share, place: f"{_tick(100 * share, place)}%"))
         axes.grid(axis="x")
     figure.legend(bars, list(DELAYS), loc="outside upper right", ncols=len(DELAYS))
     return figure

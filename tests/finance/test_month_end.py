@@ -1,0 +1,146 @@
+"""Sign-off, close and the ledger. Berlin's March ends at 22:00 UTC on the 31st."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from support.books import assert_ledger_sums_to_the_fact, bill, close, ledger, resolve, signoff
+from support.homes import delivered
+from waybill import finance, pipeline
+from waybill.errors import WaybillError
+from waybill.finance import periods
+from waybill.finance.months import Month
+from waybill.finance.review import silent_days
+
+AT_FIRST = {("2026-02", False): (1000, 500), ("2026-03", False): (3000, 1500)}
+
+
+def march(site):
+    site.configure('timezone = "Europe/Berlin"\n')
+    site.deliver("events/wrong.csv", "shipment_id,carrier_id\nS9,ACME\n")
+    site.deliver("events/torn.csv", "shipment_id,event_type,event_timestamp,carrier_id\nS8,delivered,soon,ACME\n")
+    site.night(
+        "2026-03-31 20:00",
+        [
+            delivered("FEB", "2026-02-27 12:00", carrier="GONE", revenue=1000, cost=500),
+            *(delivered(f"S{day}", f"2026-03-{day} 12:00", revenue=1000, cost=500) for day in (29, 30, 31)),
+        ],
+    )
+
+
+@pytest.fixture
+def site(prepared, tmp_path):
+    return prepared(march, tmp_path)
+
+
+def straggler(name, day="2026-03-30"):
+    return delivered(name, f"{day} 12:00", revenue=10, cost=5)
+
+
+def test_a_signed_month_stands_still_until_it_is_signed_again_and_a_closed_one_for_good(site):
+    signoff(site, "2026-04-02", "2026-03")
+    site.deliver("events/first.csv", [straggler("L1"), straggler("L2", "2026-02-27"), straggler("A", "2026-04-02")])
+    with site.session("2026-04-03") as writer:
+        pipeline.load(writer)
+        assert finance.summary_lines(writer) == [
+            "Booked to 2026-04 as adjustments to 2026-02, 2026-03: revenue +20.00, carrier cost +10.00."
+        ]
+    assert ledger(site) == AT_FIRST | {("2026-04", False): (10, 5), ("2026-04", True): (20, 10)}
+    assert ledger(site, version=1) == AT_FIRST
+
+    resolve(site, "2026-04-04", month="2026-02")
+    signoff(site, "2026-04-04", "2026-03")
+    final = {("2026-02", False): (1010, 505), ("2026-03", False): (3010, 1505), ("2026-04", False): (10, 5)}
+    assert ledger(site) == final
+
+    # A move across the month's end, with the breaks that it opens, can't spoil the close.
+    site.night("2026-04-05", [delivered("S31", "2026-04-01 12:00", revenue=1000, cost=500)])
+    close(site, "2026-04-05 09:00", "2026-03")
+    final |= {("2026-04", False): (1010, 505), ("2026-04", True): (-1000, -500)}
+    assert ledger(site) == final
+
+    assert len(resolve(site, "2026-05-04", month="2026-04")) == 1
+    signoff(site, "2026-05-04", "2026-04")
+    site.withdraw("2026-05-05", "events/first.csv")
+    assert ledger(site) == final | {("2026-05", True): (-30, -15)}
+    assert_ledger_sums_to_the_fact(site)
+    assert site.rows("select period, status, version, signed_off_by, closed_by, covered_by from periods") == [
+        ("2026-02", "closed", 2, "accountant", "controller", "2026-03"),
+        ("2026-03", "closed", 2, "accountant", "controller", None),
+        ("2026-04", "signed_off", 3, "accountant", None, None),
+        ("2026-05", "open", None, None, None, None),
+    ]
+
+
+def test_month_end_refuses_each_step_out_of_turn(site):
+    def refused(words, step, month, by="controller"):
+        with pytest.raises(WaybillError, match=words):
+            step(writer, month, by)
+
+    with site.session("2026-03-31 21:59") as writer:
+        refused("2026-03 has not ended", finance.signoff, "2026-03")
+    with site.session("2026-03-31 22:00") as writer:
+        refused("has not been signed off", finance.close, "2026-03")
+        refused("--by is blank", finance.signoff, "2026-03", " ")
+        finance.signoff(writer, "2026-03", "Chief Accountant")
+    with site.session("2026-06-05") as writer:
+        refused("another person must close it", finance.close, "2026-03", " chief  accountant")
+        refused("signed off with 2026-03", finance.signoff, "2026-02")
+        refused("2026-03 is not closed", finance.signoff, "2026-04")
+        finance.close(writer, "2026-03", "controller")
+        refused("a closed month never moves", finance.signoff, "2026-03")
+        refused("a closed month never moves", finance.close, "2026-03", "auditor")
+        refused("closed with 2026-03", finance.close, "2026-02")
+        refused("waybill signoff 2026-04", finance.signoff, "2026-05")
+    assert site.rows("select action, subject, done_by from actions") == [
+        ("signoff", "2026-03", "Chief Accountant"),
+        ("close", "2026-03", "controller"),
+    ]
+
+
+def test_only_a_break_on_the_dates_that_it_covers_stops_a_signoff(site):
+    bill(site, "2026-04-02", "GONE,2026-02-27,600", "ACME,2026-04-01,600")
+    with pytest.raises(WaybillError, match=r"covers all before it, has 1 open break.*\n.*GONE on 2026-02-27"):
+        signoff(site, "2026-04-02", "2026-03")
+    resolve(site, "2026-04-02", carrier="GONE")
+    assert signoff(site, "2026-04-02", "2026-03").accrued == 1500
+
+
+def test_a_signoff_lists_what_may_be_missing(site):
+    site.pause("2026-04-01")
+    site.night("2026-04-02", [straggler("L1"), straggler("APRIL", "2026-04-01")])
+    found = {each.topic: f"{each.subject}: {each.detail}" for each in signoff(site, "2026-04-03", "2026-03").findings}
+    assert found.pop("Refused files").startswith("events/wrong.csv: ")
+    assert found.pop("Quarantined rows").startswith("events/torn.csv: 1 row, the first on line 2: ")
+    assert found == {
+        "Silent carriers": "GONE: no events on 2026-03-01 to 2026-03-31",
+        "Held changes": "ACME: 1 row on 2026-03-30 not published: revenue +10.00, carrier cost +5.00",
+    }
+
+
+def test_a_signoff_that_dies_half_way_freezes_nothing(site, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(periods, "log_action", lambda *_, **__: 1 / 0)
+        signoff(site, "2026-04-02", "2026-03")
+    site.night("2026-04-03", [straggler("L1")])
+    assert ledger(site) == AT_FIRST | {("2026-03", False): (3010, 1505)}
+    assert site.rows("select distinct status from periods") == [("open",)]
+
+
+MARCH = Month(date(2026, 3, 1)).days
+WEEKDAYS = [day for day in MARCH if day.weekday() < 5]
+
+
+@pytest.mark.parametrize(
+    ("reported", "silent"),
+    [
+        pytest.param(MARCH[9:], [], id="began in mid-month"),
+        pytest.param(MARCH[:10] + MARCH[11:], [MARCH[10]], id="missed a day"),
+        pytest.param(MARCH[:5], MARCH[5:], id="stopped"),
+        pytest.param(WEEKDAYS[:-1], WEEKDAYS[-1:], id="never works at weekends"),
+        pytest.param([MARCH[0] - timedelta(20), MARCH[14]], [], id="always sparse"),
+        pytest.param([MARCH[0], MARCH[7], MARCH[14]], MARCH[15:], id="weekly, then stopped"),
+    ],
+)
+def test_a_carrier_is_silent_by_its_own_habit(reported, silent):
+    assert silent_days(reported, MARCH) == silent
