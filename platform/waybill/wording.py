@@ -39,7 +39,11 @@ def printable(text: str) -> str:
 
 def command(*words: object) -> str:
     """A command that is safe to paste into a shell."""
-    return shlex.join(["waybill", *map(str, words)])
+    return " ".join(_quoted(str(word)) for word in ("waybill", *words))
+
+
+def _quoted(word: str) -> str:
+    return f'"{word}"' if "'" in word and not set(word) & set('"$`\\!') else shlex.quote(word)
 
 
 def size(size_bytes: float) -> str:

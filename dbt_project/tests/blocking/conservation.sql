@@ -208,7 +208,8 @@ differences as (
         sum(carrier_cost) as carrier_cost
     from terms
     group by comparison, event_date, carrier_id
-    having sum(row_count) != 0 or sum(revenue) != 0 or sum(carrier_cost) != 0 or sum(checksum) != 0
+    having
+        sum(terms.row_count) != 0 or sum(terms.revenue) != 0 or sum(terms.carrier_cost) != 0 or sum(terms.checksum) != 0
 ),
 
 kept as (

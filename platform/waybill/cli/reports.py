@@ -85,7 +85,7 @@ def diff(
 
 def _print_csv(rows: Iterable[Sequence[str]]) -> None:
     """A file or a pipe gets the exact text in UTF-8. A terminal gets control characters spelled out."""
-    from waybill.reports.csvtext import csv_line
+    from waybill.csvtext import csv_line
 
     lines = map(csv_line, rows)
     if sys.stdout.isatty():

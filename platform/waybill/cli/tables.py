@@ -1,6 +1,5 @@
 """Prints rows as a table, as CSV or as JSON."""
 
-import csv
 import json
 import math
 import sys
@@ -11,6 +10,7 @@ from decimal import Decimal
 from rich.cells import cell_len
 
 from waybill.cli import console
+from waybill.csvtext import csv_line
 from waybill.wording import printable
 
 Rows = Iterable[Sequence[object]]
@@ -32,9 +32,8 @@ def print_table(columns: Sequence[str], rows: Rows) -> None:
 
 
 def print_csv(columns: Sequence[str], rows: Rows) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(map(_text, row) for row in rows)
+    sys.stdout.write(csv_line(columns))
+    sys.stdout.writelines(csv_line([_text(value) for value in row]) for row in rows)
 
 
 def print_json(columns: Sequence[str], rows: Rows) -> None:

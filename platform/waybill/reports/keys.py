@@ -9,7 +9,7 @@ from pathlib import Path
 from waybill.files import move_into_place
 from waybill.home import Home
 from waybill.reports import versions
-from waybill.reports.csvtext import csv_line
+from waybill.csvtext import csv_line
 from waybill.reports.published import Version, read_rows
 from waybill.wording import listed
 from waybill.writer import Writer
