@@ -11,7 +11,7 @@ from waybill import finance
 from waybill.errors import WaybillError
 from waybill.evidence.verification import verify
 from waybill.files import sha256_of
-from waybill.landing import store
+from waybill.landing import deliveries, store
 from waybill.publishing import catalog
 
 
@@ -38,6 +38,16 @@ def test_a_moved_and_paused_home_with_changed_settings_and_no_inbox_verifies_unt
     assert "note This home was at" in shown
     assert "Version 3 is verified." in shown
     assert contents(own_week) == before
+
+
+def test_a_run_that_stopped_after_landing_leaves_no_fault(own_week):
+    own_week.deliver("events/acme/0307.csv", [delivered("N1", "2026-03-06 10:00")])
+    with pytest.raises(KeyboardInterrupt), own_week.session("2026-03-07") as writer:
+        deliveries.land(writer, "events")
+        raise KeyboardInterrupt
+    findings = verify(own_week.home).findings
+    assert findings.faults == []
+    assert any("A run stopped" in note and "deliveries" in note for note in findings.notes)
 
 
 def test_edited_and_missing_files_are_each_named(own_week):

@@ -12,9 +12,16 @@ from waybill.home import Home
 from waybill.wording import counted
 
 
+def _text(argument: str) -> str:
+    """An argument may hold bytes that are not UTF-8, which DuckDB would not take."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def explain(
     day: Annotated[date, typer.Argument(metavar="DATE", parser=parse_date, help="An event date.")],
-    carrier: Annotated[str | None, typer.Option(metavar="ID", help='Only this carrier. "" is the blank one.')] = None,
+    carrier: Annotated[
+        str | None, typer.Option(metavar="ID", parser=_text, help='Only this carrier. "" is the blank one.')
+    ] = None,
     since: Annotated[int, typer.Option(metavar="N", min=0, help="Only what changed after this version.")] = 0,
     version: Annotated[int | None, typer.Option(metavar="N", help="Stop at this version.")] = None,
     limit: Annotated[
@@ -31,7 +38,9 @@ def explain(
 
 
 def trace(
-    shipment_id: Annotated[str, typer.Argument(metavar="SHIPMENT_ID", help="As in fct_shipments, with any prefix.")],
+    shipment_id: Annotated[
+        str, typer.Argument(metavar="SHIPMENT_ID", parser=_text, help="As in fct_shipments, with any prefix.")
+    ],
     folder: HomeOption = None,
 ) -> None:
     """Every delivered row of a shipment and its fate, and the changes that were published."""
@@ -59,7 +68,7 @@ def verify(folder: HomeOption = None) -> None:
 def sample(
     shipments: Annotated[int, typer.Option(metavar="N", min=1, help="How many shipments to draw.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the four CSV files.")],
-    seed: Annotated[str, typer.Option(metavar="S", help="The same seed draws the same shipments.")] = "0",
+    seed: Annotated[str, typer.Option(metavar="S", parser=_text, help="The same seed draws the same shipments.")] = "0",
     version: Annotated[int | None, typer.Option(metavar="N", help="Draw from this version.")] = None,
     folder: HomeOption = None,
 ) -> None:

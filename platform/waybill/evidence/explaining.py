@@ -78,7 +78,10 @@ class Explanation:
 def explain(
     home: Home, day: date, *, carrier: str | None = None, version: int | None = None, since: int = 0, limit: int = 10
 ) -> Explanation:
-    """The changes after version `since`, with at most `limit` rows a step. An empty `carrier` is the blank one."""
+    """The changes after version `since`, with at most `limit` rows a step. An empty `carrier` is the blank one.
+
+    With a limit of 0 the steps have their totals alone, and the log's rows are not read.
+    """
     scope = f"event_date = {literal(day)}"
     if carrier is not None:
         scope += f" and carrier_id is not distinct from {literal(carrier.strip() or None)}"
@@ -101,10 +104,9 @@ def explain(
             delta = Totals(*amounts)
             running += delta
             log = f"(from {change_log(reader, home, number, number)} where cause = {literal(cause)})"
-            rows, row_count = _largest_rows(reader, log, scope, cause, limit)
-            steps.append(
-                Step(number, published_at, cause, adjusts, delta, running, _files(reader, log, scope), rows, row_count)
-            )
+            files = _files(reader, log, scope) if limit else []
+            rows, row_count = _largest_rows(reader, log, scope, cause, limit) if limit else ([], 0)
+            steps.append(Step(number, published_at, cause, adjusts, delta, running, files, rows, row_count))
         outcome = reader.value("select arg_max(outcome, run_id) from history.runs where outcome is not null")
         return Explanation(last, opening, steps, _actions(reader), version is None and outcome in ("held", "blocked"))
 

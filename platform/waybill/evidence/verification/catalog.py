@@ -15,6 +15,12 @@ from waybill.wording import listed
 _NAME = "published/current.duckdb"
 _WRITE_AGAIN = "Run `waybill run`, which writes it anew."
 
+_PART_OF_A_VERSION = {
+    *("history.versions", "history.changes", "history.dim_carrier", "versions", "changes", "restatements"),
+    *("fct_shipments", "dim_carrier", "daily_revenue", "shipment_changes", "bookings", "ledger"),
+}
+"""The rest tells of the present, which a run changes before it writes the catalog."""
+
 _COMPARED = {
     # A run writes the catalog before it ends, and one that was killed doesn't write it at all.
     "history.runs": """
@@ -34,14 +40,31 @@ def check(kept: Warehouse, home: Home, folder: Path, version: int, findings: Fin
         kept.execute(f"attach {literal(str(copy))} as found (read_only)")
         root = Path(kept.value("select root from found.history.home") or "")
         shown = kept.value("select coalesce(max(version), 0) from found.history.versions")
+        is_behind = _is_behind_a_stopped_run(kept)
         changed = [*_changed_tables(kept), *(_changed_views(kept, home.root, root) if with_views else ())]
     except duckdb.Error as error:
         cause = str(error).splitlines()[0].replace(str(copy), _NAME)
         findings.faults.append(Fault(f"{_NAME} is damaged ({cause}).", _WRITE_AGAIN))
         return
+    if is_behind and (behind := sorted(set(changed) - _PART_OF_A_VERSION)):
+        changed = sorted(set(changed) & _PART_OF_A_VERSION)
+        findings.notes.append(f"A run stopped before it wrote {_NAME}, so {listed(behind)} lag until the next.")
     findings.record("the catalog equals the writer's records", _faults(shown, version, sorted(set(changed))))
     if root != home.root:
         findings.notes.append(f"This home was at {root}, and dashboards read the files there until the next run.")
+
+
+def _is_behind_a_stopped_run(kept: Warehouse) -> bool:
+    """A run that is interrupted ends without writing the catalog, and one that is killed may have written it early."""
+    return bool(
+        kept.value(
+            """
+            with written as (select max(run_id) as last_run_id from found.history.runs)
+            select count(*) from records.history.runs, written
+            where clock is not null and (run_id > last_run_id or (run_id = last_run_id and finished_at is null))
+            """
+        )
+    )
 
 
 def _faults(shown: int, version: int, changed: list[str]) -> Iterator[Fault]:

@@ -27,7 +27,7 @@ def copy(warehouse: Warehouse, home: Home, folder: Path) -> int:
     with suppress(FileNotFoundError):
         shutil.copyfile(home.catalog, folder / home.catalog.name)
     try:
-        return _copy_tables(warehouse, folder, has_working_fact=home.settings().warehouse.engine == "duckdb")
+        return _copy_tables(warehouse, folder)
     except (duckdb.IOException, duckdb.CatalogException) as error:
         raise WaybillError(
             f"{home.warehouse} is damaged, or from an earlier release. If `waybill run` doesn't mend that, "
@@ -35,7 +35,7 @@ def copy(warehouse: Warehouse, home: Home, folder: Path) -> int:
         ) from None
 
 
-def _copy_tables(warehouse: Warehouse, folder: Path, has_working_fact: bool) -> int:
+def _copy_tables(warehouse: Warehouse, folder: Path) -> int:
     version = int(warehouse.value("select coalesce(max(version), 0) from published.versions"))
     # In the catalog's storage version, so that a view is kept in the same words in both.
     warehouse.execute(f"attach {literal(str(folder / FILE_NAME))} as records (storage_version 'v1.0.0')")
@@ -44,7 +44,8 @@ def _copy_tables(warehouse: Warehouse, folder: Path, has_working_fact: bool) -> 
     tables |= {f"kept.{name}": f"from raw.{name}" for name in ("deliveries", "readings")}
     tables |= {f"kept.published_{name}": f"from published.{name}" for name in ("readings", "basis", "member_days")}
     tables["kept.raw_digests"] = " union all ".join(f"({digests.of_raw(feed)})" for feed in FEEDS)
-    if has_working_fact:
+    # With another engine, the working fact is there.
+    if not warehouse.rows("from control.engine"):
         tables["kept.working_digests"] = digests.digest(_rewound(warehouse, version), "event_date", digests.WHOLE_FACT)
     with warehouse.transaction():
         warehouse.execute("create schema records.history; create schema records.kept")
