@@ -32,7 +32,7 @@ class Break:
 def describe(kind: str, difference: Decimal, overbilled_shipments: Decimal) -> str:
     if kind == "restatement":
         return f"revenue restated by {money(difference, signed=True)}"
-    if overbilled_shipments > max(difference, 0):
+    if overbilled_shipments > max(difference, Decimal(0)):
         return f"shipments overbilled by {money(overbilled_shipments)} and others billed short"
     return f"billed {money(abs(difference))} {'over' if difference > 0 else 'short'}"
 

@@ -47,8 +47,10 @@ def _style() -> Iterator[None]:
         matplotlib.rc("axes", edgecolor=RULE, axisbelow=True, labelcolor=MUTED)
         matplotlib.rc("axes.spines", top=False, right=False, left=False, bottom=False)
         matplotlib.rc("grid", color=RULE)
-        matplotlib.rc(("xtick", "ytick"), labelcolor=MUTED)
-        matplotlib.rc(("xtick.major", "ytick.major"), size=0, pad=6)
+        matplotlib.rc("xtick", labelcolor=MUTED)
+        matplotlib.rc("ytick", labelcolor=MUTED)
+        matplotlib.rc("xtick.major", size=0, pad=6)
+        matplotlib.rc("ytick.major", size=0, pad=6)
         matplotlib.rc("legend", frameon=False, handlelength=1, handleheight=1)
         yield
 
@@ -71,7 +73,7 @@ def _daily(month: Month, ledger: Table, measure: str) -> Figure | None:
     above, below, bars = [0.0] * len(days), [0.0] * len(days), []
     for _, heights, colour in series:
         bases = [down if height < 0 else up for height, up, down in zip(heights, above, below, strict=True)]
-        bars.append(axes.bar(days, heights, 0.78, bottom=bases, color=colour, linewidth=0))
+        bars.append(axes.bar(days, heights, 0.78, bottom=bases, color=colour, linewidth=0)[0])
         above = [up + max(height, 0) for up, height in zip(above, heights, strict=True)]
         below = [down + min(height, 0) for down, height in zip(below, heights, strict=True)]
     axes.set_xticks(days, [f"{day.day}\n{'MTWTFSS'[day.weekday()]}" for day in month.days])
