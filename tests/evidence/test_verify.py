@@ -12,7 +12,7 @@ from waybill.errors import WaybillError
 from waybill.evidence.verification import verify
 from waybill.files import sha256_of
 from waybill.landing import deliveries, store
-from waybill.publishing import catalog
+from waybill.landing.rereading import reread
 
 
 def assert_faults(site, *expected):
@@ -126,18 +126,26 @@ def test_an_edit_whose_hash_and_catalog_were_made_to_agree_is_found_by_recomputi
     )
 
 
-def test_the_remedies_mend_a_missing_catalog_and_a_damaged_working_fact(home):
+def test_the_remedies_mend_a_missing_catalog_and_damaged_private_rows(home):
     held_back = carrier("ACME", "Acme", synced="2026-03-02 00:30")
     home.night("2026-03-02", [delivered("S1", "2026-03-01 10:00", revenue=10)], [held_back])
     home.home.catalog.unlink()
     with home.private() as private:
-        private.execute("update analytics.fct_shipments set hub_id = 'X'")
-    assert_faults(home, "current.duckdb is missing. Run `waybill run`", "Run `waybill backfill 2026-03-01`")
+        private.execute("update analytics.fct_shipments set hub_id = 'X'; update raw.events set revenue = 99")
+    assert_faults(
+        home,
+        "current.duckdb is missing. Run `waybill run`",
+        "Run `waybill reread events`",
+        "Run `waybill backfill 2026-03-01`",
+    )
+    with home.session("2026-03-02 01:05") as writer:
+        reread(writer, "events")
     assert home.backfill("2026-03-02 01:05", "2026-03-01").outcome == "unchanged"
     assert_faults(home)
 
 
-def test_a_changed_statement_and_a_booking_to_a_closed_month_are_found(home):
+def test_a_changed_statement_a_lost_report_and_a_booking_to_a_closed_month_are_found(home):
+    home.deliver("reports/rates.csv", "lane,rate\nA,1\n")
     home.night("2026-02-01", [delivered("S1", "2026-01-30 10:00", revenue=1000)])
     with home.session("2026-02-05") as writer:
         finance.signoff(writer, "2026-01", "preparer")
@@ -147,10 +155,16 @@ def test_a_changed_statement_and_a_booking_to_a_closed_month_are_found(home):
 
     [(page,)] = home.rows("select name from history.statements where name like '%.html'")
     (home.home.published / page).write_text("All is well.")
+    report = home.value("select rows_file from report_versions")
     with home.session("2026-02-07") as writer:
         writer.warehouse.execute("delete from finance.ledger_windows")
-        catalog.write(writer)
-    assert_faults(home, f"{page} has been changed", "2026-01 was frozen at version 1, and version 2 is booked to it")
+    (home.home.published / report).unlink()
+    assert_faults(
+        home,
+        f"{report} is missing",
+        f"{page} has been changed",
+        "2026-01 was frozen at version 1, and version 2 is booked to it",
+    )
 
 
 def test_a_home_with_nothing_published_verifies_and_one_without_its_warehouse_does_not(home):
