@@ -20,7 +20,7 @@ waybill:
       host: "{{ env_var('WAYBILL_HOST', 'unset.invalid') }}"
       port: "{{ env_var('WAYBILL_PORT', '443') | as_number }}"
       http_scheme: "{{ env_var('WAYBILL_SCHEME', 'https') }}"
-      cert: "{{ env_var('WAYBILL_CA_FILE', '') }}"
+      cert: true
       method: "{{ env_var('WAYBILL_LOGIN', 'none') }}"
       user: "{{ env_var('WAYBILL_USER', 'waybill') }}"
       password: "{{ env_var('DBT_ENV_SECRET_WAYBILL', '') }}"

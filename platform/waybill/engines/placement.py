@@ -36,6 +36,13 @@ def mirror_of(writer: Writer) -> Mirror | None:
     return _open[0]
 
 
+def version_in_engine(writer: Writer) -> int:
+    """What the engine's readers are known to see. It lags the home's when a run stopped between the two commits."""
+    if writer.settings.warehouse.engine == "duckdb":
+        return writer.published_version
+    return int(writer.warehouse.value("select coalesce(max(version), 0) from control.engine"))
+
+
 def published_changes(writer: Writer, after_version: int = 0) -> str:
     """A query for the change log, as the home's files have it."""
     names = writer.warehouse.column("select name from published.files where version > ? order by name", after_version)
@@ -66,10 +73,10 @@ def _move_to(mirror: Mirror, place: str) -> None:
     if writer.warehouse.value("select place from control.engine") != place:
         with writer.warehouse.transaction():
             _forget_work(writer)
-            writer.warehouse.execute("insert into control.engine values (?)", place)
+            writer.warehouse.execute("insert into control.engine values (?, 0)", place)
     if not mirror.holds(*WORKING_COPY):
         log.info("Filling the fact table in %s", engine.title)
-        writer.warehouse.execute("delete from control.builds where not list_contains(?, stage)", STAGES_AT_HOME)
+        _forget_builds(writer)
         with mirror.writing(*WORKING_COPY) as fact:
             _empty_change_set(mirror)
             rows = published_fact(writer, KEY_HASH)
@@ -85,7 +92,8 @@ def _empty_change_set(mirror: Mirror) -> None:
 
 
 def _no_change_set(writer: Writer, key_hash: str) -> str:
-    return f"select *, {key_hash} as key_hash from ({published_changes(writer, writer.published_version)})"
+    no_rows = published_changes(writer, after_version=writer.published_version)
+    return f"select *, {key_hash} as key_hash, false as is_replaced from ({no_rows})"
 
 
 def _move_home(writer: Writer) -> None:
@@ -101,6 +109,12 @@ def _forget_work(writer: Writer) -> None:
     home.execute("create schema if not exists analytics")
     for table in ("analytics.fct_shipments", "analytics.shipment_changes"):
         home.execute(f"drop table if exists {table}")
-    home.execute("delete from control.builds where not list_contains(?, stage)", STAGES_AT_HOME)
+    _forget_builds(writer)
     home.execute("delete from control.mirrored")
     home.execute("delete from control.engine")
+
+
+def _forget_builds(writer: Writer) -> None:
+    """A build that never finished makes the next load run the whole candidate, though nothing new may have landed."""
+    writer.warehouse.execute("delete from control.builds where not list_contains(?, stage)", STAGES_AT_HOME)
+    writer.warehouse.execute("insert into control.builds values ('fct_shipments', 'candidate', false, null, null)")

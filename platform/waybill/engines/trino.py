@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,21 +50,25 @@ class Trino(Engine):
             raise UsageError(f"Both {PASSWORD} and {TOKEN} are set. Unset one.")
         if (self._password or self._token) and not settings.tls:
             raise UsageError(f"A login is never sent without TLS. Set warehouse.tls, or unset {PASSWORD} and {TOKEN}.")
-        self._ca_file = home_folder / (settings.ca_file or requests.utils.DEFAULT_CA_BUNDLE_PATH)
-        if not self._ca_file.is_file():
+        usual_authorities = os.environ.get("REQUESTS_CA_BUNDLE") or requests.utils.DEFAULT_CA_BUNDLE_PATH
+        self._ca_file = home_folder / (settings.ca_file or Path(usual_authorities).absolute())
+        if settings.ca_file and not self._ca_file.is_file():
             raise UsageError(f"warehouse.ca_file names {self._ca_file}, which is not a file.")
+        # Given with each request, since the environment's authorities would win over the session's.
+        session: Any = requests.Session()
+        session.request = partial(session.request, verify=str(self._ca_file))
         login: Any = None
         if self._password:
             login = trino.auth.BasicAuthentication(self._user, self._password)
         elif self._token:
             login = trino.auth.JWTAuthentication(self._token)
-        self._connection = trino.dbapi.Connection(  # type: ignore[no-untyped-call]
+        self._connection = trino.dbapi.Connection(
             host=settings.host,
             port=settings.port,
             user=self._user,
             auth=login,
             http_scheme="https" if settings.tls else "http",
-            verify=str(self._ca_file),
+            http_session=session,
             source="waybill",
             timezone="UTC",
         )
@@ -75,7 +80,7 @@ class Trino(Engine):
             "WAYBILL_HOST": self.settings.host,
             "WAYBILL_PORT": str(self.settings.port),
             "WAYBILL_SCHEME": "https" if self.settings.tls else "http",
-            "WAYBILL_CA_FILE": str(self._ca_file),
+            "REQUESTS_CA_BUNDLE": str(self._ca_file),
             "WAYBILL_USER": self._user,
             "WAYBILL_LOGIN": "ldap" if self._password else "jwt" if self._token else "none",
             # dbt keeps a variable with this prefix out of its logs.

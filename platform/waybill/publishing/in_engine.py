@@ -91,6 +91,7 @@ def show_versions(mirror: Mirror) -> None:
     for name, query in history.items():
         mirror.send(source_name("history", name), query)
     mirror.send(VERSIONS, versions)
+    mirror.writer.warehouse.execute("update control.engine set version = ?", mirror.writer.published_version)
 
 
 def _complete_log(mirror: Mirror) -> None:
@@ -135,7 +136,7 @@ def _history() -> dict[str, str]:
 def _views(mirror: Mirror) -> dict[str, str]:
     home = mirror.writer.warehouse
     history = _history() | {"change_log": published_changes(mirror.writer)}
-    tables = {
+    tables: dict[str, dict[str, Columns]] = {
         "history": {name: columns_of(home, query) for name, query in history.items()},
         "raw": {feed: columns_of(home, f"from raw.{feed}") for feed in FEEDS},
     }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dbt.artifacts.resources.types import NodeType
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
@@ -88,7 +89,7 @@ def _move_to_work_schema(manifest: Manifest, engine: Engine) -> None:
     for source in manifest.sources.values():
         source.identifier = source_name(source.schema, source.identifier)
     for node in manifest.nodes.values():
-        if node.resource_type == "test":
+        if node.resource_type == NodeType.Test:
             node.alias = source_name("checks", node.name)
     for each in (*manifest.sources.values(), *manifest.nodes.values()):
         each.database, each.schema = engine.database, engine.work_schema
@@ -109,10 +110,10 @@ def _invoke(
         *("--no-write-json", "--no-version-check", "--no-send-anonymous-usage-stats"),
     ]
     # dbt reads every flag from DBT_* too, and what a user has set for another project must not steer this one.
-    theirs = {name: value for name, value in os.environ.items() if name.startswith("DBT_")}
+    ours = {"WAYBILL_WAREHOUSE": str(home.warehouse), **variables}
+    theirs = {name: value for name, value in os.environ.items() if name.startswith("DBT_") or name in ours}
     for name in theirs:
         del os.environ[name]
-    ours = {"WAYBILL_WAREHOUSE": str(home.warehouse), **variables}
     os.environ.update(ours)
     try:
         return dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
