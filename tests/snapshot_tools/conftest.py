@@ -1,4 +1,4 @@
-"""Each test runs on every engine, in an empty schema. Most share the dbt project in project/."""
+"""Each test runs on several engines, in an empty schema. Most share the dbt project in project/."""
 
 import json
 import shutil
@@ -6,13 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from snapshot_tools.engines import ENGINES
+from snapshot_tools.engines import ENGINES, SLOW_ENGINES
 from snapshot_tools.projects import PACKAGE, Project
 
 
-@pytest.fixture(scope="session", params=ENGINES)
+def pytest_generate_tests(metafunc):
+    if "running_engine" in metafunc.fixturenames:
+        engines = [name for name in ENGINES if name not in SLOW_ENGINES]
+        if hasattr(metafunc.function, "on_every_engine"):
+            engines += (pytest.param(name, marks=getattr(pytest.mark, name)) for name in SLOW_ENGINES)
+        metafunc.parametrize("running_engine", engines, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
 def running_engine(request, tmp_path_factory):
-    with ENGINES[request.param](tmp_path_factory.mktemp(request.param)) as engine:
+    with ENGINES[request.param](request, tmp_path_factory) as engine:
         yield engine
 
 

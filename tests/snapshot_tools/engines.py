@@ -1,6 +1,7 @@
 """The engines that the package's tests run on. To add one, subclass Engine and list a way to start it in ENGINES."""
 
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -15,6 +16,9 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import sqlglot
+
+from engines.fixtures import shared_cluster
 
 SCHEMA = "trial"
 
@@ -88,15 +92,75 @@ class PostgreSQL(Engine):
             return cursor.fetchall() if cursor.description else []
 
 
+class Trino(Engine):
+    """Iceberg keeps times to the microsecond, and has no JSON."""
+
+    def __init__(self, cluster):
+        self.connection = cluster.connect(SCHEMA)
+        address = {"host": self.connection.host, "port": self.connection.port, "user": self.connection.user}
+        self.profile = {"type": "trino", **address, "database": "iceberg", "schema": SCHEMA, "timezone": "UTC"}
+
+    def rows(self, sql):
+        return without_zones(self.connection.cursor().execute(sql).fetchall())
+
+    def create(self, table, columns, rows=()):
+        self.rows(f"drop table if exists {table}")
+        self.rows(f"create table {table} ({columns.replace('timestamp', 'timestamp(6)').replace('json', 'varchar')})")
+        self.insert(table, rows)
+
+
+class BigQuery(Engine):
+    """ZetaSQL in BigQuery's place. The tests' own SQL is translated, and the package's is not."""
+
+    def __init__(self, client):
+        self.client = client
+        self.profile = {"type": "bigquery", "method": "oauth", "project": "no-such-project", "dataset": SCHEMA}
+
+    def reset(self):
+        self.client.sql.tables.clear()
+        self.client.datasets.add(SCHEMA)
+
+    def rows(self, sql):
+        statement = sqlglot.parse_one(re.sub(r"timestamp( with time zone)?", "timestamptz", sql), "duckdb")
+        for table in statement.find_all(sqlglot.exp.Table):
+            table.replace(sqlglot.exp.table_(table.name, SCHEMA, self.profile["project"], quoted=True))
+        return without_zones(self.client.query_and_wait(statement.sql("bigquery")))
+
+    def create(self, table, columns, rows=()):
+        self.rows(f"create table {table} ({columns.replace('json', 'varchar')})")
+        self.insert(table, rows)
+
+    def overwrite(self, table, rows):
+        self.rows(f"delete from {table} where true")
+        self.insert(table, rows)
+
+
+def without_zones(rows):
+    return [tuple(cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell for cell in row) for row in rows]
+
+
 @contextmanager
-def start_duckdb(folder):
-    engine = DuckDB(folder / "warehouse.duckdb")
+def start_trino(request, tmp_path_factory):
+    yield Trino(shared_cluster(request.config, tmp_path_factory))
+
+
+@contextmanager
+def start_bigquery(_request, _tmp_path_factory):
+    from engines.stand_in import standing_in
+
+    with standing_in() as client:
+        yield BigQuery(client)
+
+
+@contextmanager
+def start_duckdb(_request, tmp_path_factory):
+    engine = DuckDB(tmp_path_factory.mktemp("duckdb") / "warehouse.duckdb")
     with closing(engine.connection):
         yield engine
 
 
 @contextmanager
-def start_postgres(_folder):
+def start_postgres(_request, _tmp_path_factory):
     """A server of our own on loopback. It refuses to run as root, and another user can't enter pytest's folders."""
     programs = find_postgres()
     user = "nobody" if os.geteuid() == 0 else None
@@ -153,4 +217,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-ENGINES = {"duckdb": start_duckdb, "postgres": start_postgres}
+ENGINES = {"duckdb": start_duckdb, "postgres": start_postgres, "trino": start_trino, "bigquery": start_bigquery}
+SLOW_ENGINES = ("trino", "bigquery")
+"""Each has a marker of its name, and runs only the tests that are `on_every_engine`."""
+
+
+def on_every_engine(test):
+    test.on_every_engine = True
+    return test

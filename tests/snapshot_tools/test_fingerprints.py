@@ -4,6 +4,8 @@ from hashlib import md5
 
 import pytest
 
+from snapshot_tools.engines import on_every_engine
+
 AWKWARD = [("007", 'say "hi"'), ("Zürich 東京 🚚", "a,b\nc"), ("back\\slash", "it's"), ("", None), ("", None)]
 
 
@@ -43,6 +45,7 @@ def test_tables_that_simpler_hashes_confuse_have_different_fingerprints(fingerpr
     assert len(fingerprints) == len(tables) and None not in fingerprints
 
 
+@on_every_engine
 def test_a_fingerprint_is_the_same_in_any_row_order_on_every_engine_and_in_every_release(fingerprint):
     assert fingerprint(AWKWARD) == fingerprint(AWKWARD[::-1]) == "ecb0ccb5d1f6413332a0a9d096786f30"
     # Enough rows for the sums to outgrow 64 bits.

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
 
 TICKETS = "id integer, status varchar, _fivetran_synced timestamp, _fivetran_deleted boolean"
@@ -102,6 +103,7 @@ def test_a_row_that_is_absent_twice_and_returns_with_its_old_stamp_has_two_perio
     assert periods(db, "stg_tickets", 1) == [(at("06:00"), at("10:00")), (at("14:00"), None)]
 
 
+@on_every_engine
 def test_composite_keys_an_open_end_renamed_columns_and_deletion_records_work_together(db, build_at):
     open_end = datetime(2999, 1, 1)
     staged = "select order_id, amount, starts_at, ends_at, dbt_is_deleted from stg_lines order by order_id, starts_at"

@@ -5,9 +5,7 @@ import shutil
 import subprocess
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
-from snapshot_tools.engines import SCHEMA
+from snapshot_tools.engines import SCHEMA, on_every_engine
 from snapshot_tools.projects import PACKAGE, Project
 
 README = (PACKAGE / "README.md").read_text()
@@ -45,9 +43,16 @@ def hours_ago(hours):
     return datetime.now(UTC).replace(tzinfo=None) - timedelta(hours=hours)
 
 
-@pytest.mark.parametrize("install", [install_by_git, include_by_path])
-def test_the_guide_works_as_written(db, tmp_path, install):
-    project = install(tmp_path, db)
+@on_every_engine
+def test_the_guide_works_as_written(db, tmp_path):
+    follow_the_guide(db, install_by_git(tmp_path, db))
+
+
+def test_the_guide_works_with_the_macros_included_by_path(db, tmp_path):
+    follow_the_guide(db, include_by_path(tmp_path, db))
+
+
+def follow_the_guide(db, project):
     stamped = "_fivetran_synced timestamp with time zone, _fivetran_deleted boolean"
     old, mid_sync = (1, "open", '{"tags": []}', hours_ago(5), False), (2, "open", "{}", hours_ago(0), False)
     db.create("ticket", f"id integer, status varchar, details json, {stamped}", [old, mid_sync])

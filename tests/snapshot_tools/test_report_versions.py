@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
 
 ABC = "a integer, b integer, c integer"
@@ -73,6 +74,7 @@ def test_changed_columns_make_a_version_and_each_version_is_read_back_in_its_own
     assert db.rows("select * from report_latest") == [("n/a", "north")]
 
 
+@on_every_engine
 def test_grouped_reports_count_their_own_versions_and_a_return_is_one_even_on_the_same_clock(db, build_at):
     hubs = [("hubs", "hub", "LEJ"), ("hubs", "hub", "LEJ")]
     first, second = [("rates", "lane,rate", "north,5")], [("rates", "lane,price", "north,5")]

@@ -4,6 +4,7 @@ from hashlib import md5
 
 import pytest
 
+from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
 from waybill.lint_views import lint_views
 
@@ -38,6 +39,7 @@ def test_extracts_of_a_sampled_view_disagree_and_those_of_a_drawn_sample_agree(d
     assert db.column("select region from cut_regions order by 1") == distinct(db, "region", "cut_customers")
 
 
+@on_every_engine
 def test_the_draw_depends_on_the_seed_and_the_keys_alone(db, dbt, star):
     dbt.build("drawn", "+cut_lines")
 

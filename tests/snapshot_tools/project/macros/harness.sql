@@ -1,6 +1,6 @@
 {# The tests set the clock. #}
 {% macro snapshot_get_time() -%}
-    (select moment from {{ target.schema }}.clock)
+    (select moment from {{ api.Relation.create(target.database, target.schema, 'clock') }})
 {%- endmacro %}
 
 
