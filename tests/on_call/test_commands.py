@@ -6,10 +6,12 @@ import sys
 from datetime import date, datetime
 
 import pytest
+from typer.testing import CliRunner
 
 from support.homes import moment
 from support.on_call import ALERTS, CARRIERS, day_of, eight_good_days, status
 from waybill import pipeline
+from waybill.cli import app
 from waybill.errors import UsageError, WaybillError
 from waybill.landing import rereading
 from waybill.landing.withdrawals import set_withdrawn
@@ -29,6 +31,13 @@ def held(prepared, tmp_path):
     return prepared(held_by_cents, tmp_path)
 
 
+def call(site, *words):
+    """The real command's output, in this process, which saves importing Dagster again."""
+    result = CliRunner().invoke(app, [*map(str, words), "--home", str(site.root)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 def accept(site, now, by="kim"):
     with site.session(now) as writer:
         holds.accept(writer, by, "it is right")
@@ -36,14 +45,14 @@ def accept(site, now, by="kim"):
 
 
 def test_the_command_that_status_suggests_ends_a_hold(held):
-    report = held.cli("status", "--now", "2026-03-10T02:00").stdout
+    report = call(held, "status", "--now", "2026-03-10T02:00")
     assert "Published  version 1 at 2026-03-09 01:00 UTC: 3,200 rows" in report
     assert "Readers    safe: " in report
     assert "amount_variance failed on 2026-03-09 for ACME, and holds publication." in report
     _, *words, _, _ = shlex.split(report.split("Next: ")[1])
     assert words == ["withdraw", "events/acme/in cents.csv", "--reason", "amount_variance"]
 
-    assert "Published version 2: 3,500 rows" in held.cli(*words, "--now", "2026-03-10T02:00").stdout
+    assert "Published version 2: 3,500 rows" in call(held, *words, "--now", "2026-03-10T02:00")
 
     [(action, subject, by, reason, at)] = held.rows(ACTIONS)
     assert (action, by, reason, at) == ("withdraw", getpass.getuser(), "amount_variance", datetime(2026, 3, 10, 2))
@@ -52,7 +61,7 @@ def test_the_command_that_status_suggests_ends_a_hold(held):
 
 
 def test_accept_publishes_and_leaves_a_record_and_the_next_bad_file_holds_again(held):
-    said = held.cli("accept", "--by", "kim", "--reason", "a charter", "--now", "2026-03-10T02:00").stdout
+    said = call(held, "accept", "--by", "kim", "--reason", "a charter", "--now", "2026-03-10T02:00")
 
     assert said.startswith("Accepted amount_variance on 2026-03-09 for ACME.\n")
     assert held.version == 2
@@ -105,13 +114,13 @@ def test_a_blocking_check_is_never_waived_and_the_suggested_backfill_mends_it(si
 
 
 def test_a_pause_holds_loads_until_resume_and_both_are_logged(site):
-    site.cli("pause", "--reason", "an audit", "--by", "kim", "--now", "2026-03-09T02:00")
+    call(site, "pause", "--reason", "an audit", "--by", "kim", "--now", "2026-03-09T02:00")
     assert site.night("2026-03-10", events=[row for name in CARRIERS for row in day_of(9, name)]).outcome == "held"
     report = status(site, "2026-03-10 06:00")
     assert "Publication is paused, by kim since 2026-03-09 02:00 UTC: an audit" in report
     assert report.endswith("Next: waybill resume")
 
-    site.cli("resume", "--now", "2026-03-10T07:00")
+    call(site, "resume", "--now", "2026-03-10T07:00")
 
     assert site.version == 2
     assert site.rows("select action, reason from actions") == [("pause", "an audit"), ("resume", None)]
@@ -140,11 +149,12 @@ def test_a_path_with_several_deliveries_is_withdrawn_and_restored_by_id(site):
     revenue = "select revenue from fct_shipments where shipment_id = 'ACME-3-0'"
     delivery_id = site.value("select max(delivery_id) from deliveries")
     assert f"waybill withdraw {delivery_id} --reason reverted_rows" in status(site, "2026-03-09 02:05")
-    assert "delivered 2 times" in site.cli("withdraw", "events/history_fix.csv", "--reason", "x", expect=1).stderr
+    with pytest.raises(WaybillError, match="delivered 2 times"):
+        site.withdraw("2026-03-09 03:00", "events/history_fix.csv")
 
     site.withdraw("2026-03-09 03:00", str(delivery_id))
     assert site.value(revenue) == 11
-    site.cli("restore", delivery_id, "--now", "2026-03-09T04:00")
+    call(site, "restore", delivery_id, "--now", "2026-03-09T04:00")
     assert site.value(revenue) == 10
     assert site.rows("select action from actions") == [("withdraw",), ("restore",)]
 
@@ -162,7 +172,7 @@ def test_reread_shows_its_difference_first_and_then_publishes_it_as_one_rebuild(
     site = prepared(two_files_read_wrongly, tmp_path)
     catalog = site.home.catalog.read_bytes()
 
-    assert site.cli("reread", "acme", "--dry-run", "--since", "2026-03-03").stdout.splitlines()[:2] == [
+    assert call(site, "reread", "acme", "--dry-run", "--since", "2026-03-03").splitlines()[:2] == [
         "Read 1 file again, 1 with other rows.",
         "  events/acme/2.csv: 2 rows differ in event_type; quarantined 1 -> 0",
     ]
@@ -170,7 +180,7 @@ def test_reread_shows_its_difference_first_and_then_publishes_it_as_one_rebuild(
     with site.private() as warehouse:
         assert warehouse.value("select count(*) from raw.events") == 4
 
-    site.cli("reread", "acme", "--reason", "codes", "--now", "2026-03-03T02:00")
+    call(site, "reread", "acme", "--reason", "codes", "--now", "2026-03-03T02:00")
 
     assert site.rows("select distinct version, cause from changes where version > 2") == [(3, "rebuild")]
     assert site.rows("select event_type, count(*) from fct_shipments group by all") == [("delivered", 4)]

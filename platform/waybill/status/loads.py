@@ -9,8 +9,8 @@ from filelock import FileLock
 from waybill import clock
 from waybill.alerts.notices import Notice, Step
 from waybill.home import Home
-from waybill.publishing.reader import read_published
 from waybill.settings import Settings
+from waybill.status.records import read_records
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def read(home: Home) -> Loads:
     was_killed = not is_running and home.scratch.exists()
     if not home.catalog.exists():
         return Loads(is_running, was_killed)
-    with read_published(home) as reader:
+    with read_records(home) as reader:
         last_finished_at = reader.value(
             """
             select max(clock) from history.runs

@@ -1,15 +1,18 @@
 """The lines of `waybill status`: what is published, what is wrong, whether readers are safe, and what to type next."""
 
+import shutil
 from datetime import datetime
+
+import duckdb
 
 from waybill import disk
 from waybill.alerts import notices
 from waybill.alerts.notices import Notice, Step, Words
 from waybill.alerts.outbox import Outbox
 from waybill.home import Home
-from waybill.publishing.reader import read_published
 from waybill.settings import Settings
 from waybill.status import loads
+from waybill.status.records import read_records
 from waybill.transform import checks
 from waybill.warehouse import Warehouse
 from waybill.wording import command, counted, listed, money, size
@@ -22,11 +25,11 @@ def describe(home: Home, now: datetime, suffix: Words = ()) -> list[str]:
     settings, state = home.require().settings(), loads.read(home)
     published, readers, found = "nothing yet", "safe: there is nothing to read yet", []
     if home.catalog.exists():
-        with read_published(home) as reader:
+        with read_records(home) as reader:
             found = _in_catalog(home, reader)
             if version := _version(reader):
                 published, readers = version, _readers(found, state)
-    free_bytes, days = disk.days_left(home)
+    free_bytes, days = _room(home)
     unsent = len(Outbox(home).unsent())
     found = notices.by_urgency([*_about_runs(state, found), *found, *_about_the_machine(days, unsent)])
     # A late load comes last: whatever else is wrong says more about why.
@@ -45,11 +48,21 @@ def describe(home: Home, now: datetime, suffix: Words = ()) -> list[str]:
     return [*lines, *([] if found else ["", "Nothing is wrong."]), "", f"Next: {_next(state, found, suffix)}"]
 
 
+def _room(home: Home) -> tuple[int, int | None]:
+    try:
+        return disk.days_left(home)
+    except duckdb.IOException:
+        # A published file is missing, which has a notice of its own.
+        return shutil.disk_usage(home.root).free, None
+
+
 def _version(reader: Warehouse) -> str | None:
     for version, published_at, rows, revenue in reader.rows(
-        "select version, published_at, row_count, revenue from versions order by version desc limit 1"
+        "select version, published_at, row_count, revenue from history.versions order by version desc limit 1"
     ):
-        last_day = reader.value("select max(event_date) from daily_revenue")
+        last_day = reader.value(
+            "select event_date from history.changes group by all having sum(row_delta) > 0 order by all desc limit 1"
+        )
         return (
             f"version {version} at {published_at:%Y-%m-%d %H:%M} UTC: {counted(rows, 'row')}, revenue {money(revenue)}"
             + (f", events to {last_day}" if last_day else "")
