@@ -68,3 +68,4 @@ def test_a_planted_fault_raises_its_own_alert(prepared, tmp_path, receiver, faul
     [alert] = receiver.take()
     assert re.search(named, alert, re.DOTALL), alert
     assert set(re.findall(r"^(\w+) failed", alert, re.MULTILINE)) == checks, alert
+    assert alert.count("were delivered before") == ("duplicate_rate" in checks), alert

@@ -81,13 +81,21 @@ def of_check(result: CheckResult, file_names: Mapping[int, str]) -> Notice:
     steps = _steps(result, [file_names[delivery_id] for delivery_id in result.delivery_ids])
     if result.severity == "hold":
         steps.append(Step("If the data is right, accept it:", (("accept", "--by", "WHO", "--reason", "WHY"),)))
-    details = dict.fromkeys(
-        failure.detail
-        if len(result.carriers) < 2 or not failure.carrier_id or failure.detail.startswith(failure.carrier_id)
-        else f"{failure.carrier_id}: {failure.detail}"
+    return Notice(
+        result.name, result.severity, f"{result.name} failed{dates}{carriers}{effect}.", _details(result), steps
+    )
+
+
+def _details(result: CheckResult) -> list[str]:
+    """Each once. Among several carriers each has its name, unless the figure is a whole file's."""
+    names_carriers = len(result.carriers) > 1 and result.name not in ("duplicate_rate", "reverted_rows")
+    details = (
+        f"{failure.carrier_id}: {failure.detail}"
+        if names_carriers and failure.carrier_id and not failure.detail.startswith(failure.carrier_id)
+        else failure.detail
         for failure in result.failures
     )
-    return Notice(result.name, result.severity, f"{result.name} failed{dates}{carriers}{effect}.", list(details), steps)
+    return list(dict.fromkeys(details))
 
 
 def _steps(result: CheckResult, files: Sequence[str]) -> list[Step]:
