@@ -40,7 +40,7 @@
                     where key_hash in (select key_hash from removed) and {{ on_dates(dates) }}
                 )
 
-                select {{ fact_columns() | join(', ') }}
+                select distinct {{ fact_columns() | join(', ') }}
                 from removed
                 where not exists (
                     select 1 from still_there

@@ -5,8 +5,8 @@ from importlib import resources
 
 from waybill.engines.engine import columns_of, connect
 from waybill.engines.mirror import KEY_HASH, Mirror
+from waybill.publishing.log_files import read_log
 from waybill.settings.warehouse import WarehouseSettings
-from waybill.sqltext import file_to_read
 from waybill.warehouse.setup import KEY_HASH as HOME_KEY_HASH
 from waybill.writer import Writer
 
@@ -49,8 +49,7 @@ def published_changes(writer: Writer, after_version: int = 0) -> str:
     if not names:
         no_changes = resources.files("waybill.publishing").joinpath("tables", "history", "no_changes.sql")
         return no_changes.read_text(encoding="utf-8")
-    files = ", ".join(file_to_read(writer.home.published / name) for name in names)
-    return f"select * from read_parquet([{files}], hive_partitioning = false)"
+    return f"select * from {read_log(writer.warehouse, [writer.home.published / name for name in names])}"
 
 
 def published_fact(writer: Writer, key_hash: str, condition: str = "true") -> str:

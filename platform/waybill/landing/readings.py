@@ -50,9 +50,10 @@ class _RawTable:
         self.clear()
         columns = ["line", *(column.name for column in FEEDS[self._feed]), "reason"]
         if self._feed == "events":
-            columns.append(KEY_HASH)
+            columns.append(f"{KEY_HASH} as key_hash")
         self._warehouse.execute(
-            f"insert into raw.{self._feed} select {self._reading_id}, {', '.join(columns)} from ({select})"
+            f"insert into raw.{self._feed} by name "
+            f"select {self._reading_id} as reading_id, {', '.join(columns)} from ({select})"
         )
 
     def clear(self) -> None:

@@ -9,7 +9,7 @@ from importlib import resources
 from string import Template
 
 from waybill.home import Home
-from waybill.sqltext import file_to_read
+from waybill.publishing.log_files import read_files, read_log
 from waybill.warehouse import Warehouse
 
 _NO_ROWS = {"added": "history.no_changes", "removed": "history.no_changes", "quarantine": "history.no_quarantine"}
@@ -27,8 +27,10 @@ def create_views(catalog: Warehouse, home: Home, version: int, temporary: bool) 
         names = catalog.column(
             "select name from history.files where kind = ? and coalesce(version, 0) <= ? order by name", kind, version
         )
-        files = ", ".join(file_to_read(home.published / name) for name in names)
-        values[kind] = f"read_parquet([{files}], hive_partitioning = false)" if names else no_rows
+        if files := [home.published / name for name in names]:
+            values[kind] = read_files(files) if kind == "quarantine" else read_log(catalog, files)
+        else:
+            values[kind] = no_rows
     for name, query in definitions("as_of"):
         kind = "temporary view" if temporary else "view"
         catalog.execute(f"create or replace {kind} {name} as {Template(query).substitute(values)}")

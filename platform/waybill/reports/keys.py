@@ -6,10 +6,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from waybill.csvtext import csv_line
 from waybill.files import move_into_place
 from waybill.home import Home
 from waybill.reports import versions
-from waybill.csvtext import csv_line
 from waybill.reports.published import Version, read_rows
 from waybill.wording import listed
 from waybill.writer import Writer

@@ -32,8 +32,23 @@ def _create_tables(warehouse: Warehouse) -> None:
             f"create table if not exists raw.{feed} (reading_id bigint, line bigint, {declared}, reason varchar"
             f"{', key_hash ubigint' if feed == 'events' else ''})"
         )
+    _add_new_columns(warehouse)
     for script in sorted(resources.files(__package__).joinpath("schema").iterdir(), key=lambda file: file.name):
         warehouse.execute(script.read_text(encoding="utf-8"))
+
+
+def _add_new_columns(warehouse: Warehouse) -> None:
+    """A column that a feed has gained is NULL in the rows from before, until their source is read again."""
+    for feed, columns in FEEDS.items():
+        present = warehouse.column(f"describe raw.{feed}")
+        for column in (column for column in columns if column.name not in present):
+            for table in _event_tables(warehouse) if feed == "events" else [f"raw.{feed}"]:
+                warehouse.execute(f"alter table {table} add column {column.name} {column.sql_type}")
+
+
+def _event_tables(warehouse: Warehouse) -> list[str]:
+    built = warehouse.tables("analytics") & {"fct_shipments", "shipment_changes"}
+    return ["raw.events", *(f"analytics.{name}" for name in built)]
 
 
 def _rebuild_key_hashes(warehouse: Warehouse) -> None:
@@ -43,8 +58,7 @@ def _rebuild_key_hashes(warehouse: Warehouse) -> None:
     )
     if warehouse.value("select probe from control.key_hash") == probe:
         return
-    built = warehouse.tables("analytics") & {"fct_shipments", "shipment_changes"}
-    for table in ("raw.events", *(f"analytics.{name}" for name in built)):
+    for table in _event_tables(warehouse):
         warehouse.execute(f"update {table} set key_hash = {KEY_HASH}")
     warehouse.execute("update control.builds set inputs = null")
     warehouse.execute("delete from control.key_hash")
