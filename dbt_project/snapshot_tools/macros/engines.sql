@@ -4,8 +4,9 @@
     {{ moment }} - ({{ minutes }}) * interval '1' minute
 {%- endmacro %}
 
+{# The operator takes a DATETIME too, for a project whose clock is one. #}
 {% macro bigquery__snapshot_tools_minutes_before(moment, minutes) -%}
-    timestamp_sub({{ moment }}, interval ({{ minutes }}) minute)
+    {{ moment }} - interval ({{ minutes }}) minute
 {%- endmacro %}
 
 
