@@ -139,6 +139,10 @@ def _configure(folder, installation):
         "discovery.uri": f"http://127.0.0.1:{ports['coordinator']}",
         "internal-communication.shared-secret": secret,
         "http-server.log.enabled": "false",
+        # Each of a statement's many stages has buffers of its own.
+        "query.max-memory-per-node": "1300MB",
+        "exchange.max-buffer-size": "8MB",
+        "sink.max-buffer-size": "8MB",
         "task.concurrency": 1,
         "task.max-writer-count": 1,
         "query.remote-task.max-error-duration": "20s",
