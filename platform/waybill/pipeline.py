@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 
 from waybill import alerts, disk, finance, reports
+from waybill.engines import placement
+from waybill.errors import WaybillError
 from waybill.feeds import FEEDS
 from waybill.home import Home
 from waybill.landing import deliveries, readings
@@ -29,12 +31,26 @@ def session(
     with open_writer(home, command, now, on_wait=on_wait, open_connection=open_connection) as writer:
         try:
             yield writer
-        except Exception:
+        except Exception as error:
             # Whatever stopped the run may stop this too, and the first error is the one to show.
             with suppress(Exception):
-                _finish(writer)
+                if isinstance(error, WaybillError) and not _has_left_a_trace(writer):
+                    writer.warehouse.execute("delete from control.runs where run_id = ?", writer.run_id)
+                else:
+                    _finish(writer)
             raise
         _finish(writer)
+
+
+def _has_left_a_trace(writer: Writer) -> bool:
+    """A command that was refused before it did anything is no run, and must not move the recorded clock."""
+    warehouse = writer.warehouse
+    tables = warehouse.column(
+        "select schema_name || '.' || table_name from duckdb_columns() "
+        "where column_name = 'run_id' and database_name = 'warehouse' and schema_name in ('raw', 'control', 'published')"
+    )
+    traces = ("(from control.runs where outcome is not null)" if name == "control.runs" else name for name in tables)
+    return any(warehouse.value(f"select count(*) from {rows} where run_id = {writer.run_id}") for rows in traces)
 
 
 def _finish(writer: Writer) -> None:
@@ -71,7 +87,8 @@ def request_backfill(writer: Writer, first: date, last: date) -> None:
 
 
 def follow_settings(writer: Writer) -> None:
-    """Bring raw in line with the settings. This comes before anything is judged to be up to date."""
+    """Bring the engine and raw in line with the settings, before anything is judged to be up to date."""
+    placement.mirror_of(writer)
     readings.follow_business_timezone(writer)
 
 

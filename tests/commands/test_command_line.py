@@ -72,6 +72,8 @@ def test_a_mistake_gets_its_cause_and_no_traceback(loaded, words, status, messag
     finished = loaded.cli(*words, expect=status)
     assert message in finished.stderr
     assert finished.stdout == ""
+    with open_writer(loaded.home, "the clock has not moved", moment("2026-03-03")):
+        pass
 
 
 def test_a_mistyped_home_is_not_created(tmp_path):

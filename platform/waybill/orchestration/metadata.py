@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from waybill.transform.builds import READ_BY_PYTHON
 from waybill.transform.checks import CheckResult
 from waybill.writer import Writer
 
@@ -30,7 +31,7 @@ def model_metadata(writer: Writer, name: str, seconds: float | None) -> dict[str
     is_table = writer.warehouse.value(
         "select count(*) from duckdb_tables() where schema_name = 'analytics' and table_name = ?", name
     )
-    if is_table:
+    if is_table and (writer.settings.warehouse.engine == "duckdb" or name in READ_BY_PYTHON):
         metadata["dagster/row_count"] = writer.warehouse.value(f"select count(*) from analytics.{name}")
     return metadata
 

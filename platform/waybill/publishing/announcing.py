@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+from waybill.engines import placement
 from waybill.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -14,7 +15,7 @@ TIMEOUT_SECONDS = 600
 
 def run_after_publish(writer: Writer) -> None:
     """A failure warns and is tried again by the next run. The command's words may hold secrets, and are not shown."""
-    version = writer.published_version
+    version = placement.version_in_engine(writer)
     if version <= writer.warehouse.value("select coalesce(max(version), 0) from control.announced"):
         return
     if writer.settings.after_publish and (problem := _run(writer, version)):
