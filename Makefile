@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LINT_HOME := .venv/lint-home
 
 .PHONY: demo test lint install
 
@@ -14,7 +15,11 @@ lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/sqlfluff lint --processes 0 dbt_project platform
+	$(BIN)/sqlfluff lint --templater placeholder $(addprefix platform/waybill/,warehouse publishing bench/sql)
+	# The models are linted as dbt compiles them, which takes a warehouse that has had a run.
+	rm -rf $(LINT_HOME) && $(BIN)/waybill init --home $(LINT_HOME) > /dev/null && $(BIN)/waybill run --home $(LINT_HOME)
+	WAYBILL_WAREHOUSE=$(abspath $(LINT_HOME))/private/warehouse.duckdb \
+		$(BIN)/sqlfluff lint --templater dbt $(addprefix dbt_project/,models snapshots tests)
 
 install: .venv/installed
 

@@ -96,6 +96,8 @@ class Home:
         is_new = self.format_version() is None
         if self.root.exists() and not self.root.is_dir():
             raise UsageError(f"{self.root} is a file. A home is a folder: name another with --home.")
+        if "?" in str(self.root):
+            raise UsageError(f'DuckDB can\'t write under a path with "?", as {self.root} is. Rename that folder.')
         for folder in (self.raw, self.published, self.private, self.dagster):
             folder.mkdir(parents=True, exist_ok=True)
         _copy_template(self.dagster / "dagster.yaml")

@@ -19,7 +19,10 @@ by_version as (
         sum(revenue_delta) as revenue_delta,
         sum(case when cause != 'new' then revenue_delta end) as restated
     from changes
-    where event_date in (select event_date from changes where version > {{ reconciled_version() }})
+    where
+        event_date in (
+            select newer.event_date from changes as newer where newer.version > {{ reconciled_version() }}
+        )
     group by version, event_date, carrier_id
 ),
 
@@ -126,9 +129,10 @@ breaks as (
             when status = old_status then settled_at
             when status = 'cleared' then {{ time_literal(run.now) }}
         end as settled_at,
-        {%- for column in ['resolved_by', 'reason', 'resolved_difference', 'resolved_overbilled_shipments'] %}
-        case when status = 'resolved' then {{ column }} end as {{ column }}{{ ',' if not loop.last }}
-        {%- endfor %}
+        case when status = 'resolved' then resolved_by end as resolved_by,
+        case when status = 'resolved' then reason end as reason,
+        case when status = 'resolved' then resolved_difference end as resolved_difference,
+        case when status = 'resolved' then resolved_overbilled_shipments end as resolved_overbilled_shipments
     from flagged
 )
 

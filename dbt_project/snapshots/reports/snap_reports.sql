@@ -1,4 +1,4 @@
-{#- `line` and `capture_id` are outside the fingerprint. They say in what order, and from where, a version first came. -#}
+{#- `line` and `capture_id` are outside the fingerprint. They say how, and from where, a version first came. -#}
 {% snapshot snap_reports %}
 
 {{ config(strategy='report', unique_key='report_row_id') }}

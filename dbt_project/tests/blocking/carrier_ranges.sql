@@ -20,7 +20,7 @@ judged as (
             when effective_start < previous_end then 'a version overlaps the one before'
             when effective_start > previous_end then 'a version follows a gap'
             when is_last and effective_end != {{ end_of_time() }} then 'a version ends with none to follow'
-            when is_current is distinct from is_last then 'a version has the wrong is_current'
+            when not coalesce(is_current = is_last, false) then 'a version has the wrong is_current'
             when copies_of_key != 1 then 'a version has no carrier_key of its own'
         end as detail
     from neighbours

@@ -2,7 +2,8 @@
 -- finds the winners another way than the models do: all delivered rows, less those that another row beats.
 {% set run = this_run() %}
 {% set compared_columns = ['shipment_id', 'event_type', 'carrier_key'] + event_values() %}
-{% set delivered_columns = ['shipment_id', 'event_type', 'is_void', 'updated_at', 'reading_id', 'line'] + event_values() %}
+{% set delivered_columns = ['shipment_id', 'event_type', 'is_void', 'updated_at', 'reading_id', 'line']
+    + event_values() %}
 
 with readings as (
     select * from {{ source('raw', 'reading_states') }}
@@ -55,6 +56,12 @@ delivered as (
     where reading_id not in (select reading_id from unpublished_readings where is_arrival)
 ),
 
+repeated_keys as (
+    select key_hash from with_history
+    group by key_hash
+    having count(*) > 1
+),
+
 rivals as (
     select
         with_history.*,
@@ -65,7 +72,7 @@ rivals as (
     inner join readings on with_history.reading_id = readings.reading_id
     where
         readings.is_live
-        and with_history.key_hash in (select key_hash from with_history group by key_hash having count(*) > 1)
+        and with_history.key_hash in (select key_hash from repeated_keys)
 ),
 
 marked as (
@@ -200,14 +207,14 @@ terms as (
 
 differences as (
     select
-        comparison,
-        event_date,
-        carrier_id,
-        sum(row_count) as row_count,
-        sum(revenue) as revenue,
-        sum(carrier_cost) as carrier_cost
+        terms.comparison,
+        terms.event_date,
+        terms.carrier_id,
+        sum(terms.row_count) as row_count,
+        sum(terms.revenue) as revenue,
+        sum(terms.carrier_cost) as carrier_cost
     from terms
-    group by comparison, event_date, carrier_id
+    group by terms.comparison, terms.event_date, terms.carrier_id
     having
         sum(terms.row_count) != 0 or sum(terms.revenue) != 0 or sum(terms.carrier_cost) != 0 or sum(terms.checksum) != 0
 ),

@@ -24,7 +24,7 @@ class WriterResource(dg.ConfigurableResource[Writer]):
         assert context.run and context.log
         with pipeline.session(
             Home(Path(self.home)),
-            f"dagster run {context.run.run_id}",
+            f"dagster {context.run.job_name} {context.run.run_id}",
             on_wait=context.log.warning,
             open_connection=self.warehouse.get_connection,
         ) as writer:

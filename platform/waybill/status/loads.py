@@ -35,7 +35,7 @@ def read(home: Home) -> Loads:
             """
             select max(clock) from history.runs
             where outcome in ('published', 'unchanged', 'held')
-                and (command = 'run' or starts_with(command, 'dagster run'))
+                and (command = 'run' or starts_with(command, 'dagster nightly_load '))
             """
         )
         [(last_run_id, outcome, detail)] = reader.rows(

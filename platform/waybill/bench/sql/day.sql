@@ -30,7 +30,9 @@ winners as (
     union all
     select candidates.* from candidates
     semi join repeated_keys using (shipment_id, event_type)
-    qualify row_number() over (partition by shipment_id, event_type order by coalesce(updated_at, landed_at) desc) = 1
+    qualify row_number() over (
+        partition by shipment_id, event_type order by coalesce(candidates.updated_at, candidates.landed_at) desc
+    ) = 1
 )
 
 select
@@ -49,6 +51,7 @@ left join analytics.dim_carrier as carriers
         winners.carrier_id = carriers.carrier_id
         and winners.event_timestamp >= carriers.effective_start
         and winners.event_timestamp < carriers.effective_end
-where winners.is_void is not true
+where
+    winners.is_void is not true
     and winners.event_timestamp >= $day
     and winners.event_timestamp < $next_day;

@@ -17,4 +17,4 @@ from (
     select * from $added
     union all by name
     select * from $removed
-)
+) as signed
