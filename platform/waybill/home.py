@@ -1,6 +1,7 @@
 """A home: the one folder that holds the settings, the inbox and everything that the product keeps."""
 
 import os
+import re
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -96,8 +97,9 @@ class Home:
         is_new = self.format_version() is None
         if self.root.exists() and not self.root.is_dir():
             raise UsageError(f"{self.root} is a file. A home is a folder: name another with --home.")
-        if "?" in str(self.root):
-            raise UsageError(f'DuckDB can\'t write under a path with "?", as {self.root} is. Rename that folder.')
+        # DuckDB, dbt and Dagster's SQLite read these as parts of a URL, and would write somewhere else.
+        if found := re.search(r"[?#]|%[0-9A-Fa-f]{2}", str(self.root)):
+            raise UsageError(f'The path of a home can\'t have "{found[0]}", as {self.root} does. Rename that folder.')
         for folder in (self.raw, self.published, self.private, self.dagster):
             folder.mkdir(parents=True, exist_ok=True)
         _copy_template(self.dagster / "dagster.yaml")

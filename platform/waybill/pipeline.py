@@ -47,7 +47,7 @@ def _has_left_a_trace(writer: Writer) -> bool:
     warehouse = writer.warehouse
     tables = warehouse.column(
         "select schema_name || '.' || table_name from duckdb_columns() "
-        "where column_name = 'run_id' and database_name = 'warehouse' and schema_name in ('raw', 'control', 'published')"
+        "where column_name = 'run_id' and database_name = 'warehouse' and not starts_with(schema_name, 'analytics')"
     )
     traces = ("(from control.runs where outcome is not null)" if name == "control.runs" else name for name in tables)
     return any(warehouse.value(f"select count(*) from {rows} where run_id = {writer.run_id}") for rows in traces)

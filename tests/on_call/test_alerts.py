@@ -163,7 +163,7 @@ def test_a_load_is_overdue_from_five_in_the_business_time_zone_and_says_so_once_
     [alert] = alerts_at("2026-03-08 09:00")
     assert "No load has finished by 05:00 on 2026-03-08 (America/New_York)." in alert
     assert alerts_at("2026-03-08 09:01") == []
-    finish("dagster run 1", "2026-03-09 05:00", "held")
+    finish("dagster nightly_load 1", "2026-03-09 05:00", "held")
     assert alerts_at("2026-03-09 09:00") == []
     assert len(alerts_at("2026-03-10 09:00")) == 1
 

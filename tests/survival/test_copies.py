@@ -57,7 +57,7 @@ def test_a_backup_overwrites_nothing_and_stays_outside_the_home(site, tmp_path):
 
 def test_a_moved_home_works_under_any_name(site, tmp_path):
     site.run("2026-03-03")
-    moved = Site(Home(site.root.rename(tmp_path / "it's {{ a }} [home] *#%20 é=1")))
+    moved = Site(Home(site.root.rename(tmp_path / "it's {{ a }} [home] *% é=1")))
 
     assert moved.cli("sql", "select sum(revenue) as total from fct_shipments", "--format", "csv").stdout.split() == [
         "total",
@@ -65,12 +65,13 @@ def test_a_moved_home_works_under_any_name(site, tmp_path):
     ]
     assert revenue_seen_by_another_client(moved) == 15
     moved.deliver("events/third.csv", [delivered("S3", "2026-03-03 10:00", revenue=1)])
-    moved.cli("run", "--now", "2026-03-04", env={"WAYBILL_DBT_CACHE": ""})
+    assert "Telemetry" not in moved.cli("run", "--now", "2026-03-04").stderr
     assert revenue_seen_by_another_client(moved) == 16
 
 
-def test_the_one_character_that_duckdb_cannot_take_in_a_path_is_refused(tmp_path):
-    assert "Rename that folder" in Site(Home(tmp_path / "why?")).cli("init", expect=2).stderr
+@pytest.mark.parametrize("name", ["why?", "no #1", "a%20b"])
+def test_a_path_that_the_databases_would_take_for_a_url_is_refused(tmp_path, name):
+    assert "Rename that folder" in Site(Home(tmp_path / name)).cli("init", expect=2).stderr
 
 
 @pytest.mark.parametrize("words", [["run"], ["sql", "select 1"], ["init"], ["status"]])

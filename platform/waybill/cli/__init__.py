@@ -58,6 +58,6 @@ def main() -> None:
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (WaybillError, OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+    except (WaybillError, OSError, duckdb.Error) as error:
         console.warn(str(error))
         sys.exit(error.exit_status if isinstance(error, WaybillError) else 1)

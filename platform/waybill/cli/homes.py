@@ -49,7 +49,8 @@ def ui(
     os.execve(
         sys.executable,
         [sys.executable, "-m", "dagster", "dev", "-m", "waybill.definitions", "-h", "127.0.0.1", "-p", str(port)],
-        os.environ | {"WAYBILL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster)},
+        os.environ
+        | {"WAYBILL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster), "DAGSTER_DISABLE_TELEMETRY": "1"},
     )
 
 

@@ -1,9 +1,14 @@
 """Runs a job for the command line: in this process, with the caller's writer, in the history that the UI shows."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date, timedelta
 
 import dagster as dg
+from sqlalchemy.exc import DBAPIError
 
+from waybill.errors import WaybillError
 from waybill.home import Home
 from waybill.orchestration import build_definitions
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
@@ -16,7 +21,9 @@ COMMAND_TAG = "waybill/command"
 def open_instance(home: Home) -> dg.DagsterInstance:
     # Capturing a step's output would take the terminal from the progress line, and start two processes a step.
     no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
-    return dg.DagsterInstance.local_temp(str(home.dagster), overrides={"compute_logs": no_capture})
+    # dagster.yaml switches telemetry off too, but Dagster doesn't find it under a path that has brackets.
+    overrides = {"compute_logs": no_capture, "telemetry": {"enabled": False}}
+    return dg.DagsterInstance.local_temp(str(home.dagster), overrides=overrides)
 
 
 def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> None:
@@ -27,7 +34,7 @@ def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date]
     if first != last:
         tags |= {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
     job = build_definitions(writer.home).resolve_job_def(job_name)
-    with open_instance(writer.home) as instance:
+    with _explaining_storage_errors(writer.home), open_instance(writer.home) as instance:
         _fail_abandoned_runs(instance)
         result = job.execute_in_process(
             instance=instance,
@@ -42,6 +49,17 @@ def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date]
         errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
         causes = [(error.cause or error).message.strip() for error in errors if error]
         writer.record_outcome("failed", "\n".join(causes) or "it was stopped")
+
+
+@contextmanager
+def _explaining_storage_errors(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, DBAPIError) as error:
+        raise WaybillError(
+            f"Dagster could not keep its history in {home.dagster}: {getattr(error, 'orig', error)}. Check the disk. "
+            "If the history is damaged, remove that folder: nothing else depends on it."
+        ) from None
 
 
 def _fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
