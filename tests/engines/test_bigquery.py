@@ -3,6 +3,8 @@
 import re
 
 import pytest
+import sqlglot
+from sqlglot import exp
 
 from waybill import selftest
 from waybill.engines.engine import connect
@@ -50,6 +52,18 @@ def test_merging_and_recounting_name_their_dates_as_constants(played):
     statements = [sql for sql, _ in played.statements if re.search(pattern, sql)]
     assert len(statements) == 8
     assert [sql for sql in statements if "event_date in (date '" not in sql] == []
+
+
+def test_no_join_is_of_a_kind_that_zetasql_takes_and_bigquery_is_known_to_refuse(played):
+    """An outer join needs an equality between its sides, and no join's condition may hold a subquery."""
+    for sql in {sql for sql, _ in played.statements}:
+        for join in sqlglot.parse_one(sql, "bigquery").find_all(exp.Join):
+            if condition := join.args.get("on"):
+                assert not condition.find(exp.Select), join.sql()
+                terms = condition.flatten() if isinstance(condition, exp.And) else [condition]
+                equalities = (term for term in terms if isinstance(term, exp.EQ))
+                is_keyed = any(term.left.find(exp.Column) and term.right.find(exp.Column) for term in equalities)
+                assert is_keyed or not join.side, join.sql()
 
 
 def test_every_statement_carries_the_cap_on_bytes_billed(played):

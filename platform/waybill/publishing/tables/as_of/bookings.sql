@@ -4,9 +4,10 @@ select
     coalesce(windows.period, strftime(changes.event_date, '%Y-%m')) as period,
     windows.period is not null as is_adjustment
 from history.changes as changes
-left join history.ledger_windows as windows
-    on
-        changes.version > windows.after_version
-        and changes.version <= windows.through_version
-        and changes.event_date < windows.frozen_before
+left join (
+    select versions.version, spans.period, spans.frozen_before
+    from history.versions as versions
+    inner join history.ledger_windows as spans
+        on versions.version > spans.after_version and versions.version <= spans.through_version
+) as windows on changes.version = windows.version and changes.event_date < windows.frozen_before
 where changes.version <= $version
