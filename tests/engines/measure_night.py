@@ -70,7 +70,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parcels", type=int, default=350_000)
-    parser.add_argument("--days", type=int, default=6)
+    parser.add_argument("--days", type=int, default=2)
     arguments = parser.parse_args()
     folder, workload = arguments.folder.resolve(), Benchmark(1, arguments.parcels, history_days=arguments.days)
 
