@@ -49,9 +49,7 @@ def measure(cluster, site, workload):
             except subprocess.TimeoutExpired:
                 seen |= queries(cluster)
     seconds, cpu = time.monotonic() - started, cpu_seconds_of_children() - cpu_before
-    print(
-        f"exit status {load.returncode}, {seconds:.0f} s, load average {os.getloadavg()[1]:.1f}, Waybill CPU {cpu:.0f} s"
-    )
+    print(f"exit status {load.returncode}, {seconds:.0f} s, load {os.getloadavg()[1]:.1f}, Waybill CPU {cpu:.0f} s")
 
     steps, peak = defaultdict(Counter), 0
     for key, query in (seen | queries(cluster)).items():
