@@ -110,3 +110,14 @@ def test_assets_may_be_materialized_alone_in_any_order_even_in_an_empty_home(hom
     assert home.version == 0
     assert execute(home, partition_key="2026-03-01").success
     assert home.rows_by_date() == {"2026-03-01": 1}
+
+
+def test_a_backfill_that_dagster_splits_around_the_fact_reaches_the_gate_checked(loaded):
+    loaded.deliver("events/late.csv", [delivered("S3", "2026-02-10 10:00")])
+    backfill = {"dagster/backfill": "split"}
+    days = {"dagster/asset_partition_range_start": "2026-02-01", "dagster/asset_partition_range_end": "2026-02-03"}
+
+    assert execute(loaded, assets=["raw_events", "stg_event_readings", "int_delivered_amounts"], tags=backfill).success
+    assert execute(loaded, assets=["fct_shipments"], tags=backfill | days).success
+    assert execute(loaded, assets=["int_member_days", "daily_revenue", "published_version"], tags=backfill).success
+    assert loaded.version == 2

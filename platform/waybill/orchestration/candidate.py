@@ -10,11 +10,11 @@ from waybill import pipeline
 from waybill.orchestration.dbt import Result, Translator, asset_manifest, results, selected_nodes
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.transform import candidate
-from waybill.transform.builds import out_of_date
 from waybill.transform.project import Project
 from waybill.writer import Writer
 
 FACT = "fct_shipments"
+BACKFILL_TAG = "dagster/backfill"
 
 
 def candidate_assets(project: Project, days: dg.DailyPartitionsDefinition) -> dg.AssetsDefinition:
@@ -29,19 +29,14 @@ def candidate_assets(project: Project, days: dg.DailyPartitionsDefinition) -> dg
         context: dg.AssetExecutionContext, writer: dg.ResourceParam[Writer]
     ) -> Iterator[Result | dg.AssetMaterialization]:
         selected = selected_nodes(context)
-        is_pending_only = PENDING_ONLY_TAG in context.run.tags
         own_keys = set(context.partition_keys) if FACT in selected and _has_partitions(context) else set()
 
         with pipeline.step(writer):
             pipeline.follow_settings(writer)
-            if is_pending_only:
-                asked = selected.intersection(candidate.nodes_to_build(writer))
-            elif own_keys:
-                # To materialize a day is to rebuild it from raw, through the models that lead to the fact.
+            if own_keys and PENDING_ONLY_TAG not in context.run.tags:
+                # To materialize a day is to rebuild it from raw.
                 pipeline.request_backfill(writer, date.fromisoformat(min(own_keys)), date.fromisoformat(max(own_keys)))
-                asked = selected | _leading_to_fact(project).intersection(out_of_date(writer, candidate.CANDIDATE))
-            else:
-                asked = selected
+            asked = _nodes_to_build(context, writer, project, selected)
             build = pipeline.build_candidate(writer, asked)
             changed = candidate.changed_dates(writer) if FACT in build.seconds else {}
 
@@ -59,7 +54,13 @@ def _has_partitions(context: dg.AssetExecutionContext) -> bool:
     return bool(context.has_partition_key or context.has_partition_key_range)
 
 
-def _leading_to_fact(project: Project) -> set[str]:
-    """With their checks, which a backfill that Dagster splits into several runs would otherwise leave out of date."""
-    models = project.ancestors([FACT])
-    return models | {node.name for node in project.nodes.values() if node.is_check and node.parents <= models}
+def _nodes_to_build(
+    context: dg.AssetExecutionContext, writer: Writer, project: Project, selected: set[str]
+) -> set[str]:
+    stale = set(candidate.nodes_to_build(writer))
+    if PENDING_ONLY_TAG in context.run.tags:
+        return selected & stale
+    if BACKFILL_TAG in context.run.tags:
+        # Dagster may split a backfill into runs before, for and after the fact. Only the middle one knows the dates.
+        return stale if FACT in selected else selected & stale
+    return selected | (project.ancestors([FACT]) & stale if FACT in selected else set())

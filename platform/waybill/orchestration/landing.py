@@ -10,7 +10,7 @@ from waybill.landing.deliveries import land
 from waybill.wording import listed
 from waybill.writer import Writer
 
-GROUP = "landing"
+_GROUPS = {"events": "shipments", "carriers": "carriers", "costs": "finance"}
 _CONTENTS = {"events": "Carrier status files", "carriers": "Carrier master data", "costs": "Finance's cost feed"}
 
 
@@ -20,7 +20,7 @@ _CONTENTS = {"events": "Carrier status files", "carriers": "Carrier master data"
             f"raw_{feed}",
             description=f"{contents} from inbox/{feed}/. Each delivery's bytes are kept, and its rows are typed "
             "or quarantined. Bytes that have landed before are skipped.",
-            group_name=GROUP,
+            group_name=_GROUPS[feed],
             kinds={"python", "duckdb"},
             skippable=True,
         )
