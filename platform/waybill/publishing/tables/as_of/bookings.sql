@@ -5,7 +5,10 @@ select
     windows.period is not null as is_adjustment
 from history.changes as changes
 left join (
-    select versions.version, spans.period, spans.frozen_before
+    select
+        versions.version,
+        spans.period,
+        spans.frozen_before
     from history.versions as versions
     inner join history.ledger_windows as spans
         on versions.version > spans.after_version and versions.version <= spans.through_version
