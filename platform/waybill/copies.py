@@ -46,7 +46,7 @@ def _give_up(why: str) -> None:
     raise WaybillError(why)
 
 
-def back_up(home: Home, destination: Path, with_inbox: bool = True) -> Home:
+def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetime | None = None) -> Home:
     """Make `destination` a home of its own, as this one stands between two runs."""
     backup = Home.locate(destination)
     if backup.root.is_relative_to(home.require().root):
@@ -78,7 +78,7 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True) -> Home:
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     sync(backup.root)
-    write_catalog(backup, "backup")
+    write_catalog(backup, "backup", now)
     return backup
 
 

@@ -61,3 +61,6 @@ def main() -> None:
     except (WaybillError, OSError, duckdb.Error) as error:
         console.warn(str(error))
         sys.exit(error.exit_status if isinstance(error, WaybillError) else 1)
+    finally:
+        # Otherwise the interpreter walks them all once more on its way out.
+        gc.freeze()

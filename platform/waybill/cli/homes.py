@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -45,6 +46,8 @@ def ui(
             f"Port {port} can't be used ({os.strerror(error.errno or 0)}). Give another with --port."
         ) from None
     console.say(f"Dagster is starting on http://127.0.0.1:{port}. Stop it with Ctrl-C.")
+    # Dagster treats SIGTERM as it does SIGINT, which a shell's background job starts out ignoring.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.chdir(home.dagster)
     os.execve(
         sys.executable,
@@ -60,7 +63,8 @@ def backup(
         bool, typer.Option(help="Raw has every file that has landed, so the inbox may be left out.")
     ] = True,
     folder: HomeOption = None,
+    now: NowOption = None,
 ) -> None:
     """Copy the home as it stands between two runs. The copy is a home, and works where it is."""
-    copy = copies.back_up(Home.locate(folder), destination, with_inbox=inbox)
+    copy = copies.back_up(Home.locate(folder), destination, with_inbox=inbox, now=now)
     console.say(f"Backed up to {copy.root}. Check it with `{command('verify', '--home', copy.root)}`.")
