@@ -38,7 +38,7 @@ def call(site, *words):
     return result.stdout
 
 
-def accept(site, now, by="kim"):
+def accept(site, now, by="on-call"):
     with site.session(now) as writer:
         holds.accept(writer, by, "it is right")
         return pipeline.load(writer, land=False)
@@ -61,15 +61,15 @@ def test_the_command_that_status_suggests_ends_a_hold(held):
 
 
 def test_accept_publishes_and_leaves_a_record_and_the_next_bad_file_holds_again(held):
-    said = call(held, "accept", "--by", "kim", "--reason", "a charter", "--now", "2026-03-10T02:00")
+    said = call(held, "accept", "--by", "on-call", "--reason", "a charter", "--now", "2026-03-10T02:00")
 
     assert said.startswith("Accepted amount_variance on 2026-03-09 for ACME.\n")
     assert held.version == 2
     assert held.rows(ACTIONS) == [
-        ("accept", "amount_variance on 2026-03-09 for ACME", "kim", "a charter", datetime(2026, 3, 10, 2))
+        ("accept", "amount_variance on 2026-03-09 for ACME", "on-call", "a charter", datetime(2026, 3, 10, 2))
     ]
     assert held.rows("select check_name, event_date, carrier_id, accepted_by from waivers") == [
-        ("amount_variance", date(2026, 3, 9), "ACME", "kim")
+        ("amount_variance", date(2026, 3, 9), "ACME", "on-call")
     ]
     assert "Nothing is wrong." in status(held, "2026-03-10 06:00")
     assert held.night("2026-03-10 03:00", events=day_of(9, "ACME", start=100, scale=100)).outcome == "held"
@@ -114,10 +114,10 @@ def test_a_blocking_check_is_never_waived_and_the_suggested_backfill_mends_it(si
 
 
 def test_a_pause_holds_loads_until_resume_and_both_are_logged(site):
-    call(site, "pause", "--reason", "an audit", "--by", "kim", "--now", "2026-03-09T02:00")
+    call(site, "pause", "--reason", "an audit", "--by", "on-call", "--now", "2026-03-09T02:00")
     assert site.night("2026-03-10", events=[row for name in CARRIERS for row in day_of(9, name)]).outcome == "held"
     report = status(site, "2026-03-10 06:00")
-    assert "Publication is paused, by kim since 2026-03-09 02:00 UTC: an audit" in report
+    assert "Publication is paused, by on-call since 2026-03-09 02:00 UTC: an audit" in report
     assert report.endswith("Next: waybill resume")
 
     call(site, "resume", "--now", "2026-03-10T07:00")

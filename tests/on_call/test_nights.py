@@ -31,8 +31,8 @@ def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepare
 
     play(site, NETWORK, range(SHARED_NIGHTS, 30))
     with site.session("2026-03-05 09:00") as writer:
-        finance.signoff(writer, "2026-02", "kim")
-        finance.close(writer, "2026-02", "lee")
+        finance.signoff(writer, "2026-02", "controller")
+        finance.close(writer, "2026-02", "director")
 
     assert receiver.take() == []
     assert site.rows("select * from check_results where not passed") == []
