@@ -12,6 +12,7 @@ from dbt.artifacts.resources.types import NodeType
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
+from dbt_common.behavior_flags import BehaviorFlagRendered
 
 from waybill.engines.engine import Engine
 from waybill.engines.mirror import source_name
@@ -21,6 +22,10 @@ from waybill.home import Home
 from waybill.transform.project import PROJECT_DIR, Project
 
 log = logging.getLogger(__name__)
+
+# To label each of its flags, dbt reads the source of its whole call stack, eight times a command. Under Dagster
+# that can take longer than a small build, and the label shows only in a deprecation notice.
+BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")  # type: ignore[method-assign]
 
 
 @dataclass(frozen=True)
