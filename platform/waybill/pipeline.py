@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import date, datetime
 
+import duckdb
+
 from waybill import alerts, disk, finance, reports
 from waybill.engines import placement
 from waybill.errors import WaybillError
@@ -34,23 +36,25 @@ def session(
         except Exception as error:
             # Whatever stopped the run may stop this too, and the first error is the one to show.
             with suppress(Exception):
-                if isinstance(error, WaybillError) and not _has_left_a_trace(writer):
-                    writer.warehouse.execute("delete from control.runs where run_id = ?", writer.run_id)
-                else:
+                if not (isinstance(error, WaybillError) and _forget_if_traceless(writer)):
                     _finish(writer)
             raise
         _finish(writer)
 
 
-def _has_left_a_trace(writer: Writer) -> bool:
+def _forget_if_traceless(writer: Writer) -> bool:
     """A command that was refused before it did anything is no run, and must not move the recorded clock."""
-    warehouse = writer.warehouse
-    tables = warehouse.column(
-        "select schema_name || '.' || table_name from duckdb_columns() "
-        "where column_name = 'run_id' and database_name = 'warehouse' and not starts_with(schema_name, 'analytics')"
-    )
-    traces = ("(from control.runs where outcome is not null)" if name == "control.runs" else name for name in tables)
-    return any(warehouse.value(f"select count(*) from {rows} where run_id = {writer.run_id}") for rows in traces)
+    warehouse, this_run = writer.warehouse, f"run_id = {writer.run_id}"
+    try:
+        tables = warehouse.column(
+            "select schema_name || '.' || table_name from duckdb_columns() where column_name = 'run_id' "
+            "and database_name = 'warehouse' and not starts_with(schema_name, 'analytics') and table_name != 'runs'"
+        )
+        if any(warehouse.value(f"select count(*) from {table} where {this_run}") for table in tables):
+            return False
+        return bool(warehouse.value(f"delete from control.runs where {this_run} and outcome is null"))
+    except duckdb.Error:
+        return False
 
 
 def _finish(writer: Writer) -> None:
