@@ -2,13 +2,10 @@
 -- carrier differ only here. Keys stand as their hash, which is quick to look up in all history; two keys that share
 -- one are both recomputed, and told apart by their text from then on.
 {% set run = this_run() %}
+{#- Not a CTE: DuckDB would copy all history into memory for one that is read several times. #}
+{% set events = source('raw', 'events') %}
 
-with events as (
-    select * from {{ source('raw', 'events') }}
-    where reason is null
-),
-
-readings as (
+with readings as (
     select * from {{ ref('stg_event_readings') }}
 ),
 
@@ -33,23 +30,27 @@ moved_ranges as (
 ),
 
 touched as (
-    select key_hash from events
-    {%- if not run.restate_all %}
-    where reading_id in (select reading_id from readings where pending_cause is not null)
-    {%- endif %}
+    select key_hash from {{ events }}
+    where
+        reason is null
+        {%- if not run.restate_all %}
+        and reading_id in (select reading_id from readings where pending_cause is not null)
+        {%- endif %}
 
     union all
 
     select events.key_hash
-    from events
+    from {{ events }} as events
     inner join {{ source('control', 'backfills') }} as backfills
         on events.event_timestamp >= backfills.starts_at and events.event_timestamp < backfills.ends_at
+    where events.reason is null
 
     union all
 
     select events.key_hash
-    from events
+    from {{ events }} as events
     inner join moved_ranges on {{ in_carrier_range('events', 'moved_ranges') }}
+    where events.reason is null
 ),
 
 looked_up as (
@@ -57,8 +58,8 @@ looked_up as (
         key_hash,
         count(*) > 1 as is_contested,
         min(reading_id) as first_reading_id
-    from events
-    where key_hash in (select key_hash from touched)
+    from {{ events }}
+    where reason is null and key_hash in (select key_hash from touched)
     group by key_hash
 )
 

@@ -42,10 +42,11 @@ known_keys as (
     where first_reading_id <= (select max(reading_id) from {{ source('published', 'readings') }})
 ),
 
+-- With IN for this join, DuckDB expects more of these rows than of the winners, and hashes all the winners.
 published as (
     {%- if fact %}
-    select * from {{ fact }}
-    where key_hash in (select key_hash from known_keys)
+    select fact.* from {{ fact }} as fact
+    inner join known_keys on fact.key_hash = known_keys.key_hash
     {%- else %}
     select
         *,
