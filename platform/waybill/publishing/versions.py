@@ -124,7 +124,8 @@ def _export(writer: Writer, changes: str, version: int, sign: int) -> _ExportedF
     kind = "added" if sign == 1 else "removed"
     name, draft = f"changes/{version:06}.{kind}.parquet", writer.home.scratch / f"{kind}.parquet"
     row_count = writer.warehouse.value(
-        f"copy (from ({changes}) where sign = {sign}) to {literal(str(draft))} (format parquet)"
+        f"copy (from ({changes}) where sign = {sign}) to {literal(str(draft))} "
+        "(format parquet, compression zstd, compression_level 1)"
     )
     if not row_count:
         return None
