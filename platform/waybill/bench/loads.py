@@ -13,6 +13,7 @@ from waybill.bench.results import Result
 from waybill.bench.scratch import Scratch, bytes_in
 from waybill.bench.workload import Workload
 from waybill.home import Home
+from waybill.warehouse import Warehouse, connect
 from waybill.wording import counted
 
 log = logging.getLogger(__name__)
@@ -89,4 +90,15 @@ def _home_name(workload: Workload) -> str:
 
 
 def _bytes_beside_raw(home: Home) -> int:
-    return bytes_in(home.root) - bytes_in(home.raw)
+    """The writer's file counts by the fact's blocks: its size would hide a night in room that a first load freed."""
+    with connect(home.warehouse) as connection:
+        warehouse = Warehouse(connection)
+        warehouse.execute("set enable_progress_bar = false")
+        fact_bytes = warehouse.value(
+            """
+            select count(distinct block) * (select block_size from pragma_database_size())
+            from pragma_storage_info('analytics.fct_shipments'), unnest([block_id] || additional_block_ids) as t (block)
+            where block >= 0
+            """
+        )
+    return bytes_in(home.root) - bytes_in(home.raw) - home.warehouse.stat().st_size + int(fact_bytes)
