@@ -7,7 +7,7 @@
 
 with contested_keys as (
     select key_hash from {{ ref('int_pending_keys') }}
-    where is_contested
+    where is_contested and {{ in_key_batch() }}
 ),
 
 -- Nearly every key is delivered once, and needs no ranking. Every key of a pending reading is pending, so those rows
@@ -17,6 +17,7 @@ unopposed as (
     from {{ ref('stg_events') }} as events
     where
         pending_cause is not null
+        and {{ in_key_batch() }}
         and not exists (select 1 from contested_keys where contested_keys.key_hash = events.key_hash)
 
     union all
@@ -29,6 +30,7 @@ unopposed as (
             select key_hash from {{ ref('int_pending_keys') }}
             where
                 not is_contested
+                and {{ in_key_batch() }}
                 and first_reading_id in (
                     select reading_id from {{ ref('stg_event_readings') }}
                     where pending_cause is null

@@ -1,6 +1,9 @@
 -- The candidate's change set: one row per fact row that it adds (sign 1) or removes (sign -1), against the published
 -- version. Publishing appends it to the log that readers see. A winner with the published values makes no row.
-{{ config(pre_hook='{{ rewind_working_fact() }}') }}
+{{ config(
+    pre_hook=['{{ rewind_working_fact() }}', '{{ choose_first_key_batch() }}'],
+    post_hook='{{ add_other_key_batches(this, model.compiled_code) }}'
+) }}
 
 {% set run = this_run() %}
 {% set fact = working_fact() %}
@@ -39,7 +42,9 @@ wanted as (
 -- Only a key that was delivered before the published version can have a row in it.
 known_keys as (
     select key_hash from {{ ref('int_pending_keys') }}
-    where first_reading_id <= (select max(reading_id) from {{ source('published', 'readings') }})
+    where
+        first_reading_id <= (select max(reading_id) from {{ source('published', 'readings') }})
+        and {{ in_key_batch() }}
 ),
 
 -- With IN for this join, DuckDB expects more of these rows than of the winners, and hashes all the winners.

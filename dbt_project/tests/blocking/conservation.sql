@@ -5,6 +5,7 @@
 {% set delivered_columns = ['shipment_id', 'event_type', 'is_void', 'updated_at', 'reading_id', 'line']
     + event_values() %}
 
+{% set faults %}
 with readings as (
     select * from {{ source('raw', 'reading_states') }}
     where feed = 'events'
@@ -23,17 +24,19 @@ unpublished_readings as (
 -- beside an older fact, which duplicate_keys finds. Only a void row could hide it, so those are looked for in raw.
 keys_with_history as (
     select key_hash from {{ ref('int_pending_keys') }}
-    where is_contested or first_reading_id not in (select reading_id from unpublished_readings where is_arrival)
+    where
+        (is_contested or first_reading_id not in (select reading_id from unpublished_readings where is_arrival))
+        and {{ in_key_batch() }}
 
     union all
 
     select key_hash from {{ source('raw', 'events') }}
-    where is_void and key_hash in (select key_hash from {{ ref('int_pending_keys') }})
+    where is_void and key_hash in (select key_hash from {{ ref('int_pending_keys') }} where {{ in_key_batch() }})
 
     union all
 
     select key_hash from {{ source('raw', 'events') }}
-    where reading_id in (select reading_id from unpublished_readings where not is_arrival)
+    where reading_id in (select reading_id from unpublished_readings where not is_arrival) and {{ in_key_batch() }}
 ),
 
 with_history as (
@@ -47,7 +50,10 @@ with_history as (
 delivered as (
     select {{ delivered_columns | join(', ') }}
     from {{ source('raw', 'events') }}
-    where reason is null and reading_id in (select reading_id from unpublished_readings where is_arrival)
+    where
+        reason is null
+        and reading_id in (select reading_id from unpublished_readings where is_arrival)
+        and {{ in_key_batch() }}
 
     union all
 
@@ -132,7 +138,7 @@ expected as (
 touched_facts as (
     select event_date, {{ compared_columns | join(', ') }}
     from {{ ref('fct_shipments') }}
-    where added_version > {{ run.published_version }}
+    where added_version > {{ run.published_version }} and {{ in_key_batch() }}
 
     union all
 
@@ -249,3 +255,6 @@ select
 from unpublished_readings as readings
 left join kept on readings.reading_id = kept.reading_id
 where readings.rows_usable != coalesce(kept.row_count, 0)
+{% endset %}
+
+{{ in_each_key_batch(faults) }}

@@ -6,6 +6,7 @@ inputs, after each of its parents, and they are up to date too. So no order of b
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
@@ -22,6 +23,9 @@ READ_BY_PYTHON = (
     *("billed_days", "breaks", "ledger_windows", "reconciliation"),
 )
 """The models that are copied to the home when dbt has built them in another engine. Each is small."""
+
+KEYS_PER_MB = 3000
+"""How many keys with history one statement may join, for each MiB of DuckDB's memory. See macros/key_batches.sql."""
 
 
 @dataclass(frozen=True)
@@ -137,6 +141,7 @@ def _run_state(writer: Writer) -> dict[str, object]:
         "today": writer.today,
         "published_version": writer.published_version,
         "last_published_on": last_published_at and clock.business_date(last_published_at, settings.timezone),
+        "keys_per_batch": math.ceil(settings.warehouse.memory_limit_mb * KEYS_PER_MB),
         "restate_all": any(rules != (settings.timezone, sorted(settings.billable_events)) for rules in rules_then),
         **settings.model_dump(
             mode="json", include={"timezone", "billable_events", "holdback_minutes", "checks", "reconciliation"}
