@@ -55,7 +55,7 @@ def published_changes(writer: Writer, after_version: int = 0) -> str:
 def published_fact(writer: Writer, key_hash: str, condition: str = "true") -> str:
     """A query for the published rows, in the columns of the working copy."""
     return f"""
-        with log as (from ({published_changes(writer)}) where {condition})
+        with log as not materialized (from ({published_changes(writer)}) where {condition})
         select * exclude (version, sign, cause, delivery_id), {key_hash} as key_hash
         from (from log where sign = 1)
         anti join (from log where sign = -1) using (added_version, reading_id, line)
