@@ -5,6 +5,8 @@
 {% set delivered_columns = ['shipment_id', 'event_type', 'is_void', 'updated_at', 'reading_id', 'line']
     + event_values() %}
 
+-- The linter misjudges indents in a set block.
+-- noqa: disable=layout.indent
 {% set faults %}
 with readings as (
     select * from {{ source('raw', 'reading_states') }}
