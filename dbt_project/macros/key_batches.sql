@@ -6,9 +6,9 @@
     The range is in DuckDB variables, which also reach the views that a query reads. Without them, it is all keys.
 -#}
 
-{% macro in_key_batch(column='key_hash') -%}
+{% macro in_key_batch() -%}
     {%- if target.type == 'duckdb' -%}
-        {{ column }} between coalesce(getvariable('first_key_hash'), 0::ubigint)
+        key_hash between coalesce(getvariable('first_key_hash'), 0::ubigint)
         and coalesce(getvariable('last_key_hash'), {{ 2 ** 64 - 1 }}::ubigint)
     {%- else -%}
         true
@@ -43,8 +43,7 @@
 
 
 {#- Its post-hook, which runs before the commit. -#}
-{% macro add_other_key_batches(relation, query) %}
-    {% set count = key_batch_count() %}
+{% macro add_other_key_batches(relation, query, count) %}
     {% for batch in range(1, count) %}
         {% do choose_key_batch(batch, count) %}
         {% call statement('add_key_batch') %}insert into {{ relation }} {{ query }}{% endcall %}
@@ -55,12 +54,13 @@
 
 {#- For a check, which can have no hooks: the distinct rows of its query in all batches. -#}
 {% macro in_each_key_batch(query) -%}
-    {%- if key_batch_count() == 1 -%}
+    {%- set count = key_batch_count() -%}
+    {%- if count == 1 -%}
         {{ query }}
     {%- else -%}
-        {%- do choose_first_key_batch() -%}
+        {%- do choose_key_batch(0, count) -%}
         {%- call statement('first_key_batch') %}create or replace temporary table batches as {{ query }}{% endcall -%}
-        {%- do add_other_key_batches('temp.batches', query) -%}
+        {%- do add_other_key_batches('temp.batches', query, count) -%}
         select distinct * from temp.batches
     {%- endif -%}
 {%- endmacro %}

@@ -2,7 +2,7 @@
 -- version. Publishing appends it to the log that readers see. A winner with the published values makes no row.
 {{ config(
     pre_hook=['{{ rewind_working_fact() }}', '{{ choose_first_key_batch() }}'],
-    post_hook='{{ add_other_key_batches(this, model.compiled_code) }}'
+    post_hook='{{ add_other_key_batches(this, model.compiled_code, key_batch_count()) }}'
 ) }}
 
 {% set run = this_run() %}
