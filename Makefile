@@ -14,8 +14,9 @@ test: install
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	$(BIN)/sqlfluff lint --templater placeholder $(addprefix platform/waybill/,warehouse publishing bench/sql)
+	$(BIN)/sqlfluff lint --templater placeholder $(addprefix platform/waybill/,warehouse trials/bench/sql)
 	# The models are linted as dbt compiles them, which takes a warehouse that has had a run.
 	rm -rf $(LINT_HOME) && $(BIN)/waybill init --home $(LINT_HOME) > /dev/null && $(BIN)/waybill run --home $(LINT_HOME)
 	WAYBILL_WAREHOUSE=$(abspath $(LINT_HOME))/private/warehouse.duckdb \

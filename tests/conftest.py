@@ -6,7 +6,7 @@ import pytest
 from filelock import FileLock
 
 from support.homes import Site
-from waybill.home import Home
+from waybill.core.home import Home
 from waybill.transform.project import load_project
 
 # As in the command: dbt makes many objects, and collecting less often saves a good part of each load.

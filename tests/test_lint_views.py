@@ -7,8 +7,8 @@ import typer
 from typer.testing import CliRunner
 
 from waybill.cli.lint_views import lint_views as command
-from waybill.errors import UsageError
-from waybill.lint_views import lint_views
+from waybill.core.errors import UsageError
+from waybill.transform.lint_views import lint_views
 
 LIMIT = "LIMIT without ORDER BY"
 ROW_NUMBER = "a filter on row_number() without ORDER BY"

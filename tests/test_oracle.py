@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from support.oracle import Oracle
 from support.oracle_rules import BEGINNING, BLANK_MEMBER, END
-from waybill.synthetic.histories import (
+from waybill.trials.synthetic.histories import (
     CarrierRow,
     CloseMonth,
     EventRow,

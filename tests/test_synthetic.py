@@ -14,8 +14,8 @@ import pytest
 
 from support.oracle import Oracle
 from support.oracle_rules import business_date
-from waybill.settings import load_settings
-from waybill.synthetic.histories import (
+from waybill.core.settings import load_settings
+from waybill.trials.synthetic.histories import (
     Backfill,
     CloseMonth,
     EventRow,
@@ -26,7 +26,7 @@ from waybill.synthetic.histories import (
     Resume,
     random_history,
 )
-from waybill.synthetic.nights import (
+from waybill.trials.synthetic.nights import (
     AmountsInCents,
     Benchmark,
     HalfDay,

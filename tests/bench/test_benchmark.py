@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from support.homes import WAYBILL
-from waybill.synthetic.nights import Benchmark
+from waybill.trials.synthetic.nights import Benchmark
 
 PARCELS, DAYS = 4000, 6
 

@@ -7,18 +7,18 @@ import duckdb
 import pytest
 from typer.testing import CliRunner
 
-from waybill.bench import processes, running
-from waybill.bench.answer import answer_after_night
-from waybill.bench.plan import Part, Plan, Size, select_parts
-from waybill.bench.processes import Usage
-from waybill.bench.results import Outcome, Result
-from waybill.bench.scratch import Scratch
-from waybill.bench.startup import heavy_imports
-from waybill.bench.targets import judge
-from waybill.bench.workload import Workload
 from waybill.cli import app
-from waybill.errors import UsageError, WaybillError
-from waybill.synthetic.nights import Benchmark
+from waybill.core.errors import UsageError, WaybillError
+from waybill.trials.bench import processes, running
+from waybill.trials.bench.answer import answer_after_night
+from waybill.trials.bench.plan import Part, Plan, Size, select_parts
+from waybill.trials.bench.processes import Usage
+from waybill.trials.bench.results import Outcome, Result
+from waybill.trials.bench.scratch import Scratch
+from waybill.trials.bench.startup import heavy_imports
+from waybill.trials.bench.targets import judge
+from waybill.trials.bench.workload import Workload
+from waybill.trials.synthetic.nights import Benchmark
 
 SIZE = Size(2000, 3)
 ANY_ROW = "rowid = (select min(rowid) from fct_shipments where event_type = 'delivered' and updated_at is null)"

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from support.homes import WAYBILL, Site, delivered, moment
-from waybill.home import Home
-from waybill.writer import open_writer
+from waybill.core.home import Home
+from waybill.warehouse.writer import open_writer
 
 SCMS = Path(__file__).parents[3] / "shared/data/scms"
 

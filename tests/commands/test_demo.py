@@ -1,5 +1,5 @@
 from support.homes import Site
-from waybill.home import Home
+from waybill.core.home import Home
 
 
 def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):

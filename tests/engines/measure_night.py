@@ -18,7 +18,7 @@ import requests
 
 from engines.cluster import USER, Cluster, running_cluster
 from support.homes import WAYBILL, Site
-from waybill.synthetic.nights import Benchmark
+from waybill.trials.synthetic.nights import Benchmark
 
 UNITS = {"B": 1, "kB": 2**10, "MB": 2**20, "GB": 2**30, "ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 

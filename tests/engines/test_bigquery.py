@@ -6,9 +6,9 @@ import pytest
 import sqlglot
 from sqlglot import exp
 
-from waybill import selftest
-from waybill.engines.engine import connect
-from waybill.settings.warehouse import WarehouseSettings
+from waybill.core.settings.warehouse import WarehouseSettings
+from waybill.trials import selftest
+from waybill.warehouse.engines.engine import connect
 
 pytestmark = pytest.mark.bigquery
 

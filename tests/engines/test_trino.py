@@ -11,12 +11,12 @@ import pytest
 from engines.cluster import NODES, USER
 from engines.fixtures import shared_cluster
 from support.homes import WAYBILL, Site, carrier, delivered
-from waybill import selftest
-from waybill.engines.engine import EngineError, connect
-from waybill.errors import UsageError
-from waybill.home import Home
+from waybill.core.errors import UsageError
+from waybill.core.home import Home
 from waybill.landing import deliveries
 from waybill.transform import builds, candidate
+from waybill.trials import selftest
+from waybill.warehouse.engines.engine import EngineError, connect
 
 pytestmark = pytest.mark.trino
 

@@ -7,9 +7,9 @@ import pytest
 
 from support.homes import delivered
 from support.oracle import Oracle
-from waybill import selftest
-from waybill.engines.engine import EngineError
-from waybill.errors import UsageError
+from waybill.core.errors import UsageError
+from waybill.trials import selftest
+from waybill.warehouse.engines.engine import EngineError
 
 TRINO = '[warehouse]\nengine = "trino"\nhost = "127.0.0.1"\nstaging_url = "file:///staging"\n'
 

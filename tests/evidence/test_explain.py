@@ -4,9 +4,9 @@ from decimal import Decimal
 import pytest
 
 from support.evidence import command
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
 from waybill.evidence.explaining import Totals, explain
-from waybill.writer import writer_lock
+from waybill.warehouse.writer import writer_lock
 
 DAY = date(2026, 3, 1)
 

@@ -5,9 +5,9 @@ import dagster as dg
 import pytest
 
 from support.evidence import ODD_ID, command, contents
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
+from waybill.evidence.sampling import write_sample
 from waybill.orchestration import build_definitions
-from waybill.sampling import write_sample
 
 FILES = ["cost_lines.csv", "dim_carrier.csv", "fct_shipments.csv", "raw_events.csv"]
 

@@ -4,10 +4,10 @@ import pytest
 
 from support.evidence import ODD_ID, command, contents
 from support.homes import WAYBILL, delivered
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 from waybill.evidence.fates import count_fates
 from waybill.evidence.tracing import trace
-from waybill.writer import writer_lock
+from waybill.warehouse.writer import writer_lock
 
 
 def fates(site, shipment_id):

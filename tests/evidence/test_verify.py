@@ -8,9 +8,9 @@ import pytest
 from support.evidence import command, contents
 from support.homes import carrier, delivered
 from waybill import finance
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.core.files import sha256_of
 from waybill.evidence.verification import verify
-from waybill.files import sha256_of
 from waybill.landing import deliveries, store
 from waybill.landing.rereading import reread
 

@@ -5,7 +5,7 @@ import pytest
 from support.books import bill, cost_file, resolve, wait_until
 from support.homes import delivered, moment
 from waybill import finance
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
 from waybill.finance import reconciliation
 
 QUOTED = "O'Hare {{ 1 }}"

@@ -6,11 +6,12 @@ import pytest
 
 from support.books import assert_ledger_sums_to_the_fact, bill, close, ledger, resolve, signoff
 from support.homes import delivered
-from waybill import finance, pipeline
-from waybill.errors import WaybillError
+from waybill import finance
+from waybill.core.errors import WaybillError
 from waybill.finance import periods
 from waybill.finance.months import Month
 from waybill.finance.review import silent_days
+from waybill.operations import pipeline
 
 AT_FIRST = {("2026-02", False): (1000, 500), ("2026-03", False): (3000, 1500)}
 

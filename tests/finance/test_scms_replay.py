@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from support.books import assert_ledger_sums_to_the_fact, ledger
-from waybill import finance, pipeline
+from waybill import finance
+from waybill.operations import pipeline
 
 SCMS = Path(__file__).resolve().parents[3] / "shared" / "data" / "scms"
 CLOSES = [date(2014, month, 5) for month in range(2, 8)]

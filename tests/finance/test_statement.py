@@ -15,11 +15,11 @@ from python_calamine import CalamineWorkbook
 from support.books import bill, close, cost_file, resolve, signoff
 from support.homes import carrier, delivered, moment
 from waybill import finance
-from waybill.audit import log_action
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 from waybill.finance.months import Month
 from waybill.finance.statement import files_for
 from waybill.orchestration.launching import open_instance
+from waybill.warehouse.audit import log_action
 
 NAMES = ["<b>x</b>", "=1+1", "<r><t>x</t></r>", "$a^$ {{ 7*7 }}", "_佐川 & Söhne"]
 

@@ -4,12 +4,12 @@ import duckdb
 import pytest
 
 from support.homes import carrier, delivered
-from waybill import pipeline
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.operations import pipeline
 from waybill.publishing import gate
-from waybill.publishing.reader import read_published
 from waybill.transform import candidate
 from waybill.transform.project import load_project
+from waybill.warehouse.reader import read_published
 
 FACTS = "select shipment_id, revenue from fct_shipments order by all"
 FIRST_FACTS = [("S1", 10), ("S2", 20)]

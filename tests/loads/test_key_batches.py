@@ -5,8 +5,8 @@ from datetime import date
 import pytest
 
 from support.homes import carrier, delivered
-from waybill import pipeline
-from waybill.settings import Settings
+from waybill.core.settings import Settings
+from waybill.operations import pipeline
 from waybill.transform import builds, checks
 
 KEYS = range(24)

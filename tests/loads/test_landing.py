@@ -9,11 +9,11 @@ import time
 import pytest
 
 from support.homes import carrier, delivered, moment
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 from waybill.landing import store
 from waybill.landing.deliveries import land
-from waybill.publishing import catalog
-from waybill.writer import open_writer
+from waybill.warehouse import catalog
+from waybill.warehouse.writer import open_writer
 
 ROWS = [delivered("S1", "2026-03-01 10:00")]
 OTHER_ROWS = [delivered("S2", "2026-03-01 10:00")]

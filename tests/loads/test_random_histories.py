@@ -11,7 +11,7 @@ import pytest
 from support.comparison import assert_matches, play
 from support.oracle import Oracle
 from waybill.evidence.verification import verify
-from waybill.synthetic.histories import CloseMonth, random_history
+from waybill.trials.synthetic.histories import CloseMonth, random_history
 
 FIRST, LAST = map(int, os.environ.get("WAYBILL_SEEDS", "1-3").split("-"))
 

@@ -3,8 +3,8 @@ from importlib import resources
 
 import pytest
 
-from waybill.errors import UsageError
-from waybill.settings import Settings, load_settings
+from waybill.core.errors import UsageError
+from waybill.core.settings import Settings, load_settings
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_an_error_does_not_repeat_a_value_which_may_be_a_secret(tmp_path):
 
 
 def test_the_commented_settings_are_valid_and_show_the_defaults(tmp_path):
-    template = resources.files("waybill").joinpath("templates/waybill.toml").read_text()
+    template = resources.files("waybill.core").joinpath("templates/waybill.toml").read_text()
     file = tmp_path / "waybill.toml"
     file.write_text(re.sub(r"^# (\[|\w+ = )", r"\1", template, flags=re.MULTILINE))
     examples = {"sources": True, "reports": True, "reconciliation": {"owners"}}

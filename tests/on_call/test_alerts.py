@@ -12,10 +12,10 @@ import pytest
 
 from support.homes import moment
 from support.on_call import ALERTS, CARRIERS, SECRET, Receiver, day_of, status
-from waybill import alerts, pipeline
-from waybill.alerts.outbox import Alert, Outbox
-from waybill.alerts.watching import watch
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.operations import alerts, pipeline
+from waybill.operations.alerts.outbox import Alert, Outbox
+from waybill.operations.alerts.watching import watch
 
 NINTH = [row for name in CARRIERS for row in day_of(9, name)]
 

@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 
 from support.homes import moment
 from support.on_call import ALERTS, CARRIERS, day_of, eight_good_days, status
-from waybill import pipeline
 from waybill.cli import app
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
 from waybill.landing import rereading
 from waybill.landing.withdrawals import set_withdrawn
+from waybill.operations import pipeline
 from waybill.publishing import holds
 
 ACTIONS = "select action, subject, done_by, reason, done_at from actions"
@@ -247,7 +247,7 @@ def test_status_says_that_readers_are_not_safe_when_a_published_file_is_lost(sit
 def test_status_shows_open_breaks_and_a_disk_that_is_filling(site, monkeypatch):
     site.deliver("costs/march.csv", "carrier_id,event_date,amount\nBOLT,2026-03-01,500\n")
     site.run("2026-03-09 02:00")
-    monkeypatch.setattr("waybill.disk.days_left", lambda home: (3 * 1024**3, 9))
+    monkeypatch.setattr("waybill.warehouse.disk.days_left", lambda home: (3 * 1024**3, 9))
     report = status(site, "2026-03-09 02:05")
     assert "Break 1: BOLT on 2026-03-01, cost +500.00 (owner finance, open 0 days)" in report
     assert "The disk will be full in about 9 days." in report

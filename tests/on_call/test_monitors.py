@@ -6,8 +6,8 @@ import pytest
 
 from support.homes import delivered, event
 from support.on_call import CARRIERS, day_of, eight_good_days, failures, measured
-from waybill.errors import UsageError
-from waybill.settings.checks import Checks
+from waybill.core.errors import UsageError
+from waybill.core.settings.checks import Checks
 
 NINTH, EIGHTH = date(2026, 3, 9), date(2026, 3, 8)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typer.testing import CliRunner
 
 from support.homes import Site
-from waybill import reports
 from waybill.cli import app
-from waybill.reports import landing
+from waybill.landing.reports import landing
+from waybill.publishing import reports
 
 A = "lane,rate\nA,1\nB,2\n"
 B = "lane,rate\nA,1\nC,3\n"

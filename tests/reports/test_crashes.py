@@ -6,8 +6,8 @@ import pytest
 
 from reports.shelf import A, B, Shelf
 from support.homes import Site
-from waybill.home import Home
-from waybill.reports import keys, versions, watch
+from waybill.core.home import Home
+from waybill.publishing.reports import keys, versions, watch
 from waybill.transform import builds
 
 

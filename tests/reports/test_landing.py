@@ -5,10 +5,10 @@ import gzip
 import pytest
 
 from reports.shelf import A, B
-from waybill.errors import UsageError
+from waybill.core.errors import UsageError
 from waybill.landing import store
 from waybill.landing.withdrawals import set_withdrawn
-from waybill.reports import keys
+from waybill.publishing.reports import keys
 
 PAGE = "<!doctype html><title>Sign in</title>"
 

@@ -12,11 +12,11 @@ import dagster as dg
 import pytest
 
 from reports.shelf import A, B
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 from waybill.orchestration import build_definitions
 from waybill.orchestration import reports as wiring
 from waybill.transform import dbt_runner
-from waybill.writer import writer_lock
+from waybill.warehouse.writer import writer_lock
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 

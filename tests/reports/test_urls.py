@@ -6,10 +6,10 @@ import pytest
 import zstandard
 
 from reports.shelf import A, B
-from waybill.errors import FileRefusedError
-from waybill.reports import watch
-from waybill.reports.download import UnreachableError, download
-from waybill.settings.reports import ReportSettings
+from waybill.core.errors import FileRefusedError
+from waybill.core.settings.reports import ReportSettings
+from waybill.landing.reports.download import UnreachableError, download
+from waybill.publishing.reports import watch
 
 SECRET = "s3cr3t-t0ken"
 

@@ -6,16 +6,16 @@ from datetime import datetime
 
 import pytest
 
-from reading.files import public_data, workbook
+from formats.files import public_data, workbook
 from reports.shelf import A, B, Shelf
 from support.homes import delivered
-from waybill import pipeline
 from waybill.cli.loads import run_job
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
+from waybill.landing.formats import Table
 from waybill.landing.withdrawals import set_withdrawn
-from waybill.reading import Table
-from waybill.reports import diff
-from waybill.summary import summarize
+from waybill.operations import pipeline
+from waybill.operations.summary import summarize
+from waybill.publishing.reports import diff
 from waybill.transform import dbt_runner
 
 ODD_NAME = 'it\'s "{{ 1 }}" [a]*?; 100%'

@@ -6,7 +6,7 @@ import pytest
 
 from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
-from waybill.lint_views import lint_views
+from waybill.transform.lint_views import lint_views
 
 ORDERS = [(f"O{number}", line, number % 300) for number in range(400) for line in (1, 2)]
 

@@ -7,8 +7,8 @@ from support.oracle import PublishedFact
 from support.oracle_rules import BLANK_MEMBER, Member
 from waybill import finance
 from waybill.evidence.fates import count_fates
-from waybill.publishing.reader import read_published
-from waybill.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
+from waybill.trials.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
+from waybill.warehouse.reader import read_published
 
 
 def play(site, step):

@@ -6,9 +6,9 @@ from decimal import Decimal
 from typer.testing import CliRunner
 
 from support.homes import carrier, delivered, event
-from waybill import pipeline
 from waybill.cli import app
 from waybill.landing.withdrawals import set_withdrawn
+from waybill.operations import pipeline
 
 COSTS = "carrier_id,event_date,amount,shipment_id,invoice_id\n"
 ODD_ID = 'it\'s {{ 1 }}, "odd"'

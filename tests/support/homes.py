@@ -12,13 +12,13 @@ from pathlib import Path
 
 import duckdb
 
-from waybill import pipeline
-from waybill.home import Home
+from waybill.core.home import Home
 from waybill.landing.withdrawals import set_withdrawn
+from waybill.operations import pipeline
 from waybill.publishing import holds
-from waybill.publishing.reader import read_published
-from waybill.synthetic.histories import CarrierRow, EventRow, File
+from waybill.trials.synthetic.histories import CarrierRow, EventRow, File
 from waybill.warehouse import CONNECTION_CONFIG, Warehouse
+from waybill.warehouse.reader import read_published
 
 WAYBILL = str(Path(sys.executable).with_name("waybill"))
 

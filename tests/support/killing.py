@@ -25,7 +25,9 @@ def load_until_killed(site, now, deaths):
     """Returns whether the load was killed. `deaths` is a file that lists the boundaries used up."""
     context = multiprocessing.get_context("forkserver")
     # Imported once, in the server, so that each of the many processes starts at once.
-    context.set_forkserver_preload(["waybill.pipeline", "waybill.transform.dbt_runner", "dbt.task.build", "apprise"])
+    context.set_forkserver_preload(
+        ["waybill.operations.pipeline", "waybill.transform.dbt_runner", "dbt.task.build", "apprise"]
+    )
     process = context.Process(target=_load, args=(site, now, deaths, dict(os.environ)))
     process.start()
     process.join()

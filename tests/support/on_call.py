@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.homes import carrier, delivered, moment
-from waybill.status.report import describe
+from waybill.operations.status.report import describe
 
 CARRIERS = ("ACME", "BOLT", "CROW", "DART")
 SECRET = "s3cret-t0ken"

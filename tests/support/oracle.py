@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from support import oracle_rules as rules
 from support.oracle_rules import BLANK_MEMBER, Fact, Line
-from waybill.synthetic.histories import (
+from waybill.trials.synthetic.histories import (
     CarrierRow,
     CloseMonth,
     EventRow,

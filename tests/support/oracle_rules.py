@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from waybill.synthetic.histories import CarrierRow, EventRow
+from waybill.trials.synthetic.histories import CarrierRow, EventRow
 
 BEGINNING = datetime(1900, 1, 1)
 END = datetime(9999, 12, 31)

@@ -9,9 +9,10 @@ import duckdb
 import pytest
 
 from support.homes import WAYBILL, Site, delivered
-from waybill import migrations, pipeline
+from waybill.core.home import FORMAT_VERSION, Home
 from waybill.evidence.verification import verify
-from waybill.home import FORMAT_VERSION, Home
+from waybill.operations import pipeline
+from waybill.warehouse import migrations
 
 STORED_HOMES = Path(__file__).parents[1] / "fixtures/homes"
 
@@ -89,7 +90,7 @@ def test_a_migration_runs_once_and_again_only_if_it_failed(site, monkeypatch):
         if len(attempts) == 1:
             raise OSError("no room")
 
-    monkeypatch.setattr("waybill.home.FORMAT_VERSION", FORMAT_VERSION + 1)
+    monkeypatch.setattr("waybill.core.home.FORMAT_VERSION", FORMAT_VERSION + 1)
     monkeypatch.setitem(migrations.STEPS, FORMAT_VERSION, step)
     with pytest.raises(OSError, match="no room"), site.session():
         pass

@@ -16,12 +16,12 @@ from support.homes import WAYBILL
 from support.killing import load_until_killed
 from support.on_call import SECRET, Receiver
 from support.oracle import Oracle
-from waybill import disk
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 from waybill.evidence.verification import verify
 from waybill.orchestration.launching import open_instance
-from waybill.publishing.reader import read_published
-from waybill.synthetic.histories import Night, random_history
+from waybill.trials.synthetic.histories import Night, random_history
+from waybill.warehouse import disk
+from waybill.warehouse.reader import read_published
 
 HISTORY = random_history(seed=5, operations=False)
 FIRST, SECOND = [step for step in HISTORY.steps if isinstance(step, Night)][:2]

@@ -26,7 +26,7 @@ from waybill.cli import (
     reports,
     selftest,
 )
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [homes.init, demo.demo, homes.ui, homes.backup],

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from waybill.bench.plan import GROWTH_FACTOR, Part, Plan, Size, select_parts
 from waybill.cli import console, tables
-from waybill.errors import UsageError, WaybillError
-from waybill.wording import counted
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.wording import counted
+from waybill.trials.bench.plan import GROWTH_FACTOR, Part, Plan, Size, select_parts
 
 _FEWEST_PARCELS = 10
 _MOST_PARCELS = 50_000_000
@@ -54,8 +54,8 @@ def bench(
     home: Annotated[Path | None, typer.Option(hidden=True, help="Accepted as everywhere, and never opened.")] = None,
 ) -> None:
     """Measure a night against the alternatives, on generated files in a folder of its own."""
-    from waybill.bench import report
-    from waybill.bench.running import run_benchmark
+    from waybill.trials.bench import report
+    from waybill.trials.bench.running import run_benchmark
 
     plan = Plan(
         parts=select_parts(only or [], skip or []),

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from waybill.wording import printable
+from waybill.core.wording import printable
 
 SECONDS_BETWEEN_PROGRESS_LINES = 3
 

@@ -7,11 +7,11 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption
-from waybill.errors import WaybillError
-from waybill.home import Home
-from waybill.publishing.reader import read_published
-from waybill.settings import Settings
-from waybill.wording import command
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.settings import Settings
+from waybill.core.wording import command
+from waybill.warehouse.reader import read_published
 
 _BREAKS = "select kind, event_date, carrier_id, difference, owner from breaks where status = 'open'"
 _LEDGER = "select period, is_adjustment, sum(revenue) as revenue from ledger group by all order by all"
@@ -19,7 +19,7 @@ _LEDGER = "select period, is_adjustment, sum(revenue) as revenue from ledger gro
 
 def demo(context: typer.Context, folder: HomeOption = None) -> None:
     """Fill a new home from generated files over several nights, and show what happened."""
-    from waybill.synthetic.nights import LateBatch, Network, OverbilledInvoice
+    from waybill.trials.synthetic.nights import LateBatch, Network, OverbilledInvoice
 
     home = Home.locate(folder)
     _require_unused(home)

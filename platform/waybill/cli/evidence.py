@@ -8,8 +8,8 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption, parse_date
-from waybill.home import Home
-from waybill.wording import counted
+from waybill.core.home import Home
+from waybill.core.wording import counted
 
 
 def _text(argument: str) -> str:
@@ -73,7 +73,7 @@ def sample(
     folder: HomeOption = None,
 ) -> None:
     """Write an extract: some shipments with all their events, carriers, raw rows and cost lines."""
-    from waybill.sampling import write_sample
+    from waybill.evidence.sampling import write_sample
 
     written = write_sample(Home.locate(folder), out, shipments, seed, version)
     if written.shipments < shipments:

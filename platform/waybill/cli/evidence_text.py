@@ -5,10 +5,10 @@ from decimal import Decimal
 
 from waybill.cli import console
 from waybill.cli.tables import print_table
+from waybill.core.wording import counted, listed, money
 from waybill.evidence.explaining import Explanation, Step, Totals
 from waybill.evidence.row_changes import RowChange, Side
 from waybill.evidence.tracing import DeliveredRow, Trace
-from waybill.wording import counted, listed, money
 
 _BLANK = "(blank)"
 _VALUES = ("event_date", "event_timestamp", "carrier_id", "hub_id", "revenue", "carrier_cost")

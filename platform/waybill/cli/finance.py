@@ -7,9 +7,9 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption
-from waybill.errors import UsageError
-from waybill.home import Home
-from waybill.wording import command, counted, money
+from waybill.core.errors import UsageError
+from waybill.core.home import Home
+from waybill.core.wording import command, counted, money
 
 if TYPE_CHECKING:
     from waybill.finance.review import Review
@@ -38,7 +38,8 @@ def resolve(
     now: NowOption = None,
 ) -> None:
     """Settle open reconciliation breaks. This changes no amount."""
-    from waybill import finance, pipeline
+    from waybill import finance
+    from waybill.operations import pipeline
 
     with pipeline.session(Home.locate(folder), "resolve", now) as writer:
         resolved = finance.resolve(writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier)
@@ -50,7 +51,8 @@ def resolve(
 
 def signoff(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
     """Freeze an ended month's ledger at the present version, and list what may be missing from it."""
-    from waybill import finance, pipeline
+    from waybill import finance
+    from waybill.operations import pipeline
 
     home = Home.locate(folder)
     with pipeline.session(home, "signoff", now) as writer:
@@ -66,7 +68,8 @@ def signoff(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: 
 
 def close(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
     """Make a signed-off month final, and store its statement. The signer can't do this."""
-    from waybill import finance, pipeline
+    from waybill import finance
+    from waybill.operations import pipeline
 
     home = Home.locate(folder)
     with pipeline.session(home, "close", now) as writer:
@@ -86,8 +89,8 @@ def statement(
     now: NowOption = None,
 ) -> None:
     """Write a month's statement as a page and a workbook. A closed month gives the files that closed it."""
-    from waybill import clock
-    from waybill.files import write_atomically
+    from waybill.core import clock
+    from waybill.core.files import write_atomically
     from waybill.finance.months import Month
     from waybill.finance.statement import files_for
 
@@ -107,7 +110,7 @@ def _announce(home: Home, month: str) -> "Summary":
     from waybill.finance.statement.summary import summarize
     from waybill.orchestration.finance import statement_materialization
     from waybill.orchestration.launching import open_instance
-    from waybill.publishing.reader import read_published
+    from waybill.warehouse.reader import read_published
 
     with read_published(home) as reader:
         summary = summarize(reader, Month.parse(month))

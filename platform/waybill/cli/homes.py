@@ -10,12 +10,12 @@ from typing import Annotated
 
 import typer
 
-from waybill import copies
 from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption
-from waybill.errors import WaybillError
-from waybill.home import Home
-from waybill.wording import command
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.wording import command
+from waybill.operations import copies
 
 
 def init(folder: HomeOption = None, now: NowOption = None) -> None:

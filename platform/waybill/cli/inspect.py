@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from waybill.cli.options import HomeOption
-from waybill.errors import FileRefusedError, UsageError
-from waybill.feeds import FeedName
-from waybill.home import Home
-from waybill.wording import counted, printable
+from waybill.core.columns import FeedName
+from waybill.core.errors import FileRefusedError, UsageError
+from waybill.core.home import Home
+from waybill.core.wording import counted, printable
 
 if TYPE_CHECKING:
-    from waybill.reading.inspection import Inspection
+    from waybill.landing.formats.inspection import Inspection
 
 CELL_CHARACTERS = 30
 
@@ -38,9 +38,9 @@ def inspect(
 ) -> None:
     """Show how a file would be read, and settings to start from. Nothing is landed."""
     # Imported here, so that other commands don't wait for the readers.
-    from waybill.reading import ReadOptions
-    from waybill.reading.headers import HeaderRefusedError
-    from waybill.reading.inspection import inspect_file
+    from waybill.landing.formats import ReadOptions
+    from waybill.landing.formats.headers import HeaderRefusedError
+    from waybill.landing.formats.inspection import inspect_file
 
     place = Home.locate(home)
     settings = place.settings()
@@ -88,7 +88,7 @@ def _origin(path: Path, inbox: Path, feed: Feed | None, source: str | None) -> t
 
 
 def _show(inspection: "Inspection", file: Path) -> None:
-    from waybill.reading.suggestions import settings_block
+    from waybill.landing.formats.suggestions import settings_block
 
     outcome, options = inspection.outcome, inspection.options
     if isinstance(outcome, FileRefusedError):
@@ -111,8 +111,8 @@ def _show(inspection: "Inspection", file: Path) -> None:
 
 
 def _show_report(path: Path, file: Path) -> None:
-    from waybill.reading import read_cells
-    from waybill.reading.inspection import ROWS_SHOWN
+    from waybill.landing.formats import read_cells
+    from waybill.landing.formats.inspection import ROWS_SHOWN
 
     with TemporaryDirectory(prefix="waybill-inspect-") as folder:
         try:

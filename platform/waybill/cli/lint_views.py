@@ -14,7 +14,7 @@ def lint_views(
 ) -> None:
     """Name each view or ephemeral model that picks rows arbitrarily and is read by another model."""
     # Imported here, so that other commands don't wait for sqlglot.
-    from waybill.lint_views import lint_views as check
+    from waybill.transform.lint_views import lint_views as check
 
     lint = check(manifest)
     for finding in lint.findings:

@@ -8,11 +8,11 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption, parse_date
-from waybill.home import Home
+from waybill.core.home import Home
 
 if TYPE_CHECKING:
-    from waybill.summary import Summary
-    from waybill.writer import Writer
+    from waybill.operations.summary import Summary
+    from waybill.warehouse.writer import Writer
 
 
 def run(folder: HomeOption = None, now: NowOption = None) -> None:
@@ -29,7 +29,7 @@ def backfill(
     now: NowOption = None,
 ) -> None:
     """Rebuild event dates from raw in one run, and publish any difference."""
-    from waybill import pipeline
+    from waybill.operations import pipeline
 
     dates = (first, last or first)
     finish(
@@ -53,8 +53,9 @@ def run_job(
     dates: tuple[date, date] | None = None,
 ) -> "Summary":
     """Under one hold of the writer's lock: do `before`, then run a Dagster job."""
-    from waybill import finance, pipeline
-    from waybill.summary import summarize
+    from waybill import finance
+    from waybill.operations import pipeline
+    from waybill.operations.summary import summarize
 
     with pipeline.session(home, command, now) as writer:
         if before:

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from waybill import clock
 from waybill.cli import console
 from waybill.cli.loads import finish, run_job
 from waybill.cli.options import HomeOption, NowOption, parse_date
-from waybill.errors import UsageError, WaybillError
-from waybill.home import Home
-from waybill.wording import counted
+from waybill.core import clock
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.home import Home
+from waybill.core.wording import counted
 
 if TYPE_CHECKING:
     from waybill.landing.rereading import Difference
-    from waybill.writer import Writer
+    from waybill.warehouse.writer import Writer
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="Its path under inbox/, or its id where a path has several.")]
 Reason = Annotated[str, typer.Option("--reason", metavar="WHY", help="Why, for the log.")]
@@ -28,7 +28,7 @@ OptionalBy = Annotated[
 
 def status(folder: HomeOption = None, now: NowOption = None) -> None:
     """Show what is published, what is wrong, whether readers are safe, and the next command to type."""
-    from waybill.status.report import describe
+    from waybill.operations.status.report import describe
 
     home = Home.locate(folder)
     console.say(*describe(home, now or clock.real_now(), ("--home", home.root) if folder else ()))
@@ -36,7 +36,7 @@ def status(folder: HomeOption = None, now: NowOption = None) -> None:
 
 def pause(reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None) -> None:
     """Hold publication. Loads go on landing and checking, and readers keep their version."""
-    from waybill import pipeline
+    from waybill.operations import pipeline
     from waybill.publishing import holds
 
     with pipeline.session(Home.locate(folder), "pause", now) as writer:
@@ -110,7 +110,7 @@ def reread(
 ) -> None:
     """Read a source's deliveries again under today's settings, and publish the difference as one version."""
     from waybill.landing import rereading
-    from waybill.writer import open_writer
+    from waybill.warehouse.writer import open_writer
 
     if dry_run:
         with open_writer(Home.locate(folder), "reread --dry-run", now, keeps_clock=False) as writer:
@@ -134,7 +134,7 @@ def _show(differences: "list[Difference]") -> None:
 
 def test_alert(folder: HomeOption = None) -> None:
     """Send a test to each alert URL in the settings."""
-    from waybill.alerts.sending import send
+    from waybill.operations.alerts.sending import send
 
     home = Home.locate(folder).require()
     if not (urls := home.settings().alerts.urls):

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from waybill.clock import parse_time
-from waybill.errors import UsageError
+from waybill.core.clock import parse_time
+from waybill.core.errors import UsageError
 
 HomeOption = Annotated[
     Path | None,

@@ -9,10 +9,10 @@ import typer
 
 from waybill.cli import tables
 from waybill.cli.options import HomeOption
-from waybill.copies import follow_move
-from waybill.errors import WaybillError
-from waybill.home import Home
-from waybill.publishing.reader import read_published
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.operations.copies import follow_move
+from waybill.warehouse.reader import read_published
 
 
 class Format(StrEnum):

@@ -10,11 +10,11 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption
-from waybill.clock import parse_time
-from waybill.errors import UsageError
-from waybill.home import Home
-from waybill.publishing.reader import read_published
-from waybill.wording import counted, listed, printable
+from waybill.core.clock import parse_time
+from waybill.core.errors import UsageError
+from waybill.core.home import Home
+from waybill.core.wording import counted, listed, printable
+from waybill.warehouse.reader import read_published
 
 NameArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="The report: its file's name without the ending, or its [reports.NAME].")
@@ -45,7 +45,7 @@ def show(
     folder: HomeOption = None,
 ) -> None:
     """Print one whole version as CSV, in its own columns."""
-    from waybill.reports.published import find_version, read_rows
+    from waybill.publishing.reports.published import find_version, read_rows
 
     if number is not None and at is not None:
         raise UsageError("Give --report-version or --at, not both.")
@@ -62,9 +62,9 @@ def diff(
     folder: HomeOption = None,
 ) -> None:
     """Print the rows removed and added between two versions, as CSV."""
-    from waybill.reading import Table
-    from waybill.reports.diff import compare
-    from waybill.reports.published import find_version, read_rows
+    from waybill.landing.formats import Table
+    from waybill.publishing.reports.diff import compare
+    from waybill.publishing.reports.published import find_version, read_rows
 
     home = Home.locate(folder)
     with read_published(home) as reader:
@@ -85,7 +85,7 @@ def diff(
 
 def _print_csv(rows: Iterable[Sequence[str]]) -> None:
     """A file or a pipe gets the exact text in UTF-8. A terminal gets control characters spelled out."""
-    from waybill.csvtext import csv_line
+    from waybill.core.csvtext import csv_line
 
     lines = map(csv_line, rows)
     if sys.stdout.isatty():

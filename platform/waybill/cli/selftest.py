@@ -6,8 +6,8 @@ import typer
 
 from waybill.cli import console, tables
 from waybill.cli.options import HomeOption
-from waybill.errors import WaybillError
-from waybill.home import Home
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
 
 MOST_ROWS_SHOWN = 3
 
@@ -21,7 +21,7 @@ def selftest(
     folder: HomeOption = None,
 ) -> None:
     """Play a short history in a scratch schema of the configured warehouse, and compare every table with DuckDB's."""
-    from waybill import selftest as trial
+    from waybill.trials import selftest as trial
 
     home = Home.locate(folder)
     comparisons = trial.run(home, trial.DEFAULT_SEED if seed is None else seed)

@@ -10,8 +10,8 @@ from decimal import Decimal
 from rich.cells import cell_len
 
 from waybill.cli import console
-from waybill.csvtext import csv_line
-from waybill.wording import printable
+from waybill.core.csvtext import csv_line
+from waybill.core.wording import printable
 
 Rows = Iterable[Sequence[object]]
 

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from waybill.errors import WaybillError
-from waybill.home import Home
-from waybill.publishing.reader import read_published
-from waybill.sqltext import file_to_read, literal
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.sqltext import file_to_read, literal
 from waybill.warehouse import CONNECTION_CONFIG, Warehouse
-from waybill.writer import writer_lock
+from waybill.warehouse.reader import read_published
+from waybill.warehouse.writer import writer_lock
 
 
 @contextmanager

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from waybill.errors import UsageError
+from waybill.core.errors import UsageError
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
 from waybill.evidence.access import change_log, read_version
 from waybill.evidence.row_changes import CAUSING_FILES, IS_CAUSING_FILE, RowChange, paired
-from waybill.home import Home
-from waybill.sqltext import literal
 from waybill.warehouse import Warehouse
 
 _FIRST_ROWS = ("new", "late")

@@ -5,9 +5,9 @@ Which row wins is not decided here. The dbt model int_winners is asked.
 
 from collections import Counter
 
+from waybill.core.home import Home
 from waybill.evidence import dbt_sql
 from waybill.evidence.access import read_private
-from waybill.home import Home
 
 READINGS_NOW = "raw.reading_states"
 

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
+from waybill.core.wording import listed
 from waybill.evidence.access import change_log, read_private, read_version
 from waybill.evidence.fates import READINGS_PUBLISHED, cost_lines_with_fates, rows_with_fates
 from waybill.evidence.row_changes import RowChange, paired
-from waybill.home import Home
-from waybill.sqltext import literal
 from waybill.warehouse import Warehouse
-from waybill.wording import listed
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from waybill.audit import log_action
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.wording import listed, money
 from waybill.finance.months import Month
 from waybill.finance.reconciliation import refresh
-from waybill.wording import listed, money
-from waybill.writer import Writer
+from waybill.warehouse.audit import log_action
+from waybill.warehouse.writer import Writer
 
 
 @dataclass(frozen=True)

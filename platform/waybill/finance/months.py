@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Self
 
-from waybill.errors import UsageError
+from waybill.core.errors import UsageError
 
 
 @dataclass(frozen=True, order=True)

@@ -1,9 +1,9 @@
 """What a run did to the books, for the lines that end it."""
 
+from waybill.core.wording import counted, date_ranges, listed, money
 from waybill.finance import breaks
-from waybill.publishing.reader import read_published
-from waybill.wording import counted, date_ranges, listed, money
-from waybill.writer import Writer
+from waybill.warehouse.reader import read_published
+from waybill.warehouse.writer import Writer
 
 
 def summary_lines(writer: Writer) -> list[str]:

@@ -6,14 +6,14 @@ Each takes effect in one transaction. A month is closed before the next is signe
 from dataclasses import dataclass
 from datetime import date
 
-from waybill.audit import log_action
-from waybill.errors import UsageError, WaybillError
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.wording import command, counted
 from waybill.finance import approvals, breaks, review, statement, store
 from waybill.finance.months import Month
 from waybill.finance.reconciliation import FINANCE, published_now
 from waybill.transform import builds
-from waybill.wording import command, counted
-from waybill.writer import Writer
+from waybill.warehouse.audit import log_action
+from waybill.warehouse.writer import Writer
 
 MOST_BREAKS_SHOWN = 10
 

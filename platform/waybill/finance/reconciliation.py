@@ -6,11 +6,10 @@ dbt computes their next state from the settled one, and one transaction settles 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from waybill.publishing import catalog
-from waybill.publishing.reader import read_published
 from waybill.transform import builds
-from waybill.warehouse import Warehouse
-from waybill.writer import Writer
+from waybill.warehouse import Warehouse, catalog
+from waybill.warehouse.reader import read_published
+from waybill.warehouse.writer import Writer
 
 _VERDICTS = ("reconciliation", "breaks")
 _BILLING = ("stg_cost_lines", "billed_days", "replaced_costs")

@@ -10,11 +10,11 @@ from itertools import pairwise
 
 from pydantic import BaseModel
 
-from waybill import clock
+from waybill.core import clock
+from waybill.core.wording import counted, date_ranges, money
 from waybill.finance.months import Month
 from waybill.warehouse import Warehouse
-from waybill.wording import counted, date_ranges, money
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 SILENT, REFUSED, QUARANTINED, HELD = "Silent carriers", "Refused files", "Quarantined rows", "Held changes"
 TOPICS = (SILENT, REFUSED, QUARANTINED, HELD)

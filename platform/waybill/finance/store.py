@@ -4,12 +4,12 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from waybill.errors import WaybillError
-from waybill.files import write_atomically
+from waybill.core.errors import WaybillError
+from waybill.core.files import write_atomically
+from waybill.core.home import Home
 from waybill.finance.months import Month
-from waybill.home import Home
 from waybill.warehouse import Warehouse
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 Files = dict[str, bytes]
 """Content by file name."""

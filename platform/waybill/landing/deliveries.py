@@ -7,15 +7,15 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from waybill import disk
-from waybill.engines import carrier_table
-from waybill.errors import FileRefusedError
-from waybill.feeds import FeedName
+from waybill.core.columns import FeedName
+from waybill.core.errors import FileRefusedError
+from waybill.core.wording import command
 from waybill.landing import readings, store
+from waybill.landing.formats import limits
 from waybill.landing.inbox import InboxFile, StillGrowingError, find_files
-from waybill.reading import limits
-from waybill.wording import command
-from waybill.writer import Writer
+from waybill.warehouse import disk
+from waybill.warehouse.engines import carrier_table
+from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 

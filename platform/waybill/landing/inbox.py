@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from waybill.errors import FileRefusedError
-from waybill.home import Home
-from waybill.reading import limits
+from waybill.core.errors import FileRefusedError
+from waybill.core.home import Home
+from waybill.landing.formats import limits
 
 log = logging.getLogger(__name__)
 

@@ -7,15 +7,15 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from waybill.errors import FileRefusedError, WaybillError
-from waybill.feeds import FEEDS, FeedName
+from waybill.core.columns import FEEDS, FeedName
+from waybill.core.errors import FileRefusedError, WaybillError
+from waybill.core.settings import Settings
 from waybill.landing import store
-from waybill.reading import read_rows
-from waybill.reading.contract import ReadOptions, ReadSummary
-from waybill.settings import Settings
+from waybill.landing.formats import read_rows
+from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.warehouse import Warehouse
 from waybill.warehouse.setup import KEY_HASH
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 

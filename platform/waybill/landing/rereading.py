@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from waybill import clock
-from waybill.audit import log_action
-from waybill.errors import WaybillError
-from waybill.feeds import FEEDS, MONEY
+from waybill.core import clock
+from waybill.core.columns import FEEDS, MONEY
+from waybill.core.errors import WaybillError
+from waybill.core.wording import counted, listed, money
 from waybill.landing import readings
 from waybill.landing.readings import LoadedDelivery, Reading
-from waybill.wording import counted, listed, money
-from waybill.writer import Writer
+from waybill.warehouse.audit import log_action
+from waybill.warehouse.writer import Writer
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import zstandard
 
-from waybill.errors import WaybillError
-from waybill.files import move_into_place
-from waybill.home import Home
+from waybill.core.errors import WaybillError
+from waybill.core.files import move_into_place
+from waybill.core.home import Home
 
 
 def location(home: Home, sha256: str) -> Path:

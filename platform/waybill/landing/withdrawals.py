@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from waybill.audit import log_action
-from waybill.errors import WaybillError
-from waybill.writer import Writer
+from waybill.core.errors import WaybillError
+from waybill.warehouse.audit import log_action
+from waybill.warehouse.writer import Writer
 
 
 def find_delivery(writer: Writer, file: str) -> tuple[int, str, bool]:

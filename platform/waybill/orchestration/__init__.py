@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from waybill.home import Home
+from waybill.core.home import Home
 from waybill.orchestration import alerts, finance, jobs, landing, publishing, reports, sampling
 from waybill.orchestration.candidate import candidate_assets
 from waybill.orchestration.partitions import event_dates

@@ -2,10 +2,10 @@
 
 import dagster as dg
 
-from waybill import clock
-from waybill.alerts.watching import watch
-from waybill.errors import UsageError
-from waybill.home import Home
+from waybill.core import clock
+from waybill.core.errors import UsageError
+from waybill.core.home import Home
+from waybill.operations.alerts.watching import watch
 from waybill.transform.project import Project
 
 

@@ -6,12 +6,12 @@ from datetime import date
 import dagster as dg
 from dagster_dbt import dbt_assets
 
-from waybill import pipeline
+from waybill.operations import pipeline
 from waybill.orchestration.dbt import Result, Translator, asset_manifest, results, selected_nodes
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.transform import candidate
 from waybill.transform.project import Project
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 FACT = "fct_shipments"
 BACKFILL_TAG = "dagster/backfill"

@@ -10,7 +10,7 @@ from waybill.orchestration.metadata import check_metadata, model_metadata
 from waybill.transform import checks
 from waybill.transform.builds import Build
 from waybill.transform.project import Project
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 Result = dg.MaterializeResult[None] | dg.AssetCheckResult
 

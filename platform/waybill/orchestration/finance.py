@@ -7,15 +7,16 @@ import dagster as dg
 import pandas as pd
 from dagster_dbt import dbt_assets
 
-from waybill import finance, pipeline
+from waybill import finance
+from waybill.core.home import Home
 from waybill.finance.reconciliation import FINANCE, published_now
 from waybill.finance.statement.summary import Summary, month_in_hand, summarize
-from waybill.home import Home
+from waybill.operations import pipeline
 from waybill.orchestration.dbt import Result, Translator, asset_manifest, results, selected_nodes
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.orchestration.metadata import table
 from waybill.transform.project import Project
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 
 def definitions(home: Home, project: Project) -> dg.Definitions:

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import dagster as dg
 
+from waybill.core.settings import Settings
 from waybill.orchestration.partitions import nearest_key
-from waybill.settings import Settings
 
 PENDING_ONLY_TAG = "waybill/pending_only"
 """Marks a run that builds only what is pending. Any other run rebuilds its partitions from raw."""

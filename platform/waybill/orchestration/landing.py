@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from waybill import pipeline
-from waybill.feeds import FEEDS
+from waybill.core.columns import FEEDS
+from waybill.core.wording import listed
 from waybill.landing.deliveries import land
-from waybill.wording import listed
-from waybill.writer import Writer
+from waybill.operations import pipeline
+from waybill.warehouse.writer import Writer
 
 _GROUPS = {"events": "shipments", "carriers": "carriers", "costs": "finance"}
 _CONTENTS = {"events": "Carrier status files", "carriers": "Carrier master data", "costs": "Finance's cost feed"}

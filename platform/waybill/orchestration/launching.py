@@ -8,12 +8,12 @@ from datetime import date, timedelta
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from waybill.errors import WaybillError
-from waybill.home import Home
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
 from waybill.orchestration import build_definitions
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.orchestration.partitions import event_dates, nearest_key
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 COMMAND_TAG = "waybill/command"
 

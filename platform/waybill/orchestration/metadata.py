@@ -8,7 +8,7 @@ import pandas as pd
 
 from waybill.transform.builds import READ_BY_PYTHON
 from waybill.transform.checks import CheckResult
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 MOST_ROWS = 50
 

@@ -4,8 +4,8 @@ from datetime import date, timedelta
 
 import dagster as dg
 
-from waybill import clock
-from waybill.settings import Settings
+from waybill.core import clock
+from waybill.core.settings import Settings
 
 
 def event_dates(settings: Settings) -> dg.DailyPartitionsDefinition:

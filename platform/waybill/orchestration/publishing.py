@@ -5,10 +5,10 @@ from typing import Any
 
 import dagster as dg
 
-from waybill import pipeline
+from waybill.operations import pipeline
 from waybill.orchestration.metadata import changes_by_cause
 from waybill.publishing import gate
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 
 @dg.asset(

@@ -9,14 +9,16 @@ import dagster as dg
 from dagster_dbt import dbt_assets
 from filelock import FileLock, Timeout
 
-from waybill import pipeline
-from waybill.home import Home
+from waybill.core.home import Home
+from waybill.core.wording import listed
+from waybill.landing.reports import landing
+from waybill.landing.reports.queue import last_capture_id
+from waybill.operations import pipeline
 from waybill.orchestration.dbt import Result, Translator, asset_manifest, results, selected_nodes
-from waybill.reports import keys, landing, versions, watch
+from waybill.publishing.reports import keys, versions, watch
 from waybill.transform.builds import fingerprint
 from waybill.transform.project import Project
-from waybill.wording import listed
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 GROUP = "reports"
 SECONDS_BETWEEN_LOOKS = 8
@@ -53,7 +55,7 @@ def raw_reports(
             "paths": listed(landed.loaded, most=50),
             "warnings": "\n".join(landed.warnings),
         },
-        data_version=dg.DataVersion(str(versions.last_capture_id(writer))),
+        data_version=dg.DataVersion(str(last_capture_id(writer))),
     )
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
-from waybill import pipeline
-from waybill.home import Home
+from waybill.core.home import Home
+from waybill.operations import pipeline
 from waybill.warehouse import CONNECTION_CONFIG
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 
 class WriterResource(dg.ConfigurableResource[Writer]):

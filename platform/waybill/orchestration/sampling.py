@@ -6,11 +6,11 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
-from waybill.errors import WaybillError
-from waybill.home import Home
-from waybill.sampling import write_sample
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.evidence.sampling import write_sample
 from waybill.transform.project import Project
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 
 class SampleSettings(dg.Config):

@@ -5,8 +5,8 @@ import os
 import subprocess
 import sys
 
-from waybill.engines import placement
-from waybill.writer import Writer
+from waybill.warehouse.engines import placement
+from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from waybill.publishing import catalog, holds, versions
+from waybill.core.wording import listed
+from waybill.publishing import holds, versions
 from waybill.transform import candidate, checks
 from waybill.transform.builds import out_of_date
-from waybill.wording import listed
-from waybill.writer import Outcome, Writer
+from waybill.warehouse import catalog
+from waybill.warehouse.writer import Outcome, Writer
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Reasons not to publish a sound candidate yet: a pause, or a monitor that is set to hold."""
 
-from waybill.audit import log_action
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.core.wording import date_ranges, listed
 from waybill.transform import checks
-from waybill.wording import date_ranges, listed
-from waybill.writer import Writer
+from waybill.warehouse.audit import log_action
+from waybill.warehouse.writer import Writer
 
 
 def pause(writer: Writer, reason: str, by: str | None = None) -> None:

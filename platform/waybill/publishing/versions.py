@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from waybill.engines.placement import mirror_of
-from waybill.errors import WaybillError
-from waybill.files import move_into_place, sha256_of
-from waybill.sqltext import file_to_read, literal
+from waybill.core.errors import WaybillError
+from waybill.core.files import move_into_place, sha256_of
+from waybill.core.sqltext import file_to_read, literal
 from waybill.transform import candidate
 from waybill.transform.project import code_revision
-from waybill.writer import Writer
+from waybill.warehouse.engines.placement import mirror_of
+from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ def _settle(writer: Writer) -> None:
 def _change_set(writer: Writer, version: int) -> Iterator[str]:
     """A query for the rows that the version adds to the log."""
     if mirror := mirror_of(writer):
-        from waybill.publishing import in_engine
+        from waybill.warehouse.engines import in_engine
 
         with in_engine.change_set(mirror, version) as changes:
             yield changes

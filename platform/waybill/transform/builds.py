@@ -10,13 +10,13 @@ import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from waybill import clock
-from waybill.engines.mirror import Mirror, source_name
-from waybill.engines.placement import STAGES_AT_HOME, mirror_of
-from waybill.errors import WaybillError
+from waybill.core import clock
+from waybill.core.errors import WaybillError
 from waybill.transform import checks
 from waybill.transform.project import Node, Project, code_revision, load_project
-from waybill.writer import Writer
+from waybill.warehouse.engines.mirror import Mirror, source_name
+from waybill.warehouse.engines.placement import STAGES_AT_HOME, mirror_of
+from waybill.warehouse.writer import Writer
 
 READ_BY_PYTHON = (
     *("changes", "daily_revenue", "dim_carrier", "int_member_days"),

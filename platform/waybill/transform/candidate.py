@@ -2,12 +2,12 @@
 
 from datetime import date, timedelta
 
-from waybill import clock
-from waybill.errors import UsageError
+from waybill.core import clock
+from waybill.core.errors import UsageError
 from waybill.transform import checks
 from waybill.transform.builds import Stage, fingerprint, out_of_date
 from waybill.transform.project import load_project
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 
 def inputs(writer: Writer) -> str:

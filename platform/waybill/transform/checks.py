@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
-from waybill.settings import Settings
+from waybill.core.settings import Settings
+from waybill.core.wording import date_ranges, listed
 from waybill.transform.project import Node
-from waybill.wording import date_ranges, listed
-from waybill.writer import Writer
+from waybill.warehouse.writer import Writer
 
 Severity = Literal["block", "hold", "warn"]
 

@@ -14,12 +14,12 @@ from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from dbt_common.behavior_flags import BehaviorFlagRendered
 
-from waybill.engines.engine import Engine
-from waybill.engines.mirror import source_name
-from waybill.errors import WaybillError
-from waybill.files import write_atomically
-from waybill.home import Home
+from waybill.core.errors import WaybillError
+from waybill.core.files import write_atomically
+from waybill.core.home import Home
 from waybill.transform.project import PROJECT_DIR, Project
+from waybill.warehouse.engines.engine import Engine
+from waybill.warehouse.engines.mirror import source_name
 
 log = logging.getLogger(__name__)
 

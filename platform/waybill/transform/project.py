@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from waybill.home import Home
+from waybill.core.home import Home
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
 
 # The same as config_options in dbt's profile: DuckDB shares an open file only between equal configurations.
 CONNECTION_CONFIG: dict[str, Any] = {"custom_user_agent": "waybill", "autoinstall_known_extensions": False}

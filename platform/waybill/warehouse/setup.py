@@ -2,8 +2,8 @@
 
 from importlib import resources
 
-from waybill.feeds import FEEDS
-from waybill.settings import Settings
+from waybill.core.columns import FEEDS
+from waybill.core.settings import Settings
 from waybill.warehouse.connection import Warehouse
 
 KEY_HASH = "hash(shipment_id, event_type)"

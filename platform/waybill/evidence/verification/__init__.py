@@ -13,16 +13,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from waybill import disk
-from waybill.errors import WaybillError
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.wording import size
 from waybill.evidence.access import attach_private, workspace
 from waybill.evidence.verification import catalog, change_log, recomputed, records, stored_files
 from waybill.evidence.verification.findings import Findings
 from waybill.evidence.verification.replay import replay
-from waybill.home import Home
-from waybill.publishing import views
-from waybill.wording import size
-from waybill.writer import writer_lock
+from waybill.warehouse import disk, views
+from waybill.warehouse.writer import writer_lock
 
 log = logging.getLogger(__name__)
 

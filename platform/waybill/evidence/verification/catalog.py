@@ -5,12 +5,12 @@ from pathlib import Path
 
 import duckdb
 
+from waybill.core.home import Home
+from waybill.core.sqltext import file_to_read, identifier, literal
+from waybill.core.wording import listed
 from waybill.evidence.verification import digests
 from waybill.evidence.verification.findings import Fault, Findings
-from waybill.home import Home
-from waybill.sqltext import file_to_read, identifier, literal
 from waybill.warehouse import Warehouse
-from waybill.wording import listed
 
 _NAME = "published/current.duckdb"
 _WRITE_AGAIN = "Run `waybill run`, which writes it anew."

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
+from waybill.core.home import Home
+from waybill.core.wording import date_ranges, listed
 from waybill.evidence.access import change_log
 from waybill.evidence.verification import digests
 from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings
-from waybill.home import Home
 from waybill.warehouse import Warehouse
-from waybill.wording import date_ranges, listed
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ DuckDB's hash() may change between its releases, so a digest is never kept beyon
 from collections.abc import Iterable
 from typing import Any
 
-from waybill.feeds import FEEDS, FeedName
+from waybill.core.columns import FEEDS, FeedName
 from waybill.warehouse import Warehouse
 
 FACT_VALUES = (

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date
 
-from waybill.wording import command
+from waybill.core.wording import command
 
 RESTORE_FILE = "Restore it from a backup of the home."
 RESTORE_HOME = "Run `waybill pause --reason verify`, then restore the home from a backup that verifies."

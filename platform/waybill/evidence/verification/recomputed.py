@@ -4,14 +4,14 @@ import logging
 from collections.abc import Iterator
 from datetime import date
 
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
+from waybill.core.wording import counted, date_ranges, listed
 from waybill.evidence.access import change_log
 from waybill.evidence.verification import digests
 from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings, backfill
-from waybill.home import Home
-from waybill.sqltext import literal
 from waybill.transform.project import code_revision
 from waybill.warehouse import Warehouse
-from waybill.wording import counted, date_ranges, listed
 
 log = logging.getLogger(__name__)
 

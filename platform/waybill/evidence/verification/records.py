@@ -10,14 +10,13 @@ from pathlib import Path
 
 import duckdb
 
-from waybill.errors import WaybillError
+from waybill.core.columns import FEEDS
+from waybill.core.errors import WaybillError
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
 from waybill.evidence.access import workspace
 from waybill.evidence.verification import digests
-from waybill.feeds import FEEDS
-from waybill.home import Home
-from waybill.publishing import views
-from waybill.sqltext import literal
-from waybill.warehouse import Warehouse
+from waybill.warehouse import Warehouse, views
 
 FILE_NAME = "records.duckdb"
 

@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from waybill.errors import FileRefusedError
+from waybill.core.columns import FEEDS
+from waybill.core.errors import FileRefusedError
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
+from waybill.core.wording import command, counted, listed
 from waybill.evidence.verification import digests, records, stored_files
 from waybill.evidence.verification.findings import Fault, Findings
-from waybill.feeds import FEEDS
-from waybill.home import Home
 from waybill.landing import readings, store
-from waybill.reading.contract import ReadOptions
-from waybill.sqltext import literal
+from waybill.landing.formats.contract import ReadOptions
 from waybill.transform import builds, candidate
 from waybill.transform.project import load_project
-from waybill.wording import command, counted, listed
-from waybill.writer import Writer, open_writer
+from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
 

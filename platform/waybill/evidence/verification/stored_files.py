@@ -9,12 +9,12 @@ from pathlib import Path
 
 import zstandard
 
+from waybill.core.files import sha256_of
+from waybill.core.home import Home
+from waybill.core.wording import counted
 from waybill.evidence.verification.findings import RESTORE_FILE, Fault, Findings
-from waybill.files import sha256_of
-from waybill.home import Home
 from waybill.landing import store
 from waybill.warehouse import Warehouse
-from waybill.wording import counted
 
 log = logging.getLogger(__name__)
 

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
+from waybill.core.home import Home
+from waybill.core.settings import Settings
 from waybill.finance import store
 from waybill.finance.approvals import Approval
 from waybill.finance.months import Month
 from waybill.finance.statement import figures
-from waybill.home import Home
-from waybill.publishing.reader import read_published
-from waybill.settings import Settings
 from waybill.warehouse import Warehouse
+from waybill.warehouse.reader import read_published
 
 
 def files_for(home: Home, month: Month, now: datetime) -> tuple[store.Files, figures.Basis]:

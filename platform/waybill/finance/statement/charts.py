@@ -15,10 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from waybill.core.wording import money, printable
 from waybill.finance.months import Month
 from waybill.finance.statement.amounts import DELAYS
 from waybill.finance.statement.table import Table
-from waybill.wording import money, printable
 
 WIDTH_INCHES = 10.5
 ROUND_STEPS = (1, 2, 5, 10)

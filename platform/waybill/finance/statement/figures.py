@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 
-from waybill import clock
-from waybill.errors import WaybillError
+from waybill.core import clock
+from waybill.core.errors import WaybillError
+from waybill.core.settings import Settings
 from waybill.finance import approvals
 from waybill.finance.approvals import Approval, Signoff
 from waybill.finance.months import Month
 from waybill.finance.review import review
 from waybill.finance.statement import amounts, controls
 from waybill.finance.statement.table import Table
-from waybill.settings import Settings
 from waybill.warehouse import Warehouse
 
 _STATUS_NAMES = {"open": "Draft", "signed_off": "Signed off", "closed": "Closed"}

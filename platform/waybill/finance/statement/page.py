@@ -5,11 +5,11 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from waybill.core.wording import counted, money, printable
 from waybill.finance.review import TOPICS
 from waybill.finance.statement import charts
 from waybill.finance.statement.figures import Statement
 from waybill.finance.statement.table import Table
-from waybill.wording import counted, money, printable
 
 
 def render(statement: Statement) -> bytes:

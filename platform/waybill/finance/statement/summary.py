@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import date
 
+from waybill.core.wording import money
 from waybill.finance.months import Month
 from waybill.finance.statement import amounts, figures
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
-from waybill.wording import money
 
 
 @dataclass(frozen=True)

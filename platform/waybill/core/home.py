@@ -1,0 +1,116 @@
+"""A home: the one folder that holds the settings, the inbox and everything that the product keeps."""
+
+import os
+import re
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Self
+
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.files import write_atomically
+from waybill.core.settings import Settings, load_settings
+
+FORMAT_VERSION = 1
+INBOX_FOLDERS = ("events", "carriers", "costs", "reports")
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+
+    @classmethod
+    def locate(cls, folder: Path | None = None) -> Self:
+        """The given folder, else WAYBILL_HOME, else ./waybill-data. It need not exist."""
+        return cls(Path(folder or os.environ.get("WAYBILL_HOME") or "waybill-data").expanduser().resolve())
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "waybill.toml"
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def raw(self) -> Path:
+        return self.root / "raw"
+
+    @property
+    def published(self) -> Path:
+        return self.root / "published"
+
+    @property
+    def catalog(self) -> Path:
+        return self.published / "current.duckdb"
+
+    @property
+    def private(self) -> Path:
+        return self.root / "private"
+
+    @property
+    def warehouse(self) -> Path:
+        # dbt names the database after this file's stem, and that name is in the parsed project.
+        return self.private / "warehouse.duckdb"
+
+    @property
+    def scratch(self) -> Path:
+        """Emptied whenever a writer starts or ends."""
+        return self.private / "scratch"
+
+    @property
+    def dagster(self) -> Path:
+        return self.root / "dagster"
+
+    @property
+    def format_file(self) -> Path:
+        return self.private / "format_version"
+
+    def settings(self) -> Settings:
+        return load_settings(self.settings_file)
+
+    def format_version(self) -> int | None:
+        """None for a folder that is not a home yet. A home from a newer release is refused."""
+        try:
+            version = int(self.format_file.read_text())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValueError:
+            raise WaybillError(f"{self.format_file} is damaged. Restore it from a backup of the home.") from None
+        if version > FORMAT_VERSION:
+            raise WaybillError(
+                f"{self.root} has format version {version}, and this Waybill reads versions up to {FORMAT_VERSION}. "
+                "Upgrade Waybill to open it."
+            )
+        return version
+
+    def require(self) -> Self:
+        """A mistyped --home must not start a second, empty warehouse."""
+        if self.format_version() is None and not self.settings_file.exists() and not self.inbox.is_dir():
+            raise UsageError(
+                f"There is no home at {self.root}. Make one with `waybill init`, or name yours with --home."
+            )
+        return self
+
+    def create(self) -> Self:
+        """Add what is missing, and change nothing that is there."""
+        is_new = self.format_version() is None
+        if self.root.exists() and not self.root.is_dir():
+            raise UsageError(f"{self.root} is a file. A home is a folder: name another with --home.")
+        # DuckDB, dbt and Dagster's SQLite read these as parts of a URL, and would write somewhere else.
+        if found := re.search(r"[?#]|%[0-9A-Fa-f]{2}", str(self.root)):
+            raise UsageError(f'The path of a home can\'t have "{found[0]}", as {self.root} does. Rename that folder.')
+        for folder in (self.raw, self.published, self.private, self.dagster):
+            folder.mkdir(parents=True, exist_ok=True)
+        _copy_template(self.dagster / "dagster.yaml")
+        if is_new:
+            for name in INBOX_FOLDERS:
+                (self.inbox / name).mkdir(parents=True, exist_ok=True)
+            _copy_template(self.settings_file)
+            write_atomically(self.format_file, f"{FORMAT_VERSION}\n".encode())
+        return self
+
+
+def _copy_template(target: Path) -> None:
+    if not target.exists():
+        write_atomically(target, resources.files("waybill.core").joinpath("templates", target.name).read_bytes())

@@ -1,0 +1,73 @@
+"""The typed contents of waybill.toml. Each section has a module."""
+
+import tomllib
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, StrictInt, ValidationError, model_validator
+
+from waybill.core.columns import FEEDS, FeedName
+from waybill.core.errors import UsageError
+from waybill.core.settings.alerts import Alerts
+from waybill.core.settings.checks import Checks
+from waybill.core.settings.reconciliation import Reconciliation
+from waybill.core.settings.reports import ReportSettings
+from waybill.core.settings.section import Section, Zone
+from waybill.core.settings.sources import SourceSettings
+from waybill.core.settings.warehouse import WarehouseSettings
+
+__all__ = ["Settings", "SourceSettings", "load_settings"]
+
+
+class Settings(Section):
+    timezone: Zone = "UTC"
+    currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
+    start_date: Annotated[date, Field(ge=date(1900, 1, 2))] = date(2020, 1, 1)
+    billable_events: tuple[Annotated[str, AfterValidator(lambda name: name.strip().lower())], ...] = ()
+    holdback_minutes: Annotated[StrictInt, Field(ge=0, le=525_600)] = 60
+    after_publish: tuple[str, ...] = Field(default=(), repr=False)
+    sources: dict[str, SourceSettings] = {}
+    checks: Checks = Checks()
+    reconciliation: Reconciliation = Reconciliation()
+    alerts: Alerts = Alerts()
+    reports: dict[str, ReportSettings] = {}
+    warehouse: WarehouseSettings = WarehouseSettings()
+
+    @model_validator(mode="after")
+    def _sources_name_real_columns(self) -> Self:
+        for name, source in self.sources.items():
+            feed: FeedName = "carriers" if name == "carriers" else "costs" if name == "costs" else "events"
+            known = [column.name for column in FEEDS[feed]]
+            for table, keys in (
+                ("columns", source.columns),
+                ("constants", source.constants),
+                ("timestamp_formats", source.timestamp_formats),
+            ):
+                for key in keys:
+                    if key not in known:
+                        raise ValueError(
+                            f"sources.{name}.{table}.{key} is not a column of {feed}; they are {', '.join(known)}"
+                        )
+        return self
+
+    def source(self, name: str) -> SourceSettings:
+        return self.sources.get(name, SourceSettings())
+
+
+def load_settings(path: Path) -> Settings:
+    """Read waybill.toml. A missing file means the defaults. Errors never repeat a value, which may be a secret."""
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Settings()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            key = ".".join(str(part) for part in problem["loc"])
+            problems.append(f"{key}{': ' if key else ''}{problem['msg'].removeprefix('Value error, ')}")
+        raise UsageError(f"{path}: " + "\n".join(problems)) from None

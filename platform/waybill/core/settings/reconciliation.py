@@ -1,0 +1,20 @@
+"""[reconciliation]"""
+
+from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field, StrictInt, StringConstraints
+
+from waybill.core.settings.section import Section
+
+Amount = Annotated[Decimal, Field(ge=0, le=10**14)]
+Owner = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Reconciliation(Section):
+    tolerance: Amount = Decimal("1.00")
+    tolerance_ratio: Amount = Decimal("0.001")
+    restatement_ratio: Amount = Decimal("0.1")
+    billing_lag_days: Annotated[StrictInt, Field(ge=0, le=100_000)] = 45
+    default_owner: Owner = "finance"
+    owners: dict[str, Owner] = {}

@@ -1,0 +1,181 @@
+"""Read an undated report: any table, with no declared columns and every cell as text."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import duckdb
+
+from waybill.core.errors import FileRefusedError
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import unpack
+from waybill.landing.formats.jsonlines import NOT_JSON_LINES, checked_blocks, is_json
+from waybill.landing.formats.parquet import ParquetFile, refusing_damage
+from waybill.landing.formats.preamble import first_rows
+from waybill.landing.formats.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
+from waybill.landing.formats.text import BLANKS, DAMAGE, Text, lines_of, open_text
+from waybill.landing.formats.wording import check_width, shown
+from waybill.landing.formats.workbook import open_sheets
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    """As the file names them, trimmed. A name may be blank or repeated. An empty file has none."""
+    rows: list[list[str]]
+    """In the file's order. A row may be shorter or longer than `columns`. A null is empty text."""
+
+
+def read_cells(path: Path, scratch: Path) -> Table:
+    """Raises FileRefusedError. `scratch` is an empty folder, which the caller removes."""
+    content = unpack(path, scratch, limits.REPORT_BYTES)
+    if content.kind == "parquet":
+        return _parquet_table(content.path)
+    if content.kind == "xlsx":
+        return _workbook_table(content.path, scratch)
+    text = open_text(content.path, None, "Save it as UTF-8.")
+    return _json_table(text) if is_json(text) else _delimited_table(text)
+
+
+def _parquet_table(path: Path) -> Table:
+    with duckdb.connect() as con, refusing_damage(con, path):
+        con.execute("set timezone = 'UTC'")
+        file = ParquetFile(con, path, limits.REPORT_BYTES)
+        _check_size(file.row_count * len(file.names), 0)
+        texts = ", ".join(f"coalesce({file.text_sql(position)}, '')" for position in range(len(file.names)))
+        con.execute(f"select {texts} from {file.scan}")
+        return _table(file.names, map(list, iter(con.fetchone, None)))
+
+
+def _workbook_table(path: Path, scratch: Path) -> Table:
+    sheets = [sheet for sheet in open_sheets(path, scratch) if first_rows(sheet.records())]
+    if len(sheets) > 1:
+        names = f"{shown(sheets[0].name)} and {shown(sheets[1].name)}"
+        raise FileRefusedError(f"its sheets {names} are both filled. Hide all but one, or save each as a report.")
+    return _below_the_titles(sheets[0].records()) if sheets else Table([], [])
+
+
+def _delimited_table(text: Text) -> Table:
+    lines = text.head_lines()
+    declared = declared_delimiter(next((line for line in lines if line.strip(BLANKS)), ""))
+    dialect = Dialect(declared or max(DELIMITERS, key=lambda delimiter: _evenness(lines, delimiter)))
+    width = _usual_width(_split(lines, dialect))
+    records = (row for row in RecordReader(text.blocks(), dialect, width) if not is_blank(row.cells))
+    if declared:
+        next(records)
+    return _below_the_titles(records)
+
+
+def _split(lines: list[str], dialect: Dialect) -> list[Record]:
+    return first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
+
+
+def _usual_width(rows: list[Record]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _evenness(lines: list[str], delimiter: str) -> tuple[bool, int, bool]:
+    """How well a separator splits the lines. Of two that do equally well, the comma is likelier to be text."""
+    rows = _split(lines, Dialect(delimiter))
+    width = _usual_width(rows)
+    even_rows = sum(len(row.cells) == width and not row.misquoted for row in rows)
+    if width == 1 or not even_rows:
+        return False, int(bool(rows) and len(rows[0].cells) > 1 and not rows[0].misquoted), delimiter == ","
+    return True, even_rows, delimiter != ","
+
+
+def _below_the_titles(records: Iterator[Record]) -> Table:
+    head = first_rows(records)
+    if not head:
+        return Table([], [])
+    index = _header_index(head)
+    names = head[index].cells
+    rows = (row.cells for row in chain(head[index:], records))
+    if len(names) > 1 and all(name.startswith(" ") for name in names[1:]):  # The space belongs to the separator.
+        rows = ([first, *(cell.removeprefix(" ") for cell in rest)] for first, *rest in rows)
+    return _table(next(rows), rows)
+
+
+def _header_index(rows: list[Record]) -> int:
+    """The first row, unless it is clearly a title: a row taken for one is in no version."""
+    ends = [len(_without_empty_end(row.cells)) for row in rows]
+    width = min(_usual_width(rows), sorted(ends)[-min(2, len(ends))])
+    index = next(index for index, end in enumerate(ends) if end >= width)
+    if not 0 < index <= limits.TITLE_ROWS:
+        return 0
+    fullest_above = max(sum(map(bool, row.cells)) for row in rows[:index])
+    follows_a_gap = rows[index].line > rows[index - 1].line + 1
+    are_names = all(any(map(str.isalpha, name)) and not name.startswith(" ") for name in rows[index].cells if name)
+    if fullest_above == 1:
+        return index if follows_a_gap or are_names else 0
+    return index if follows_a_gap and are_names and fullest_above <= max(2, width // 2) else 0
+
+
+def _without_empty_end(cells: list[str], keep: int = 0) -> list[str]:
+    end = len(cells)
+    while end > keep and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _json_table(text: Text) -> Table:
+    positions: dict[str, int] = {}
+    rows = []
+    for start, block in checked_blocks(text):
+        for number, line in enumerate(lines_of(block), start):
+            if line := line.strip(BLANKS):
+                values = _json_object(line, number)
+                for key in values:
+                    positions.setdefault(key, len(positions))
+                check_width(len(positions))
+                rows.append([values.get(key, "") for key in positions])
+                _check_size(len(rows) * len(positions), 0)
+    return _table(list(positions), (row + [""] * (len(positions) - len(row)) for row in rows))
+
+
+def _json_object(line: str, number: int) -> dict[str, str]:
+    """Numbers keep their digits, and a list or an object is its JSON text."""
+    try:
+        values = json.loads(line, parse_float=str, parse_int=str, parse_constant=str)
+        if any(isinstance(value, list | dict) for value in values.values()):
+            values |= {key: value for key, value in json.loads(line).items() if isinstance(value, list | dict)}
+    except (ValueError, AttributeError):
+        raise FileRefusedError(f"line {number} is not a whole JSON object. {NOT_JSON_LINES}") from None
+    return {
+        key: value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+        for key, value in values.items()
+    }
+
+
+def _table(names: list[str], rows: Iterable[list[str]]) -> Table:
+    """Without empty rows, repeats of the header, and empty columns that have no name."""
+    check_width(len(names))
+    kept, cell_count, size = [], 0, 0
+    for cells in rows:
+        check_width(len(cells))
+        joined = "".join(cells)
+        cell_count, size = cell_count + len(cells), size + len(joined)
+        _check_size(cell_count, size)
+        if not is_blank([joined]) and (cells != names or len(names) == 1):
+            kept.append(cells if joined.isprintable() else [_storable(cell) for cell in cells])
+    columns = [_storable(name).strip(BLANKS) for name in names]
+    used = {p for row in kept for p, cell in enumerate(row) if cell} if not all(columns) else set()
+    if unused := {position for position, name in enumerate(columns) if not name} - used:
+        columns, *kept = ([cell for p, cell in enumerate(row) if p not in unused] for row in (columns, *kept))
+    return Table(columns, [_without_empty_end(row, len(columns)) for row in kept])
+
+
+def _storable(cell: str) -> str:
+    return cell.replace(DAMAGE, "\ufffd").replace("\r\n", "\n").encode(errors="replace").decode()
+
+
+def _check_size(cell_count: int, characters: int) -> None:
+    if cell_count > limits.REPORT_CELLS:
+        raise FileRefusedError(f"it has more cells than the limit of {limits.REPORT_CELLS:,} for a report. Split it.")
+    if characters > limits.REPORT_BYTES:
+        limit = limits.size_text(limits.REPORT_BYTES)
+        raise FileRefusedError(f"it has more text than the limit of {limit} for a report. Split it.")

@@ -1,0 +1,169 @@
+"""Read CSV, TSV and their kin.
+
+The text goes by in blocks. A block in which each line is one well-formed row goes to DuckDB as it is. Any other block
+is split here, and leaves empty rows in its place, so a row's position in DuckDB's scan is always its line.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from waybill.core.errors import FileRefusedError
+from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, filled_sql
+from waybill.landing.formats.headers import Header, match_header
+from waybill.landing.formats.parts import Parts
+from waybill.landing.formats.preamble import ABOVE_THE_HEADER, Score, first_rows, is_title, likeliest_header
+from waybill.landing.formats.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
+from waybill.landing.formats.text import BLANKS, Text
+from waybill.landing.formats.wording import EMPTY, shown
+
+
+@dataclass(frozen=True)
+class Layout:
+    dialect: Dialect
+    header: Header
+    header_line: int
+    titles: list[list[str]]
+    widths: frozenset[int]
+    """The numbers of fields that a row may have."""
+    usual_width: int
+
+
+def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
+    layout = _find_layout(text, options)
+    header = layout.header
+    echoes = HeaderEchoes(header, layout.titles)
+    checker = BlockChecker(layout)
+    blocks = text.blocks()
+    reader = RecordReader(blocks, layout.dialect, layout.usual_width)
+    delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
+    with (
+        Spool(scratch / "rows.csv", list(header.positions)) as spool,
+        Parts(scratch, text.path.stat().st_size, layout.usual_width, delimiter, quote) as parts,
+    ):
+        for block in blocks:
+            start = reader.next_line
+            if start > layout.header_line and parts.has_room and (row_count := checker.count_regular_rows(block)):
+                parts.add(block, start)
+                reader.next_line += row_count
+                continue
+            for row in reader.records_from(block):
+                if row.line == layout.header_line or is_blank(row.cells) or echoes.include(row.line, row.cells):
+                    continue
+                values = [row.cells[p] if p < len(row.cells) else "" for p in header.positions.values()]
+                spool.add(row.line, values, _fault(row, layout))
+            parts.skip(reader.next_line - start)
+    wanted = "".join(f", c{position}" for position in header.positions.values())
+    scans = [f"select line, null{wanted} from ({part}) where {filled_sql(parts.cells)}" for part in parts.selects()]
+    return Grid(
+        select=" union all ".join([spool.select, *scans]),
+        header=header,
+        sample=spool.sample,
+        point_is_usual=delimiter not in ";\t",
+        form={
+            "format": "separated text",
+            "encoding": text.encoding,
+            "separator": "tab" if delimiter == "\t" else shown(delimiter),
+            "header": f"line {layout.header_line}",
+        },
+        is_split=len(parts) > 1,
+    )
+
+
+def _fault(row: Record, layout: Layout) -> str:
+    width = len(layout.header.names)
+    if row.line < layout.header_line:
+        return ABOVE_THE_HEADER
+    if row.misquoted:
+        for column, position in layout.header.positions.items():
+            if position in row.misquoted:
+                return f"{column} {shown(row.cells[position])} has a stray quote"
+    if len(row.cells) not in layout.widths or (len(row.cells) > width and not is_blank(row.cells[width:])):
+        return f"wrong field count: the row has {len(row.cells)} and the header has {width}"
+    return ""
+
+
+def _find_layout(text: Text, options: ReadOptions) -> Layout:
+    lines = text.head_lines()
+    first = next((line for line in lines if line.strip(BLANKS)), "")
+    declared = declared_delimiter(first) or options.source.delimiter
+    best: tuple[Score, int, list[Record], Dialect] | None = None
+    for dialect in (Dialect(d, quote) for quote in "\"'" for d in ([declared] if declared else DELIMITERS)):
+        rows = first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
+        score, index = likeliest_header(rows, options)
+        if rows and (best is None or score[: 3 if dialect.quote == '"' else 2] > best[0]):
+            best = (score, index, rows, dialect)
+        if score[0]:
+            break
+    if best is None:
+        raise FileRefusedError(EMPTY)
+    _, index, rows, dialect = best
+    header = match_header(rows[index].cells, options)
+    titles = [row.cells for row in rows[:index] if is_title(row, header, options)]
+
+    # Some exports end only the header, or only the rows, with a separator. A lone long row is another matter: its
+    # cells may have slid along.
+    width = len(header.names)
+    named = max((position + 1 for position, name in enumerate(header.names) if name), default=width)
+    below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
+    usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
+    return Layout(dialect, header, rows[index].line, titles, frozenset({*range(named, width + 1), usual}), usual)
+
+
+class BlockChecker:
+    """Proves, with a few passes over its bytes, that DuckDB would split a block as RecordReader does."""
+
+    def __init__(self, layout: Layout) -> None:
+        header = layout.header
+        self._delimiter = layout.dialect.delimiter.encode()
+        self._quote = layout.dialect.quote.encode()
+        self._row_skeleton = self._delimiter * (layout.usual_width - 1) + b"\n"
+        self._surplus = self._delimiter * (layout.usual_width - len(header.names))
+        self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + self._quote + b"\n"))
+        self._line_end_as_delimiter = bytes.maketrans(b"\n", self._delimiter)
+        names = [header.names[position] for position in header.positions.values()]
+        self._warnings = [b"\0", max(names, key=len, default="").encode()]
+        self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
+
+    def _could_be_a_row(self, title: list[str]) -> bool:
+        return len(title) == len(self._row_skeleton)
+
+    def count_regular_rows(self, block: bytes) -> int:
+        """The number of lines if each is a row of the usual width, and else 0."""
+        if len(self._row_skeleton) == 1 or any(warning in block for warning in self._warnings):
+            return 0
+        if not block.isascii() and "\ufeff".encode() in block:
+            return 0
+        bare = block
+        skeleton = block.translate(None, self._not_skeleton)
+        if self._quote in skeleton:
+            if not self._has_only_simple_quotes(block, skeleton):
+                bare = self._without_quoted_text(block)
+                skeleton = bare.translate(None, self._not_skeleton)
+            skeleton = skeleton.translate(None, self._quote)
+        row_count = len(skeleton) // len(self._row_skeleton)
+        if skeleton != self._row_skeleton * row_count:
+            return 0
+        return 0 if self._surplus and bare.count(self._surplus + b"\n") != row_count else row_count
+
+    def _has_only_simple_quotes(self, block: bytes, skeleton: bytes) -> bool:
+        """Whether each quote stands around a cell that holds no separator, line break or further quote."""
+        quote, delimiter = self._quote, self._delimiter
+        pairs = skeleton.count(quote * 2)
+        if pairs * 2 != skeleton.count(quote):
+            return False
+        cells = block.translate(self._line_end_as_delimiter)
+        return cells.count(delimiter + quote) + cells.startswith(quote) == pairs == cells.count(quote + delimiter)
+
+    def _without_quoted_text(self, block: bytes) -> bytes:
+        """The block with each quoted cell cut down to one quote; nothing if a quote is anywhere but around a cell."""
+        quote, delimiter = self._quote, self._delimiter
+        pieces = block.split(quote)
+        bare = quote.join(pieces[::2])
+        if len(pieces) % 2 == 0 or bare.count(b"\n") != block.count(b"\n"):
+            return b""
+        while quote * 2 in bare:
+            bare = bare.replace(quote * 2, quote)
+        cells = delimiter + bare.replace(b"\n", delimiter)
+        return bare if cells.count(delimiter + quote) == cells.count(quote) == cells.count(quote + delimiter) else b""

@@ -1,0 +1,128 @@
+"""What every format is turned into before its values are typed: a query of text cells."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import duckdb
+
+from waybill.core.columns import FEEDS, MONEY
+from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import file_to_read, literal
+from waybill.landing.formats import limits
+from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.headers import Header, header_key
+from waybill.landing.formats.text import BLANKS, DAMAGE
+
+SAMPLE_ROWS = 20
+LONGEST_CELL = 4_000
+NUMBER_MARK = "e0"
+"""Ends an amount that the file stored as a number: `1.234e0` can't be taken for a thousand and more."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    select: str
+    """Gives `line`, `fault` (why the row as a whole is unusable) and a text column for each of `header.positions`."""
+    header: Header
+    sample: list[dict[str, str]]
+    """The first rows. They choose which reading is tried first, and never what a value means."""
+    point_is_usual: bool
+    """Whether `1.234` has a decimal point unless the file shows otherwise."""
+    form: dict[str, str]
+    """How the file is written, in words."""
+    is_split: bool = False
+    """Whether `select` is a union of scans that should run side by side."""
+
+
+def money_columns(options: ReadOptions) -> set[str]:
+    return {column.name for column in FEEDS[options.feed] if column.sql_type == MONEY}
+
+
+def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
+    rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
+    return [{column: text or "" for column, text in zip(header.positions, row[2:], strict=True)} for row in rows]
+
+
+def filled_sql(cells: Sequence[str]) -> str:
+    """Whether a row has anything in it. Its first cell nearly always settles that."""
+    anything = f"trim(concat({', '.join(cells)}), {literal(BLANKS)}) <> ''"
+    return f"case when {cells[0]} between '!' and '~' then true else {anything} end"
+
+
+def read_csv_sql(path: Path, columns: dict[str, str], delimiter: str = ",", quote: str = '"') -> str:
+    """A scan of a file that this package wrote, with nothing left for DuckDB to guess."""
+    types = ", ".join(f"{literal(name)}: {literal(sql_type)}" for name, sql_type in columns.items())
+    line_bytes = min(path.stat().st_size + 1024, 2 * limits.LINE_BYTES)
+    return (
+        f"read_csv({file_to_read(path)}, columns = {{{types}}}, delim = {literal(delimiter)}, "
+        f"quote = {literal(quote)}, escape = {literal(quote)}, new_line = '\\n', header = false, auto_detect = false, "
+        "compression = 'none', hive_partitioning = false, parallel = false, "
+        f"max_line_size = {line_bytes}, buffer_size = {2 * line_bytes})"
+    )
+
+
+class Spool:
+    """Hands rows that Python had to split over to DuckDB, through a file."""
+
+    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+        self._path = path
+        self._columns = list(columns)
+        self._file = path.open("w", encoding="utf-8", errors="replace", newline="")
+        self._writer = csv.writer(self._file, quoting=csv.QUOTE_ALL, lineterminator="\n")
+        self.sample: list[dict[str, str]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._file.close()
+
+    def add(self, line: int, values: list[str], fault: str = "") -> None:
+        joined = "".join(values)
+        if DAMAGE in joined or len(joined) > limits.MIB:
+            for column, value in zip(self._columns, values, strict=True):
+                if DAMAGE in value:
+                    fault = fault or f"{column} has a byte that is not text in the file's encoding"
+            # A cell that is still too long is quarantined when it is typed.
+            values = [value.replace(DAMAGE, "\ufffd")[: limits.MIB // 16] for value in values]
+        if len(self.sample) < SAMPLE_ROWS and not fault:
+            self.sample.append(dict(zip(self._columns, values, strict=True)))
+        self._writer.writerow((line, fault, *values))
+
+    @property
+    def select(self) -> str:
+        columns = {"line": "bigint", "fault": "varchar"} | dict.fromkeys(self._columns, "varchar")
+        return f"select * from {read_csv_sql(self._path, columns)}"
+
+
+class HeaderEchoes:
+    """Knows the header and the title rows when they come again, as they do in joined or paged exports."""
+
+    def __init__(self, header: Header, titles: Sequence[Sequence[str]]) -> None:
+        self._keys = self._keys_of(header.names)
+        self._used = {header_key(header.names[position]) for position in header.positions.values()}
+        self._probe = min(header.positions.values(), default=0)
+        self._titles = {tuple(filter(None, title)) for title in titles}
+
+    def include(self, line: int, cells: Sequence[str]) -> bool:
+        if self._titles and tuple(filter(None, cells)) in self._titles:
+            return True
+        if len(cells) <= self._probe or header_key(cells[self._probe][:200]) not in self._keys:
+            return False
+        keys = self._keys_of(cells)
+        if keys != self._keys and len(self._used.intersection(keys)) >= max(2, len(self._used) - 1):
+            raise FileRefusedError(
+                f"line {line} starts another table, with other columns or another order. Send each table as a file."
+            )
+        return keys == self._keys
+
+    @staticmethod
+    def _keys_of(cells: Sequence[str]) -> list[str]:
+        keys = [header_key(cell[:200]) for cell in cells]
+        while keys and not keys[-1]:
+            keys.pop()
+        return keys

@@ -1,0 +1,63 @@
+"""Try a file as a load would read it, and keep nothing."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from waybill.core.columns import FEEDS
+from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import literal
+from waybill.landing.formats.contract import ReadOptions, ReadSummary
+from waybill.landing.formats.rows import read_rows
+
+ROWS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Inspection:
+    options: ReadOptions
+    outcome: ReadSummary | FileRefusedError
+    columns: list[str] = field(default_factory=list)
+    rows: list[tuple[str, ...]] = field(default_factory=list)
+    """The first usable rows."""
+    reasons: list[tuple[int, int, str]] = field(default_factory=list)
+    """The commonest kinds of quarantine: how many rows, and the line and reason of the first."""
+
+
+class _TrialSink:
+    relation = "trial"
+
+    def __init__(self, con: duckdb.DuckDBPyConnection) -> None:
+        self._con = con
+
+    def write(self, select: str) -> None:
+        self._con.execute(f"create or replace table {self.relation} as {select}")
+
+
+def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int) -> Inspection:
+    with TemporaryDirectory(prefix="waybill-inspect-") as folder, duckdb.connect() as con:
+        scratch = Path(folder, "scratch")
+        scratch.mkdir()
+        con.execute(
+            f"set timezone = 'UTC'; set memory_limit = '{memory_limit_mb}MB'; "
+            f"set temp_directory = {literal(str(Path(folder, 'spill')))}"
+        )
+        link = Path(folder, "file")  # DuckDB would read meaning into the file's own name.
+        link.symlink_to(path.resolve())
+        try:
+            summary = read_rows(con, link, options, _TrialSink(con), scratch)
+        except FileRefusedError as refusal:
+            return Inspection(options, refusal)
+        given = summary.columns.keys() | options.source.constants.keys()
+        columns = ["line", *(column.name for column in FEEDS[options.feed] if column.name in given)]
+        texts = ", ".join(f"coalesce({column}::varchar, '')" for column in columns)
+        rows = con.execute(
+            f"select {texts} from trial where reason is null order by line limit {ROWS_SHOWN}"
+        ).fetchall()
+        reasons = con.execute(
+            f"""select count(*), min(line), arg_min(reason, line) from trial where reason is not null
+            group by regexp_replace(reason, '".*"', '') order by 1 desc, 2 limit {ROWS_SHOWN}"""
+        ).fetchall()
+    return Inspection(options, summary, columns, rows, reasons)

@@ -1,0 +1,102 @@
+"""Read Parquet. Its values become text like any other file's, so one set of rules types them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import file_to_read, literal
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import check_unpacked_size
+from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.grid import NUMBER_MARK, Grid, filled_sql, money_columns, sample_of
+from waybill.landing.formats.headers import match_header
+from waybill.landing.formats.wording import check_width, shown
+
+EXACT_BELOW = {"FLOAT": 2**24, "DOUBLE": 2**53}
+NOT_THE_FILES_FAULT = (duckdb.OutOfMemoryException, duckdb.InterruptException, duckdb.FatalException)
+
+
+class ParquetFile:
+    """The file's columns, which a query knows as c0, c1 and so on, whatever their names."""
+
+    def __init__(self, con: duckdb.DuckDBPyConnection, path: Path, limit_bytes: int) -> None:
+        file = file_to_read(path)
+        self.names = _top_level_names(con.execute(f"select name, num_children from parquet_schema({file})").fetchall())
+        check_width(len(self.names))
+        [(self.row_count, unpacked_bytes)] = con.execute(
+            f"""select (select sum(num_rows) from parquet_file_metadata({file})),
+                (select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata({file}))"""
+        ).fetchall()
+        if self.row_count > limits.PARQUET_ROWS:
+            raise FileRefusedError(f"it has more rows than the limit of {limits.PARQUET_ROWS:,}. Split it.")
+        check_unpacked_size(unpacked_bytes, unpacked_bytes, limit_bytes)
+        aliases = ", ".join(f"c{position}" for position in range(len(self.names)))
+        self.scan = f"read_parquet({file}, hive_partitioning = false) as file({aliases})"
+        self.types = [str(column[1]) for column in con.execute(f"from {self.scan} limit 0").description]
+
+    def text_sql(self, position: int) -> str:
+        cell, sql_type = f"c{position}", self.types[position]
+        if sql_type == "BLOB":
+            return f"coalesce(try(decode({cell})), {cell}::varchar)"
+        if sql_type in EXACT_BELOW:
+            # pandas stores a column of whole numbers with a gap as floats, and the gap as NaN.
+            whole = f"{cell} = trunc({cell}) and abs({cell}) < {EXACT_BELOW[sql_type]}"
+            return (
+                f"case when isnan({cell}) then null when {whole} then {cell}::bigint::varchar else {cell}::varchar end"
+            )
+        return f"{cell}::varchar"
+
+
+def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions) -> Grid:
+    file = ParquetFile(con, path, limits.UNPACKED_BYTES)
+    header = match_header(file.names, options)
+    money = money_columns(options)
+    cells, faults = [], []
+    for column, position in header.positions.items():
+        sql_type, text = file.types[position], file.text_sql(position)
+        if sql_type.endswith("]") or sql_type.startswith(("STRUCT", "MAP", "UNION")):
+            name = shown(header.names[position])
+            raise FileRefusedError(f"its column {name} holds lists or records, not single values. Export it flat.")
+        if column in money and sql_type.startswith(("DECIMAL", *EXACT_BELOW)):
+            text = f"case when contains({text}, 'e') then {text} else {text} || '{NUMBER_MARK}' end"
+        elif column.endswith("_id") and sql_type in EXACT_BELOW:
+            rounded = literal(f"{column} is stored as a number too long to be exact")
+            faults.append(f"when not isnan(c{position}) and abs(c{position}) >= {EXACT_BELOW[sql_type]} then {rounded}")
+        elif sql_type == "BLOB":
+            not_text = literal(f"{column} has a byte that is not UTF-8 text")
+            faults.append(f"when c{position} is not null and try(decode(c{position})) is null then {not_text}")
+        cells.append(f", {text} as {column}")
+    fault = f"case {' '.join(faults)} end" if faults else "null::varchar"
+    filled = filled_sql([file.text_sql(position) for position in range(len(file.names))])
+    select = f"select file_row_number + 1 as line, {fault} as fault{''.join(cells)} from {file.scan} where {filled}"
+    return Grid(select, header, sample_of(con, select, header), point_is_usual=True, form={"format": "Parquet"})
+
+
+@contextmanager
+def refusing_damage(con: duckdb.DuckDBPyConnection, path: Path) -> Iterator[None]:
+    """Damage shows only once its page is read. An error is the file's if reading it alone fails too."""
+    try:
+        yield
+    except (duckdb.Error, UnicodeError):
+        try:
+            file = ParquetFile(con, path, limits.UNPACKED_BYTES)
+            con.execute(f"select max(hash(columns(*)::varchar)) from {file.scan}").fetchall()
+        except (duckdb.Error, UnicodeError) as error:
+            if not isinstance(error, NOT_THE_FILES_FAULT):
+                raise FileRefusedError("its Parquet data is damaged or cut short. Ask for the file again.") from error
+        raise
+
+
+def _top_level_names(schema: list[tuple[str, int | None]]) -> list[str]:
+    """The names as the file has them: DuckDB renames those that differ only in case."""
+    names, nested = [], 0
+    for name, children in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children or 0
+    return names

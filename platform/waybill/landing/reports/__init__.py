@@ -1,0 +1,1 @@
+"""Undated reports, from a file or a link to raw."""

@@ -1,0 +1,1 @@
+"""Running a home: the steps of a load, alerts, status, backup and recovery."""

@@ -1,0 +1,85 @@
+"""What one run landed, changed and published, in a few lines."""
+
+from dataclasses import dataclass
+
+from waybill import finance
+from waybill.core.wording import counted, date_ranges, listed, money
+from waybill.publishing import reports
+from waybill.transform import checks
+from waybill.warehouse.writer import Writer
+
+
+@dataclass(frozen=True)
+class Summary:
+    lines: list[str]
+    problem: str | None
+    """Why the run failed, if it did."""
+    exit_status: int
+
+
+def summarize(writer: Writer, has_landed: bool) -> Summary:
+    [(outcome, detail)] = writer.warehouse.rows(
+        "select outcome, detail from control.runs where run_id = ?", writer.run_id
+    )
+    refused = writer.warehouse.column(
+        "select path from raw.deliveries where run_id = ? and refusal is not null order by path", writer.run_id
+    )
+    lines = [_landed(writer)] if has_landed else []
+    if refused:
+        lines.append(f"Refused {counted(len(refused), 'file')}: {listed(refused)}.")
+    lines += (f"Warning: {result}." for result in checks.failed(writer, "warn"))
+
+    version = writer.published_version
+    readers = f"Readers are still on version {version}." if version else "Nothing is published yet."
+    if writer.warehouse.value("select count(*) from published.versions where run_id = ?", writer.run_id):
+        lines += _published(writer, version)
+        readers = f"Readers are on version {version}."
+    elif outcome == "unchanged":
+        lines.append(f"No shipment or carrier changed, so there is no new version. {readers}")
+    lines += [*finance.summary_lines(writer), *reports.summary_lines(writer)]
+    if outcome == "held":
+        return Summary([*lines, *(f"Held: {reason}." for reason in detail.splitlines()), readers], None, 3)
+    if outcome in ("published", "unchanged"):
+        return Summary(lines, None, 4 if refused else 0)
+    verdict = "Publication was blocked" if outcome == "blocked" else "The run failed"
+    return Summary([*lines, readers], f"{verdict}: {detail or 'it was stopped'}", 1)
+
+
+def _landed(writer: Writer) -> str:
+    [(files, rows, quarantined)] = writer.warehouse.rows(
+        """
+        select count(*), sum(rows_read), sum(rows_quarantined)
+        from (
+            select delivery_id, rows_read, rows_quarantined from raw.reading_states where is_latest
+            union all
+            select delivery_id, rows_read, 0 from raw.report_readings
+        )
+        where delivery_id in (select delivery_id from raw.deliveries where run_id = ?)
+        """,
+        writer.run_id,
+    )
+    if not files:
+        return "Landed nothing new."
+    return f"Landed {counted(files, 'file')} with {counted(rows, 'row')}, {quarantined or 0:,} quarantined."
+
+
+def _published(writer: Writer, version: int) -> list[str]:
+    causes = writer.warehouse.rows(
+        """
+        select cause, sum(rows_changed), sum(revenue_delta), list(distinct event_date)
+        from published.changes where version = ?
+        group by cause order by cause != 'new', cause
+        """,
+        version,
+    )
+    [(row_count, revenue)] = writer.warehouse.rows(
+        "select row_count, revenue from published.versions where version = ?", version
+    )
+    return [
+        *(
+            f"  {cause:<14} {counted(rows, 'row'):>14}  revenue {money(delta, signed=True):>15}  {date_ranges(days)}"
+            for cause, rows, delta, days in causes
+        ),
+        f"Published version {version}: {counted(row_count, 'row')}, revenue {money(revenue)}"
+        + ("." if causes else ". Only dim_carrier changed."),
+    ]

@@ -1,0 +1,76 @@
+"""Takes each queued content through the dbt snapshot, and publishes the versions that the snapshot made."""
+
+import json
+from collections import Counter
+from collections.abc import Collection
+
+from waybill.core.files import move_into_place, sha256_of
+from waybill.core.sqltext import literal
+from waybill.landing.reports.queue import queue_changes
+from waybill.publishing.reports.published import Version
+from waybill.transform import builds
+from waybill.transform.project import load_project
+from waybill.warehouse.writer import Writer
+
+SNAPSHOT = "snap_reports"
+
+
+def _next_captures(writer: Writer) -> list[int]:
+    return writer.warehouse.column("select capture_id from control.next_report_captures order by capture_id")
+
+
+REPORTS = builds.Stage("reports", lambda writer: builds.fingerprint(_next_captures(writer)))
+
+
+def is_waiting(writer: Writer) -> bool:
+    return bool(_next_captures(writer) or writer.warehouse.value("select count(*) from control.report_changes"))
+
+
+def snapshot(writer: Writer, nodes: Collection[str] | None = None) -> builds.Build:
+    """Build the stage, or these nodes of it, until nothing waits. With nothing waiting, dbt is not called.
+
+    A capture leaves the queue only after the snapshot. If a crash comes between the two, the snapshot is given the same
+    content again and makes no second version of it.
+    """
+    queue_changes(writer)
+    seconds: Counter[str] = Counter()
+    while captures := _next_captures(writer):
+        names = [node.name for node in load_project(writer.home).stage(REPORTS.name)] if nodes is None else nodes
+        build = builds.build(writer, REPORTS, names)
+        seconds.update(build.seconds)
+        if build.errors or SNAPSHOT not in build.seconds:
+            return builds.Build(dict(seconds), build.errors)
+        for capture_id in captures:
+            _publish(writer, capture_id)
+    return builds.Build(dict(seconds), {})
+
+
+def _publish(writer: Writer, capture_id: int) -> None:
+    """Readers can't open the snapshot, so each version's rows go into a file of their own."""
+    warehouse, rows = writer.warehouse, f"analytics.{SNAPSHOT} where capture_id = {capture_id}"
+    name, draft = f"report_versions/{capture_id:08}.parquet", writer.home.scratch / "report.parquet"
+    cells = f"select line, cast(cast(cells as json) as varchar[]) as cells from {rows} order by line"
+    row_count = warehouse.value(f"copy ({cells}) to {literal(str(draft))} (format parquet, compression zstd)")
+    with warehouse.transaction():
+        if row_count:
+            warehouse.execute(
+                "insert into published.files values (?, 'report', null, null, ?, ?)", name, row_count, sha256_of(draft)
+            )
+            move_into_place(draft, writer.home.published / name)
+        warehouse.execute(
+            "insert into published.report_versions "
+            f"select report_name, report_version, fingerprint, count(*), header, capture_id, ?, ? from {rows} "
+            "group by report_name, report_version, fingerprint, header, capture_id",
+            *(name, writer.run_id),
+        )
+        warehouse.execute("update control.report_captures set is_waiting = false where capture_id = ?", capture_id)
+
+
+def recorded(writer: Writer, only_this_run: bool = False) -> list[Version]:
+    """By report, oldest first."""
+    rows = writer.warehouse.rows(
+        "select report_name, report_version, row_count, header, rows_file from published.report_versions "
+        "where run_id = ? or not ? order by report_name, report_version",
+        *(writer.run_id, only_this_run),
+    )
+    return [Version(name, number, count, json.loads(header), file) for name, number, count, header, file in rows]

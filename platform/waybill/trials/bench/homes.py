@@ -1,0 +1,66 @@
+"""The homes that Waybill is measured in."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from waybill.core.home import Home
+from waybill.transform.project import load_project
+from waybill.trials.bench import processes
+from waybill.trials.bench.plan import Plan
+from waybill.trials.bench.processes import Usage
+from waybill.trials.bench.scratch import Scratch
+from waybill.trials.bench.workload import Workload
+
+_PARSED_PROJECT = "WAYBILL_DBT_CACHE"
+
+
+@contextmanager
+def sharing_one_parse(scratch: Scratch) -> Iterator[None]:
+    """All homes use one parsed dbt project."""
+    if os.environ.get(_PARSED_PROJECT):
+        yield
+        return
+    os.environ[_PARSED_PROJECT] = str(scratch.root / "parsed")
+    try:
+        yield
+    finally:
+        del os.environ[_PARSED_PROJECT]
+
+
+def open_home(folder: Path, plan: Plan) -> Home:
+    """With the default settings, but for the memory limit."""
+    home = Home(folder).create()
+    home.settings_file.write_text(
+        f"[warehouse]\nmemory_limit_mb = {plan.memory_limit_mb}\n" if plan.memory_limit_mb else ""
+    )
+    return home
+
+
+def deliver_history(home: Home, workload: Workload) -> None:
+    workload.scratch.link(workload.carriers, home.inbox / "carriers" / workload.carriers.name)
+    for file in workload.history_files:
+        workload.scratch.link(file, home.inbox / "events" / file.name)
+
+
+def load_untimed(home: Home, now: datetime) -> None:
+    """The steps of `waybill run` in this process, which spares set-up the start of Dagster."""
+    from waybill.operations import pipeline
+
+    with pipeline.session(home, "run", now) as writer:
+        pipeline.load(writer)
+
+
+def warm_up(home: Home) -> None:
+    """Do what only a home's first command has to: parse the dbt project, and create Dagster's history."""
+    from waybill.orchestration.launching import open_instance
+
+    load_project(home)
+    open_instance(home).dispose()
+
+
+def timed(home: Home, now: datetime, *words: object) -> Usage:
+    """A whole `waybill` process."""
+    return processes.run((*processes.WAYBILL, *words, "--home", home.root, "--now", now), home.root).usage

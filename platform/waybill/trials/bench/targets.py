@@ -1,0 +1,69 @@
+"""Waybill's targets, each judged from the results of one run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from waybill.trials.bench.plan import GROWTH_FACTOR, LOOKBACK_DAYS, Plan
+from waybill.trials.bench.results import Result
+from waybill.trials.bench.startup import READING_COMMANDS
+
+GIB = 2**30
+
+
+@dataclass(frozen=True)
+class Verdict:
+    measure: str
+    bound: float
+    is_upper_bound: bool
+    value: float | None
+    """None where a part that it needs has not run."""
+    size: str
+
+    @property
+    def target(self) -> str:
+        return f"at {'most' if self.is_upper_bound else 'least'} {self.bound:g}"
+
+    @property
+    def holds(self) -> bool | None:
+        if self.value is None:
+            return None
+        return self.value <= self.bound if self.is_upper_bound else self.value >= self.bound
+
+
+def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
+    def verdict(measure: str, bound: float, value: Callable[..., float], *names: str, upper: bool = True) -> Verdict:
+        if any(name not in results for name in names):
+            return Verdict(measure, bound, upper, None, "")
+        return Verdict(measure, bound, upper, value(*(results[name] for name in names)), results[names[0]].size)
+
+    days, imports = plan.size.days, [f"imports-{name}" for name in READING_COMMANDS]
+    return [
+        verdict(f"night / bare {LOOKBACK_DAYS}-day lookback", 2, _time_ratio, "night", "lookback"),
+        verdict(f"bare {days}-day reload / night", 4, _time_ratio, "reload", "night", upper=False),
+        verdict(f"night on {days * GROWTH_FACTOR} days / on {days}", 1.5, _time_ratio, "growth-long", "growth-short"),
+        verdict("peak memory of the night, GiB", 4, _peak_gib, "night"),
+        verdict("peak memory of the first load, GiB", 4, _peak_gib, "first-load"),
+        verdict("peak memory of the backfill, GiB", 4, _peak_gib, "backfill"),
+        verdict("disk added by the night, raw apart / its rows as Parquet", 4, _disk_ratio, "night", "floor"),
+        verdict(f"a day's revenue after {days} nights / on one Parquet file", 2, _time_ratio, "query", "plain-query"),
+        verdict("run with nothing new / import of Dagster and dbt", 3, _time_ratio, "idle", "bare-import"),
+        verdict("of sql, status and --help, those that import Dagster or dbt", 0, _heavy_count, *imports),
+    ]
+
+
+def _time_ratio(one: Result, other: Result) -> float:
+    return one.usage.seconds / other.usage.seconds
+
+
+def _peak_gib(result: Result) -> float:
+    assert result.usage.peak_bytes is not None
+    return result.usage.peak_bytes / GIB
+
+
+def _disk_ratio(one: Result, other: Result) -> float:
+    assert one.added_bytes is not None and other.added_bytes
+    return one.added_bytes / other.added_bytes
+
+
+def _heavy_count(*results: Result) -> float:
+    return sum(bool(result.heavy_imports) for result in results)

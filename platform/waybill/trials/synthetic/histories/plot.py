@@ -1,0 +1,137 @@
+"""Draws a history's settings, its clocks and the order of its steps."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from random import Random
+
+from waybill.trials.synthetic.histories.calendar import Calendar, month_after
+from waybill.trials.synthetic.histories.inbox import RESENT_SOURCE, Inbox
+from waybill.trials.synthetic.histories.steps import (
+    Backfill,
+    CloseMonth,
+    History,
+    Night,
+    Pause,
+    Rerun,
+    Restore,
+    Resume,
+    Step,
+    Withdraw,
+)
+
+# A zone, the month in which the history starts, and a clock change (UTC) in the month after that.
+_PLACES = (
+    ("UTC", 1, None),
+    ("UTC", 6, None),
+    ("Asia/Kolkata", 4, None),
+    ("Europe/Berlin", 2, datetime(2026, 3, 29, 1)),
+    ("Europe/Berlin", 9, datetime(2026, 10, 25, 1)),
+    ("America/New_York", 2, datetime(2026, 3, 8, 7)),
+    ("Pacific/Auckland", 3, datetime(2026, 4, 4, 14)),
+)
+_LAST_CLOCK = datetime(2026, 11, 29)
+
+
+def random_history(seed: int, steps: int = 12, operations: bool = True) -> History:
+    """A history that starts with a night, crosses two month ends or more, and does not end paused.
+
+    Without `operations` it has only nights, reruns and backfills.
+    """
+    if steps < 2:
+        raise ValueError("A history needs at least 2 steps to cross a month end.")
+    random = Random(seed)
+    zone, month, clock_change = random.choice(_PLACES)
+    settings = History(
+        timezone=zone,
+        billable_events=random.choice([(), ("delivered",), ("delivered", "picked_up")]),
+        holdback_minutes=random.choice([0, 30, 60, 60, 180]),
+        start_date=date(2026, month, 15),
+        resent_sources=(RESENT_SOURCE,),
+    )
+    calendar = Calendar(zone, settings.start_date, timedelta(minutes=settings.holdback_minutes), clock_change)
+    plot = _Plot(random, calendar, operations)
+    clocks = _clocks(random, calendar, steps)
+    return replace(settings, steps=tuple(plot.step(now, steps - 1 - index) for index, now in enumerate(clocks)))
+
+
+def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
+    """Short gaps around the length of the hold-back, and two leaps that each pass a month end."""
+    second_month = month_after(calendar.start_date)
+    leaps = {max(1, steps // 3): second_month, max(1, 2 * steps // 3): month_after(second_month)}
+    gaps = [timedelta(), timedelta(seconds=1), calendar.holdback, timedelta(hours=5), timedelta(1), timedelta(1)]
+    clocks = [calendar.midnight(second_month - timedelta(2)) + timedelta(hours=1)]
+    for index in range(1, steps):
+        now = clocks[-1] + random.choice(gaps)
+        if index in leaps:
+            now = max(now, calendar.midnight(leaps[index]) + timedelta(hours=random.choice([0, 1, 25, 97])))
+        clocks.append(min(now, _LAST_CLOCK))
+    return clocks
+
+
+class _Plot:
+    """Picks each step among those that the home would accept at that point."""
+
+    def __init__(self, random: Random, calendar: Calendar, operations: bool) -> None:
+        self._random = random
+        self._calendar = calendar
+        self._operations = operations
+        self._inbox = Inbox(random, calendar)
+        self._previous: Step | None = None
+        self._steps_since_night = 0
+        self._paused = False
+        self._last_closed: date | None = None
+
+    def step(self, now: datetime, steps_left: int) -> Step:
+        options = self._options(now, steps_left)
+        step = self._random.choices(list(options), list(options.values()))[0]
+        match step:
+            case Night():
+                step = Night(now, self._inbox.fill(now))
+            case Withdraw():
+                self._inbox.withdrawn.append(step.path)
+            case Restore():
+                self._inbox.withdrawn.remove(step.path)
+            case Pause() | Resume():
+                self._paused = not self._paused
+            case CloseMonth():
+                self._last_closed = date.fromisoformat(f"{step.month}-01")
+        self._previous = step
+        self._steps_since_night = 0 if isinstance(step, Night) else self._steps_since_night + 1
+        return step
+
+    def _options(self, now: datetime, steps_left: int) -> dict[Step, int]:
+        """Possible steps and their weights. A night gets its files once it is picked."""
+        options: dict[Step, int] = {Night(now, ()): 20 + 40 * self._steps_since_night}
+        if self._previous is None:
+            return options
+        if self._paused and not steps_left:
+            return {Resume(now): 1}
+        options[Rerun(now)] = 6
+        options[self._backfill(now)] = 7
+        if not self._operations:
+            return options
+        if paths := self._inbox.withdrawable():
+            options[Withdraw(now, self._random.choice(paths))] = 16
+        if self._inbox.withdrawn:
+            options[Restore(now, self._random.choice(self._inbox.withdrawn))] = 14
+        if self._paused and not isinstance(self._previous, Pause):
+            options[Resume(now)] = 45
+        if not self._paused and steps_left >= 2:
+            options[Pause(now)] = 9
+        if steps_left and (months := self._closable_months(now)):
+            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 90
+        return options
+
+    def _backfill(self, now: datetime) -> Backfill:
+        yesterday = self._calendar.day(now) - timedelta(1)
+        last = max(self._calendar.start_date, yesterday - timedelta(self._random.choice([0, 0, 2, 20])))
+        return Backfill(now, max(self._calendar.start_date, last - timedelta(self._random.choice([0, 3, 12]))), last)
+
+    def _closable_months(self, now: datetime) -> list[date]:
+        """Any ended month may be the first to close. After that they go in order."""
+        month = month_after(self._last_closed) if self._last_closed else self._calendar.start_date.replace(day=1)
+        ended = []
+        while month_after(month) <= self._calendar.day(now):
+            ended.append(month)
+            month = month_after(month)
+        return ended[:1] if self._last_closed else ended

@@ -1,0 +1,109 @@
+"""The one writer that may work on a home at a time, with its lock, its clock and its connection."""
+
+import getpass
+import logging
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+import duckdb
+from filelock import FileLock, Timeout
+
+from waybill.core import clock
+from waybill.core.home import Home
+from waybill.core.settings import Settings
+from waybill.warehouse import Warehouse, connect
+from waybill.warehouse.migrations import migrate
+from waybill.warehouse.setup import prepare
+
+log = logging.getLogger(__name__)
+
+Outcome = Literal["published", "unchanged", "held", "blocked", "failed"]
+Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
+
+
+@dataclass(frozen=True)
+class Writer:
+    home: Home
+    settings: Settings
+    warehouse: Warehouse
+    run_id: int
+    now: datetime
+
+    @property
+    def today(self) -> date:
+        return clock.business_date(self.now, self.settings.timezone)
+
+    @property
+    def published_version(self) -> int:
+        """0 before the first."""
+        return int(self.warehouse.value("select coalesce(max(version), 0) from published.versions"))
+
+    def record_outcome(self, outcome: Outcome, detail: str | None = None) -> None:
+        self.warehouse.execute(
+            "update control.runs set outcome = ?, detail = ? where run_id = ?", outcome, detail, self.run_id
+        )
+
+
+@contextmanager
+def writer_lock(home: Home, on_wait: Callable[[str], None] = log.warning) -> Iterator[None]:
+    """The operating system holds the lock, so it ends with its process and is never stale."""
+    lock = FileLock(home.private / "writer.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        on_wait(f"Waiting for another run on {home.root} to finish.")
+        lock.acquire(poll_interval=0.2)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_writer(
+    home: Home,
+    command: str,
+    now: datetime | None = None,
+    *,
+    on_wait: Callable[[str], None] = log.warning,
+    open_connection: Connect | None = None,
+    keeps_clock: bool = True,
+) -> Iterator[Writer]:
+    """Wait for the lock and record a run. The settings and the clock are read once the lock is held.
+
+    A command that dates nothing passes `keeps_clock=False`, so that a later --now may still be earlier than it.
+    """
+    home.require().settings()
+    home.create()
+    with writer_lock(home, on_wait), open_connection() if open_connection else connect(home.warehouse) as connection:
+        settings, warehouse = home.settings(), Warehouse(connection)
+        migrate(home, warehouse)
+        prepare(warehouse, settings)
+        [(last_run_id, last_clock)] = warehouse.rows("select coalesce(max(run_id), 0), max(clock) from control.runs")
+        writer = Writer(home, settings, warehouse, last_run_id + 1, clock.run_clock(now, last_clock))
+        warehouse.execute(
+            "insert into control.runs (run_id, command, clock, started_at, system_user) values (?, ?, ?, ?, ?)",
+            *(writer.run_id, command, writer.now if keeps_clock else None, clock.real_now(), _system_user()),
+        )
+        shutil.rmtree(home.scratch, ignore_errors=True)
+        home.scratch.mkdir()
+        try:
+            yield writer
+        finally:
+            shutil.rmtree(home.scratch, ignore_errors=True)
+            # After a fatal error DuckDB takes no more statements, and that first error is the one to show.
+            with suppress(duckdb.Error):
+                warehouse.execute(
+                    "update control.runs set finished_at = ? where run_id = ?", clock.real_now(), writer.run_id
+                )
+
+
+def _system_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"

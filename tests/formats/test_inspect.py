@@ -1,0 +1,83 @@
+"""`waybill inspect` shows a reading and settings to start from, and leaves nothing behind."""
+
+import tomllib
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from formats.files import events
+from waybill.cli.inspect import inspect
+from waybill.core.errors import UsageError
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def run(tmp_path, home):
+    app = typer.Typer()
+    app.command()(inspect)
+
+    def run(content, *arguments, path=tmp_path / "it's [a]*{b}.csv"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content, encoding="utf-8")
+        return CliRunner().invoke(app, [str(path), "--home", str(home), *arguments])
+
+    return run
+
+
+def block(result):
+    return result.stdout.partition("# For waybill.toml\n")[2]
+
+
+def save(home, settings):
+    home.mkdir(exist_ok=True)
+    (home / "waybill.toml").write_text(settings, encoding="utf-8")
+
+
+def test_it_shows_the_form_the_rows_and_the_quarantine_without_making_a_home(run, home):
+    result = run(events(["14.03.2025 10:00", "\x1b[2Jsoon"], ["1,5"], ";"), "--source", "acme")
+    assert result.exit_code == 0
+    assert "would load as events: 3 rows, 1 quarantined." in result.stdout
+    assert '";"' in result.stdout and "2025-03-14 10:00:00" in result.stdout
+    assert 'as line 3: event_timestamp "?[2Jsoon" is not a readable time' in result.stdout
+    assert tomllib.loads(block(result)) == {"sources": {"acme": {"decimal": ",", "timestamp_format": "%d.%m.%Y %H:%M"}}}
+    assert not home.exists()
+
+
+def test_the_block_for_a_file_with_other_names_makes_it_load(run, home):
+    content = 'Tracking "No" \\,Status,Scan time,Carrier\n007,DL,2025-03-01 10:00,A\n'
+    source = ["--source", '../a "b"']
+    refused = run(content, *source)
+    assert refused.exit_code == 1 and "lacks the required columns" in refused.stderr
+    save(home, block(refused))
+    loaded = run(content, *source)
+    assert "1 row, 0 quarantined" in loaded.stdout
+    assert tomllib.loads(block(loaded)) == tomllib.loads(block(refused))
+
+
+def test_an_ambiguous_file_gets_each_choice_as_a_comment(run):
+    result = run(events(["03/04/2025 1:00 PM"]))
+    assert result.exit_code == 1
+    assert block(result).splitlines()[2:] == [
+        '# timestamp_format = "%d/%m/%Y %I:%M %p"',
+        '# timestamp_format = "%m/%d/%Y %I:%M %p"',
+    ]
+
+
+def test_a_file_in_the_inbox_is_read_under_its_sources_settings(run, home):
+    save(home, '[sources.acme]\ntimestamp_format = "%d/%m/%Y"\nevent_types = { "D L" = "x" }\nnull_values = ["-"]\n')
+    result = run(events(["03/04/2025"]), path=home / "inbox/events/acme/a.csv")
+    assert "2025-04-03" in result.stdout
+    assert tomllib.loads(block(result)) == tomllib.loads((home / "waybill.toml").read_text())
+
+
+def test_the_feed_is_told_from_the_columns_unless_it_is_named(run):
+    costs = "carrier_id,event_date,amount\nA,2025-03-01,1\n"
+    assert "would load as costs" in run(costs).stdout
+    assert "lacks the required column carrier_name" in run(costs, "--feed", "carriers").stderr
+    assert "as a report: 1 row, 0 short or long" in run(costs, "--feed", "reports").stdout
+    assert isinstance(run(costs, "--feed", "costs", "--source", "acme").exception, UsageError)
