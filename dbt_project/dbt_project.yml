@@ -15,9 +15,7 @@ flags:
 # A node's tag is its stage of the load. Everything tagged `candidate` must be up to date before a version is published.
 models:
   waybill:
-    +materialized: table
-    # Trino's default would build aside and rename twice, for readers that these tables don't have.
-    +on_table_exists: drop
+    +materialized: work_table
     staging:
       +tags: [candidate]
     intermediate:

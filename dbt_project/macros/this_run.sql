@@ -11,6 +11,7 @@
     {{ return({
         'run_id': 0, 'now': '1970-01-01 00:00:00', 'today': '1970-01-01', 'published_version': 0,
         'last_published_on': none, 'restate_all': false, 'timezone': 'UTC', 'billable_events': [],
-        'holdback_minutes': 60, 'checks': {}, 'reconciliation': {}
+        'holdback_minutes': 60, 'checks': {}, 'reconciliation': {}, 'repeating_events': [], 'id_reuse_days': none,
+        'books_start': none, 'columns': {'events': {}, 'carriers': {}, 'costs': {}}
     }) }}
 {% endmacro %}

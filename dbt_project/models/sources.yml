@@ -37,3 +37,7 @@ sources:
         description: dim_carrier as of each version.
       - name: member_days
         description: int_member_days as of the last version.
+      - name: fct_shipments
+        description: The published fact.
+      - name: shipment_changes
+        description: The published change log.

@@ -1,15 +1,33 @@
-"""The three dated feeds, and the columns that each one carries."""
+"""The three dated feeds and their columns, Waybill's own and those that a home declares. Nothing else lists them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 FeedName = Literal["events", "carriers", "costs"]
+Kind = Literal["text", "integer", "number", "money", "boolean", "date", "timestamp"]
 
 TEXT = "varchar"
 TIME = "timestamp"
 DAY = "date"
 MONEY = "decimal(18, 4)"
 FLAG = "boolean"
+INTEGER = "bigint"
+NUMBER = "decimal(38, 9)"
+"""Exact, so that a value compares equal to itself on every engine. BigQuery's NUMERIC has these digits."""
+
+SQL_TYPES: dict[Kind, str] = {
+    "text": TEXT,
+    "integer": INTEGER,
+    "number": NUMBER,
+    "money": MONEY,
+    "boolean": FLAG,
+    "date": DAY,
+    "timestamp": TIME,
+}
+
+FILTERED = "filtered"
+"""The `reason` of a row that its source's `where` left out. Any other reason means that the row is quarantined."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +35,7 @@ class Column:
     name: str
     sql_type: str
     required: bool = False
+    is_declared: bool = False
 
 
 FEEDS: dict[FeedName, tuple[Column, ...]] = {
@@ -46,6 +65,11 @@ FEEDS: dict[FeedName, tuple[Column, ...]] = {
         Column("amount", MONEY, required=True),
         Column("shipment_id", TEXT),
         Column("invoice_id", TEXT),
+        Column("charge_code", TEXT),
         Column("currency", TEXT),
     ),
 }
+
+
+def columns_of(feed: FeedName, declared: Mapping[str, Kind]) -> tuple[Column, ...]:
+    return (*FEEDS[feed], *(Column(name, SQL_TYPES[kind], is_declared=True) for name, kind in declared.items()))

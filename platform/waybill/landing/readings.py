@@ -7,14 +7,13 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from waybill.core.columns import FEEDS, FeedName
+from waybill.core.columns import FeedName
 from waybill.core.errors import FileRefusedError, WaybillError
 from waybill.core.settings import Settings
 from waybill.landing import store
 from waybill.landing.formats import read_rows
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
-from waybill.warehouse import Warehouse
-from waybill.warehouse.setup import KEY_HASH
+from waybill.warehouse.raw import Rows
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -36,30 +35,6 @@ class LoadedDelivery:
     """Those of its latest reading."""
 
 
-class _RawTable:
-    """The RowSink for one reading."""
-
-    def __init__(self, warehouse: Warehouse, feed: FeedName, reading_id: int) -> None:
-        self._warehouse, self._feed, self._reading_id = warehouse, feed, reading_id
-
-    @property
-    def relation(self) -> str:
-        return f"(select * from raw.{self._feed} where reading_id = {self._reading_id})"
-
-    def write(self, select: str) -> None:
-        self.clear()
-        columns = ["line", *(column.name for column in FEEDS[self._feed]), "reason"]
-        if self._feed == "events":
-            columns.append(f"{KEY_HASH} as key_hash")
-        self._warehouse.execute(
-            f"insert into raw.{self._feed} by name "
-            f"select {self._reading_id} as reading_id, {', '.join(columns)} from ({select})"
-        )
-
-    def clear(self) -> None:
-        self._warehouse.execute(f"delete from raw.{self._feed} where reading_id = {self._reading_id}")
-
-
 def options_under(settings: Settings, feed: FeedName, source: str, landed_at: datetime) -> ReadOptions:
     return ReadOptions(
         feed=feed,
@@ -69,6 +44,7 @@ def options_under(settings: Settings, feed: FeedName, source: str, landed_at: da
         currency=settings.currency,
         start_date=settings.start_date,
         landed_at=landed_at,
+        declared=getattr(settings.columns, feed),
     )
 
 
@@ -78,7 +54,7 @@ def next_reading_id(writer: Writer) -> int:
 
 def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int) -> Reading:
     """Write a file's rows to raw. They count for nothing until `record` is called."""
-    table = _RawTable(writer.warehouse, options.feed, reading_id)
+    table = Rows(writer, options.feed, reading_id)
     try:
         with TemporaryDirectory(dir=writer.home.scratch) as scratch:
             summary = read_rows(writer.warehouse.connection, copy, options, table, Path(scratch))
@@ -89,15 +65,17 @@ def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int) -> R
 
 
 def discard(writer: Writer, reading: Reading) -> None:
-    _RawTable(writer.warehouse, reading.options.feed, reading.reading_id).clear()
+    Rows(writer, reading.options.feed, reading.reading_id).clear()
 
 
 def record(writer: Writer, delivery_id: int, reading: Reading) -> None:
     summary = reading.summary
+    Rows(writer, reading.options.feed, reading.reading_id).keep()
     writer.warehouse.execute(
-        "insert into raw.readings values (?, ?, ?, ?, ?, ?, ?)",
+        "insert into raw.readings values (?, ?, ?, ?, ?, ?, ?, ?)",
         *(reading.reading_id, delivery_id, reading.options.model_dump_json()),
         *(summary.rows_read, summary.rows_quarantined, summary.used_business_timezone, writer.run_id),
+        summary.rows_filtered,
     )
 
 

@@ -15,7 +15,7 @@ from waybill.core.errors import WaybillError
 from waybill.transform import checks
 from waybill.transform.project import Node, Project, code_revision, load_project
 from waybill.warehouse.engines.mirror import Mirror, source_name
-from waybill.warehouse.engines.placement import STAGES_AT_HOME, mirror_of
+from waybill.warehouse.engines.placement import STAGES_AT_HOME, mirror_of, published_changes, published_fact
 from waybill.warehouse.writer import Writer
 
 READ_BY_PYTHON = (
@@ -89,6 +89,8 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
                 "insert into control.builds values (?, ?, ?, null, null)", node.name, node.stage, node.is_check
             )
 
+    warehouse.execute(f"create or replace view published.shipment_changes as {published_changes(writer)}")
+    warehouse.execute(f"create or replace view published.fct_shipments as {published_fact(writer, '0')}")
     if mirror:
         _send_sources(mirror, project, selected)
     results = dbt_runner.build(writer.home, project, selected, run_state, mirror.engine if mirror else None)
@@ -143,7 +145,5 @@ def _run_state(writer: Writer) -> dict[str, object]:
         "last_published_on": last_published_at and clock.business_date(last_published_at, settings.timezone),
         "keys_per_batch": math.ceil(settings.warehouse.memory_limit_mb * KEYS_PER_MB),
         "restate_all": any(rules != (settings.timezone, sorted(settings.billable_events)) for rules in rules_then),
-        **settings.model_dump(
-            mode="json", include={"timezone", "billable_events", "holdback_minutes", "checks", "reconciliation"}
-        ),
+        **settings.model_dump(mode="json", exclude={"after_publish", "alerts", "reports", "sources", "warehouse"}),
     }

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 from dbt.artifacts.resources.types import NodeType
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
@@ -123,6 +124,10 @@ def _invoke(
     try:
         return dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
     finally:
+        # dbt would keep the file locked. Its own setting against that checkpoints the file after every node.
+        if DuckDBConnectionManager._ENV:
+            DuckDBConnectionManager._ENV.close()
+            DuckDBConnectionManager._ENV = None
         for name in ours:
             del os.environ[name]
         os.environ.update(theirs)

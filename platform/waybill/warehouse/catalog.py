@@ -6,7 +6,9 @@ It is written anew and renamed into place, so a reader has one whole catalog and
 from waybill.core.files import move_into_place, sha256_of
 from waybill.core.sqltext import literal
 from waybill.warehouse import views
+from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.engines.placement import mirror_of
+from waybill.warehouse.setup import RECORD_SCHEMAS, create_records
 from waybill.warehouse.writer import Writer
 
 
@@ -25,6 +27,7 @@ def write(writer: Writer) -> None:
                     warehouse.execute(f"create table draft.{schema}.{name} as {query}")
             warehouse.execute("create table draft.history.home as select ? as root", str(writer.home.root))
             warehouse.execute("use draft")
+            _copy_records(warehouse)
             views.create_views(warehouse, writer.home, version, temporary=False)
         warehouse.execute("checkpoint draft")
     finally:
@@ -38,6 +41,18 @@ def write(writer: Writer) -> None:
         in_engine.show(mirror)
 
 
+def _copy_records(warehouse: Warehouse) -> None:
+    for schema in RECORD_SCHEMAS:
+        warehouse.execute(f"create schema {schema}")
+    create_records(warehouse)
+    for table in warehouse.column(
+        "select schema_name || '.' || table_name from duckdb_tables() "
+        "where database_name = 'draft' and list_contains(?, schema_name)",
+        RECORD_SCHEMAS,
+    ):
+        warehouse.execute(f"insert into {table} from warehouse.{table}")
+
+
 def _export_quarantine(writer: Writer) -> None:
     """Quarantined rows can be millions, so each is written once, and not into every catalog."""
     warehouse = writer.warehouse
@@ -47,7 +62,7 @@ def _export_quarantine(writer: Writer) -> None:
         return
     rows = " union all ".join(
         f"select reading_id, line, reason from raw.{feed} "
-        f"where reading_id > {exported} and reading_id <= {last} and reason is not null"
+        f"where reading_id > {exported} and reading_id <= {last} and reason != 'filtered'"
         for feed in ("events", "carriers", "costs")
     )
     name, draft = f"quarantine/{last:08}.parquet", writer.home.scratch / "quarantine.parquet"

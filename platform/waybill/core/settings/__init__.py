@@ -7,11 +7,12 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StrictInt, ValidationError, model_validator
 
-from waybill.core.columns import FEEDS, FeedName
+from waybill.core.columns import Column, FeedName, columns_of
 from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
-from waybill.core.settings.reconciliation import Reconciliation
+from waybill.core.settings.columns import DeclaredColumns
+from waybill.core.settings.reconciliation import Accounts, Reconciliation
 from waybill.core.settings.reports import ReportSettings
 from waybill.core.settings.section import Section, Zone
 from waybill.core.settings.sources import SourceSettings
@@ -20,16 +21,24 @@ from waybill.core.settings.warehouse import WarehouseSettings
 __all__ = ["Settings", "SourceSettings", "load_settings"]
 
 
+EventType = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
+
+
 class Settings(Section):
     timezone: Zone = "UTC"
     currency: Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)] = "USD"
     start_date: Annotated[date, Field(ge=date(1900, 1, 2))] = date(2020, 1, 1)
-    billable_events: tuple[Annotated[str, AfterValidator(lambda name: name.strip().lower())], ...] = ()
+    billable_events: tuple[EventType, ...] = ()
+    repeating_events: tuple[EventType, ...] = ()
+    id_reuse_days: Annotated[StrictInt, Field(ge=1, le=36_500)] | None = None
+    books_start: Annotated[date, Field(ge=date(1900, 1, 2))] | None = None
     holdback_minutes: Annotated[StrictInt, Field(ge=0, le=525_600)] = 60
     after_publish: tuple[str, ...] = Field(default=(), repr=False)
+    columns: DeclaredColumns = DeclaredColumns()
     sources: dict[str, SourceSettings] = {}
     checks: Checks = Checks()
     reconciliation: Reconciliation = Reconciliation()
+    accounts: Accounts = Accounts()
     alerts: Alerts = Alerts()
     reports: dict[str, ReportSettings] = {}
     warehouse: WarehouseSettings = WarehouseSettings()
@@ -38,7 +47,7 @@ class Settings(Section):
     def _sources_name_real_columns(self) -> Self:
         for name, source in self.sources.items():
             feed: FeedName = "carriers" if name == "carriers" else "costs" if name == "costs" else "events"
-            known = [column.name for column in FEEDS[feed]]
+            known = [column.name for column in self.columns_of(feed)]
             for table, keys in (
                 ("columns", source.columns),
                 ("constants", source.constants),
@@ -50,6 +59,15 @@ class Settings(Section):
                             f"sources.{name}.{table}.{key} is not a column of {feed}; they are {', '.join(known)}"
                         )
         return self
+
+    @model_validator(mode="after")
+    def _every_type_repeats_only_beside_billable_ones(self) -> Self:
+        if "*" in self.repeating_events and not self.billable_events:
+            raise ValueError('repeating_events = ["*"] means every type not in billable_events, so set that too')
+        return self
+
+    def columns_of(self, feed: FeedName) -> tuple[Column, ...]:
+        return columns_of(feed, getattr(self.columns, feed))
 
     def source(self, name: str) -> SourceSettings:
         return self.sources.get(name, SourceSettings())

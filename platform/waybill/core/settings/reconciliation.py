@@ -18,3 +18,13 @@ class Reconciliation(Section):
     billing_lag_days: Annotated[StrictInt, Field(ge=0, le=100_000)] = 45
     default_owner: Owner = "finance"
     owners: dict[str, Owner] = {}
+    parcel_tolerance: Amount = Decimal("0.05")
+    fee_codes: tuple[str, ...] = ()
+
+
+class Accounts(Section):
+    revenue: Owner = "Revenue"
+    unbilled_revenue: Owner = "Unbilled revenue"
+    freight_cost: Owner = "Freight cost"
+    freight_variance: Owner = "Freight variance"
+    accrued_freight: Owner = "Accrued freight"

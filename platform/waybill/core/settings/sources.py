@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StrictBool
+from pydantic import AfterValidator, Field, StrictBool, StrictInt
 
 from waybill.core.settings.section import Section, Zone
 
@@ -45,3 +45,16 @@ class SourceSettings(Section):
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     delimiter: Annotated[str, Field(pattern=r"^[\x01-\t\x1c-!#-&*-/:-@\\^`|~]$")] | None = None
     sheet: str | None = None
+    header: StrictBool = True
+    expressions: dict[str, str] = {}
+    where: str | None = None
+    records: str | None = None
+    reader: str | None = None
+    newest_first: StrictBool = False
+    priority: Annotated[StrictInt, Field(ge=-1000, le=1000)] = 0
+    # Where files come from is no part of a reading, and may hold a secret, so these are never recorded.
+    url: str | None = Field(default=None, repr=False, exclude=True)
+    database: str | None = Field(default=None, repr=False, exclude=True)
+    table: str | None = Field(default=None, exclude=True)
+    cursor: str | None = None
+    cursor_days: Annotated[StrictInt, Field(ge=0, le=36_500, exclude=True)] = 35

@@ -87,7 +87,7 @@ def _changed_tables(kept: Warehouse) -> Iterator[str]:
                 """
                 select schema_name, table_name, list((column_name, data_type) order by column_index)
                 from duckdb_columns() semi join duckdb_tables() using (database_name, schema_name, table_name)
-                where database_name = ? and schema_name != 'kept' and (schema_name, table_name) != ('history', 'home')
+                where database_name = ? and schema_name in ('main', 'history') and table_name != 'home'
                 group by all
                 """,
                 database,
@@ -108,7 +108,10 @@ def _changed_views(kept: Warehouse, root: Path, written_at: Path) -> Iterator[st
     def queries(database: str, home_root: Path) -> dict[str, str]:
         """With the home's path left out, because a home may be moved."""
         path = file_to_read(home_root).removesuffix("'")
-        rows = kept.rows("select view_name, sql from duckdb_views() where database_name = ? and not internal", database)
+        rows = kept.rows(
+            "select view_name, sql from duckdb_views() where database_name = ? and not internal and schema_name = 'main'",
+            database,
+        )
         return {name: text.partition(" AS ")[2].replace(path, "'") for name, text in rows}
 
     expected, found = queries("records", root), queries("found", written_at)

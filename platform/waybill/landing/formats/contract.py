@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from waybill.core.columns import FeedName
+from waybill.core.columns import Column, FeedName, Kind, columns_of
 from waybill.core.settings import SourceSettings
 
 
@@ -24,6 +24,12 @@ class ReadOptions(BaseModel):
     start_date: date
     landed_at: datetime
     """UTC, without a zone."""
+    declared: dict[str, Kind] = {}
+    """The feed's declared columns."""
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return columns_of(self.feed, self.declared)
 
 
 class RowSink(Protocol):
@@ -49,3 +55,6 @@ class ReadSummary:
     """For each column whose values showed a convention, the `decimal` or `timestamp_format` that would state it."""
     columns: dict[str, str] = field(default_factory=dict, compare=False)
     """The file's name for each of the feed's columns that it has."""
+    rows_filtered: int = 0
+    warnings: tuple[str, ...] = field(default=(), compare=False)
+    """What the user should hear of once, though the file loaded. Each follows the words "<path>: "."""

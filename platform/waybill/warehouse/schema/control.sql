@@ -24,7 +24,7 @@ create table if not exists control.backfill_requests (
     is_settled boolean
 );
 
-create view if not exists control.backfills as
+create or replace view control.backfills as
 select
     first_date,
     last_date,
@@ -43,6 +43,9 @@ create table if not exists control.builds (
 );
 
 create sequence if not exists control.build_ids;
+
+-- A hash of the scripts that made these tables.
+create table if not exists control.schema (digest varchar);
 
 create table if not exists control.key_hash (probe ubigint);
 

@@ -12,7 +12,7 @@ create table if not exists control.waivers (
     detail varchar
 );
 
-create view if not exists control.failures as
+create or replace view control.failures as
 select
     results.*,
     results.severity = 'hold' and exists (

@@ -21,11 +21,12 @@ create table if not exists raw.readings (
     rows_read bigint,
     rows_quarantined bigint,
     used_business_timezone boolean,
-    run_id bigint
+    run_id bigint,
+    rows_filtered bigint default 0
 );
 
 -- A delivery's last reading is the one that counts, and its first one gives its place in the order.
-create view if not exists raw.reading_states as
+create or replace view raw.reading_states as
 select
     readings.reading_id,
     readings.delivery_id,
@@ -36,7 +37,10 @@ select
     deliveries.is_withdrawn,
     readings.rows_read,
     readings.rows_quarantined,
-    readings.rows_read - readings.rows_quarantined as rows_usable,
+    readings.rows_filtered,
+    readings.rows_read - readings.rows_quarantined - readings.rows_filtered as rows_usable,
+    coalesce(cast(readings.options ->> '$.source.priority' as integer), 0) as priority,
+    coalesce(cast(readings.options ->> '$.source.newest_first' as boolean), false) as newest_first,
     cast(readings.options ->> '$.source.ignore_resent_rows' as boolean) as ignore_resent_rows,
     min(readings.reading_id) over same_delivery as delivery_order,
     readings.reading_id = max(readings.reading_id) over same_delivery as is_latest,

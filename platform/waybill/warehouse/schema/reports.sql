@@ -22,7 +22,7 @@ create table if not exists control.report_captures (
 );
 
 -- The reports whose present content, that of the last delivery with rows that is not withdrawn, is not queued yet.
-create view if not exists control.report_changes as
+create or replace view control.report_changes as
 with present as (
     select
         readings.report_name,
@@ -50,7 +50,7 @@ from present
 left join queued on present.report_name = queued.report_name
 where present.digest is distinct from queued.digest;
 
-create view if not exists control.next_report_captures as
+create or replace view control.next_report_captures as
 select
     report_name,
     min(capture_id) as capture_id,
@@ -60,7 +60,7 @@ where is_waiting
 group by report_name;
 
 -- What dbt reads.
-create view if not exists raw.reports as
+create or replace view raw.reports as
 select
     captures.report_name,
     captures.capture_id,

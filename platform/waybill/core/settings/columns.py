@@ -1,0 +1,28 @@
+"""[columns.FEED]"""
+
+import re
+from typing import Self
+
+from pydantic import model_validator
+
+from waybill.core.columns import FEEDS, Kind
+from waybill.core.settings.section import Section
+
+
+class DeclaredColumns(Section):
+    events: dict[str, Kind] = {}
+    carriers: dict[str, Kind] = {}
+    costs: dict[str, Kind] = {}
+
+    @model_validator(mode="after")
+    def _names_are_plain_and_free(self) -> Self:
+        for feed, own in FEEDS.items():
+            for name in getattr(self, feed):
+                if not re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name):
+                    raise ValueError(
+                        f"{feed}.{name} must be lower-case letters, digits and underscores, and start with a letter; "
+                        "`columns` under a source gives the file's own name for it"
+                    )
+                if name in (column.name for column in own):
+                    raise ValueError(f"{feed}.{name} is a column of Waybill's own; choose another name")
+        return self
