@@ -1,68 +1,39 @@
-"""[checks.NAME]"""
+"""[checks.NAME], made from what each monitor declares."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, StrictInt
+from pydantic import Field, create_model
 
+from waybill.core.checks import Setting, declarations
 from waybill.core.settings.section import Section
 
-Severity = Literal["warn", "hold"]
-Threshold = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
-Share = Annotated[Threshold, Field(le=1)]
-Count = Annotated[StrictInt, Field(ge=1, le=1_000_000_000)]
+_OF_EVERY_MONITOR = {"severity": Setting(default="warn"), "threshold": Setting(default=0.0)}
 
 
-class Monitor(Section):
-    severity: Severity = "warn"
-    threshold: Threshold = 0
-    """The most rows that pass, unless the monitor says otherwise."""
+def _field(key: str, setting: Setting) -> Any:
+    default = setting.default
+    if isinstance(default, str):
+        choices = ("warn", "hold") if key == "severity" else setting.choices
+        return Literal[choices] if choices else str, default
+    if isinstance(default, tuple):
+        return tuple[str, ...], default
+    bounds: dict[str, Any] = {"ge": setting.min, "gt": setting.above, "le": setting.max, "strict": True}
+    if isinstance(default, float) or key == "threshold":
+        return float, Field(default, allow_inf_nan=False, **bounds)
+    return int, Field(default, **bounds | {"le": setting.max or 1_000_000_000})
 
 
-class RowCountVariance(Monitor):
-    threshold: Threshold = 0.5
-    baseline: Literal["trailing", "weekday"] = "trailing"
+def _section(name: str, settings: dict[str, Setting]) -> Any:
+    fields = {key: _field(key, setting) for key, setting in (_OF_EVERY_MONITOR | settings).items()}
+    section = create_model(name, __base__=Section, **fields)
+    return section, section()
 
 
-class Freshness(Monitor):
-    threshold: Threshold = 26
-    """Hours."""
-    silent_days: Count = 1
-    ignore_carriers: tuple[str, ...] = ()
-
-
-class LateEvents(Monitor):
-    threshold: Share = 0.1
-    ignore_carriers: tuple[str, ...] = ()
-
-
-class DuplicateRate(Monitor):
-    threshold: Share = 0.05
-
-
-class QuarantineRate(Monitor):
-    threshold: Share = 0.01
-
-
-class RepeatedAmounts(Monitor):
-    threshold: Share = 0.2
-    min_shipments: Count = 10
-
-
-class AmountVariance(Monitor):
-    severity: Severity = "hold"
-    threshold: Annotated[Threshold, Field(gt=1)] = 10
-    """A factor, up or down."""
-    min_rows: Count = 100
-
-
-class Checks(Section):
-    row_count_variance: RowCountVariance = RowCountVariance()
-    freshness: Freshness = Freshness()
-    late_events: LateEvents = LateEvents()
-    duplicate_rate: DuplicateRate = DuplicateRate()
-    quarantine_rate: QuarantineRate = QuarantineRate()
-    inferred_carriers: Monitor = Monitor()
-    missing_carriers: Monitor = Monitor()
-    reverted_rows: Monitor = Monitor()
-    repeated_amounts: RepeatedAmounts = RepeatedAmounts()
-    amount_variance: AmountVariance = AmountVariance()
+if TYPE_CHECKING:
+    Checks = Section
+else:
+    Checks = create_model(
+        "Checks",
+        __base__=Section,
+        **{name: _section(name, one.settings) for name, one in declarations().items() if one.settings is not None},
+    )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from waybill.core.checks import declarations
 from waybill.finance import breaks
 from waybill.operations.alerts import notices
 from waybill.operations.alerts.notices import Notice
@@ -88,17 +89,10 @@ def _failures(writer: Writer) -> list[tuple[Any, ...]]:
 def _identity_of_failure(row: tuple[Any, ...]) -> object:
     """What makes a failure the same finding as an earlier one, though stragglers move its figures every night."""
     version, last_accept, name, severity, day, carrier_id, _, detail, delivery_id, _ = row
-    subject: tuple[object, ...]
-    if delivery_id:
-        subject = (delivery_id, carrier_id)
-    elif name in ("inferred_carriers", "repeated_amounts"):
-        subject = (carrier_id,)
-    elif name in ("row_count_variance", "freshness", "missing_carriers") or severity == "block":
-        subject = (day, carrier_id)
-    elif name == "late_events":
-        subject = (day, carrier_id, version)
-    else:
-        subject = (day, carrier_id, detail)
+    columns = {"event_date": day, "carrier_id": carrier_id, "delivery_id": delivery_id, "detail": detail}
+    declared = declarations().get(name)
+    same = (declared and declared.same_finding) or ("event_date", "carrier_id", "detail")
+    subject = [(columns | {"against_version": version})[column] for column in same]
     # Whatever stops publication again, once it had been let through, needs someone to act again.
     return (name, severity, subject) if severity == "warn" else (name, severity, subject, version, last_accept)
 

@@ -1,10 +1,13 @@
 """What is wrong and what the runbook says to do about it, in the words that alerts and `status` share."""
 
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from waybill.core.checks import declarations
 from waybill.core.home import Home
 from waybill.core.wording import command, counted, date_ranges, listed, printable
 from waybill.operations.alerts.outbox import Alert
@@ -87,65 +90,30 @@ def of_check(result: CheckResult, file_names: Mapping[int, str]) -> Notice:
 
 
 def _details(result: CheckResult) -> list[str]:
-    """Each once. Among several carriers each has its name, unless the figure is a whole file's."""
-    names_carriers = len(result.carriers) > 1 and result.name not in ("duplicate_rate", "reverted_rows")
-    details = (
-        f"{failure.carrier_id}: {failure.detail}"
-        if names_carriers and failure.carrier_id and not failure.detail.startswith(failure.carrier_id)
-        else failure.detail
-        for failure in result.failures
-    )
-    return list(dict.fromkeys(details))
+    """Each once, and with its carriers where the check names several."""
+    carriers: dict[str, set[str]] = {}
+    for failure in result.failures:
+        is_unnamed = len(result.carriers) > 1 and not failure.detail.startswith(failure.carrier_id or "")
+        carriers.setdefault(failure.detail, set()).update([failure.carrier_id] if is_unnamed else [])
+    return [f"{listed(sorted(names))}: {detail}" if names else detail for detail, names in carriers.items()]
 
 
 def _steps(result: CheckResult, files: Sequence[str]) -> list[Step]:
-    run: tuple[Words, ...] = (("run",),)
-    withdraw = tuple(("withdraw", file, "--reason", result.name) for file in files or ["FILE"])
-    explain = tuple(("explain", day) for day in result.dates[-1:])
-    pause = [Step("To keep later loads from readers until then, pause:", (("pause", "--reason", result.name),))]
-    if result.severity == "hold":
-        pause = []
-    if result.severity == "block":
-        if not result.dates:
-            return [Step("Run again, which rebuilds the whole candidate:", run)]
-        return [Step("Backfill those dates from raw:", (("backfill", result.dates[0], result.dates[-1]),))]
-    match result.name:
-        case "amount_variance":
-            return [Step("If the amounts are wrong, withdraw the file and ask for a new one:", withdraw)]
-        case "reverted_rows":
-            return [Step("To put the corrections back, withdraw the file and ask for its new rows alone:", withdraw)]
-        case "duplicate_rate":
-            return [Step("Nothing counts twice. If the file was sent by mistake, withdraw it:", withdraw)]
-        case "quarantine_rate":
-            ids = ", ".join(map(str, result.delivery_ids))
-            query = f"select path, reason, count(*) from quarantine where delivery_id in ({ids}) group by all"
-            return [
-                Step("See why:", (("sql", query),)),
-                Step("If a setting mends it, change that and reread the source. Else withdraw the file:", withdraw),
-            ]
-        case "late_events":
-            return [
-                Step("See which files changed the day:", explain),
-                Step("A known late batch can stay. If it should not have come, withdraw it:", withdraw),
-            ]
-        case "row_count_variance":
-            return [
-                Step("See which files made the day. Ask for one that is missing, or withdraw a wrong one:", explain),
-                *pause,
-            ]
-        case "freshness":
-            return [Step("Ask for the missing files, and load them once they are in the inbox:", run), *pause]
-        case "inferred_carriers":
-            return [Step("Add the carriers' records to inbox/carriers/, and load them:", run), *pause]
-        case "missing_carriers":
-            return [
-                Step("Find the files. Set a carrier_id under `constants` and reread, or withdraw them:", explain),
-                *pause,
-            ]
-        case "repeated_amounts":
-            return [Step("Revenue counts several times. Set billable_events in waybill.toml, then:", run), *pause]
-    query = f"select * from check_results where check_name = '{result.name}' and not passed"
-    return [Step("See what it found, and withdraw any file that is wrong:", (("sql", query),))]
+    """The declared actions, less those that need a date where there is none."""
+    values = {"check": result.name, "delivery_ids": ", ".join(map(str, result.delivery_ids))}
+    if result.dates:
+        values |= {"first_date": str(result.dates[0]), "last_date": str(result.dates[-1])}
+    steps = []
+    for action in declared.actions if (declared := declarations().get(result.name)) else ():
+        words = shlex.split(action.command)
+        if not (words[0] == "pause" and result.severity == "hold"):
+            with suppress(KeyError):
+                commands = (tuple(word.format(file=file, **values) for word in words) for file in files or ["FILE"])
+                steps.append(Step(action.advice, tuple(dict.fromkeys(commands))))
+    return steps or [
+        Step("See what it finds in the published data:", (("dbt", "test", "--select", result.name),)),
+        Step("Mend the test or its model, or withdraw a file that is wrong. Then:", (("run",),)),
+    ]
 
 
 def of_refusals(refusals: Sequence[tuple[int, str, str]], file_names: Mapping[int, str]) -> Notice:

@@ -1,0 +1,15 @@
+data_tests:
+  - name: amount_variance
+    description: Each carrier's amounts in each new delivery are of their usual size.
+    config:
+      meta:
+        asset: raw_events
+        dagster: {ref: {name: int_delivered_amounts}}
+        settings:
+          severity: {default: hold}
+          threshold: {default: 10, above: 1}  # a factor, up or down
+          min_rows: {default: 100, min: 1}
+        same_finding: [delivery_id, carrier_id]
+        actions:
+          - advice: "If the amounts are wrong, withdraw the file and ask for a new one:"
+            command: withdraw {file} --reason {check}

@@ -1,0 +1,17 @@
+data_tests:
+  - name: quarantine_rate
+    description: Few of each new delivery's rows are quarantined, in any feed.
+    config:
+      meta:
+        asset: raw_events
+        dagster: {ref: {name: stg_event_readings}}
+        # A cost file makes no candidate, and must be judged all the same.
+        runs_every_time: true
+        settings:
+          threshold: {default: 0.01, max: 1}
+        same_finding: [delivery_id, carrier_id]
+        actions:
+          - advice: "See why:"
+            command: sql "select path, reason, count(*) from quarantine where delivery_id in ({delivery_ids}) group by all"
+          - advice: "If a setting mends it, change that and reread the source. Else withdraw the file:"
+            command: withdraw {file} --reason {check}

@@ -1,0 +1,16 @@
+data_tests:
+  - name: row_count_variance
+    description: Each touched day that has ended is near the median of the days before it.
+    config:
+      meta:
+        asset: fct_shipments
+        dagster: {ref: {name: daily_revenue}}
+        settings:
+          threshold: {default: 0.5}
+          baseline: {default: trailing, choices: [trailing, weekday]}
+        same_finding: [event_date, carrier_id]
+        actions:
+          - advice: "See which files made the day. Ask for one that is missing, or withdraw a wrong one:"
+            command: explain {last_date}
+          - advice: "To keep later loads from readers until then, pause:"
+            command: pause --reason {check}
