@@ -1,4 +1,4 @@
-"""A home to play scenarios on. Its loads call the pipeline directly, without Dagster; `cli` runs the real command."""
+"""A home to play scenarios on. It calls what the commands and Dagster's jobs call; `cli` runs the real command."""
 
 import os
 import subprocess
@@ -13,9 +13,7 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.home import Home
-from waybill.landing.withdrawals import set_withdrawn
-from waybill.operations import pipeline
-from waybill.publishing import holds
+from waybill.operations import on_call, pipeline
 from waybill.trials.synthetic.histories import CarrierRow, EventRow, File
 from waybill.warehouse import CONNECTION_CONFIG, Warehouse
 from waybill.warehouse.reader import read_published
@@ -99,7 +97,7 @@ class Site:
 
     def withdraw(self, now, path, is_withdrawn=True):
         with self.session(now) as writer:
-            set_withdrawn(writer, path, is_withdrawn)
+            (on_call.withdraw if is_withdrawn else on_call.restore)(writer, path)
             return pipeline.load(writer, land=False)
 
     def restore(self, now, path):
@@ -107,11 +105,16 @@ class Site:
 
     def pause(self, now):
         with self.session(now) as writer:
-            holds.pause(writer, "a test")
+            on_call.pause(writer, "a test")
 
     def resume(self, now):
         with self.session(now) as writer:
-            holds.resume(writer)
+            on_call.resume(writer)
+            return pipeline.load(writer, land=False)
+
+    def accept(self, now, by="ana", reason="a test"):
+        with self.session(now) as writer:
+            on_call.accept(writer, by, reason)
             return pipeline.load(writer, land=False)
 
     def cli(self, *words, expect=0, env=None):

@@ -49,24 +49,22 @@ def run_job(
     now: datetime | None,
     *,
     job: str = "rebuild",
-    before: "Callable[[Writer], object] | None" = None,
+    before: "Callable[[Writer], str | None] | None" = None,
     dates: tuple[date, date] | None = None,
 ) -> "Summary":
-    """Under one hold of the writer's lock: do `before`, then run a Dagster job."""
-    from waybill import finance
+    """Under one hold of the writer's lock: do `before` and say what it returns, then run a Dagster job."""
     from waybill.operations import pipeline
     from waybill.operations.summary import summarize
 
     with pipeline.session(home, command, now) as writer:
-        if before:
-            before(writer)
-        from waybill.orchestration.launching import launch
-
+        if before and (said := before(writer)):
+            console.say(said)
         with pipeline.step(writer):
-            launch(writer, job, command, dates)
-            # Dagster skips finance's assets after a failure, and the summary should still tell of new breaks.
-            finance.refresh(writer)
-        return summarize(writer, has_landed=job == "nightly_load")
+            # Dagster takes seconds to import, so every mistake in the command has been looked for by now.
+            from waybill.orchestration.launching import launch
+
+            problem = launch(writer, job, command, dates)
+        return summarize(writer, has_landed=job == "nightly_load", other_problem=problem)
 
 
 def finish(summary: "Summary") -> None:

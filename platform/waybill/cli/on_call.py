@@ -36,63 +36,49 @@ def status(folder: HomeOption = None, now: NowOption = None) -> None:
 
 def pause(reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None) -> None:
     """Hold publication. Loads go on landing and checking, and readers keep their version."""
-    from waybill.operations import pipeline
-    from waybill.publishing import holds
+    from waybill.operations import on_call, pipeline
 
     with pipeline.session(Home.locate(folder), "pause", now) as writer:
-        holds.pause(writer, reason, by)
-        version = writer.published_version
-    readers = f"Readers stay on version {version}" if version else "Nothing will be published"
-    console.say(f"Publication is paused. {readers} until `waybill resume`.")
+        said = on_call.pause(writer, reason, by)
+    console.say(said)
 
 
 def resume(
     reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
 ) -> None:
     """Lift a pause, and publish what has landed since."""
-    from waybill.publishing import holds
+    from waybill.operations import on_call
 
-    def lift(writer: "Writer") -> None:
-        console.say("The pause is lifted." if holds.resume(writer, reason, by) else "Publication was not paused.")
-
-    finish(run_job(Home.locate(folder), "resume", now, before=lift))
+    finish(run_job(Home.locate(folder), "resume", now, before=lambda writer: on_call.resume(writer, reason, by)))
 
 
 def accept(by: By, reason: Reason, folder: HomeOption = None, now: NowOption = None) -> None:
     """Waive the checks that hold publication, until their values change, and publish."""
-    from waybill.publishing import holds
+    from waybill.operations import on_call
 
-    def waive(writer: "Writer") -> None:
-        accepted = [f"Accepted {holds.subject_of(result)}." for result in holds.accept(writer, by, reason)]
-        console.say(*accepted or ["No check holds publication, so there is nothing to accept."])
-
-    finish(run_job(Home.locate(folder), "accept", now, before=waive))
+    finish(run_job(Home.locate(folder), "accept", now, before=lambda writer: on_call.accept(writer, by, reason)))
 
 
 def withdraw(
     file: File, reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
 ) -> None:
     """Take a delivery out, as if it had never come, and publish."""
-    from waybill.landing.withdrawals import set_withdrawn
+    from waybill.operations import on_call
 
-    def take_out(writer: "Writer") -> None:
-        has_changed = set_withdrawn(writer, file, True, reason, by)
-        console.say(f"Withdrew {file}." if has_changed else f"{file} was already withdrawn.")
-
-    finish(run_job(Home.locate(folder), "withdraw", now, before=take_out))
+    finish(
+        run_job(Home.locate(folder), "withdraw", now, before=lambda writer: on_call.withdraw(writer, file, reason, by))
+    )
 
 
 def restore(
     file: File, reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
 ) -> None:
     """Put a withdrawn delivery back in its old place, and publish."""
-    from waybill.landing.withdrawals import set_withdrawn
+    from waybill.operations import on_call
 
-    def put_back(writer: "Writer") -> None:
-        has_changed = set_withdrawn(writer, file, False, reason, by)
-        console.say(f"Restored {file}." if has_changed else f"{file} was not withdrawn.")
-
-    finish(run_job(Home.locate(folder), "restore", now, before=put_back))
+    finish(
+        run_job(Home.locate(folder), "restore", now, before=lambda writer: on_call.restore(writer, file, reason, by))
+    )
 
 
 def reread(

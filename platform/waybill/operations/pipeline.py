@@ -1,73 +1,188 @@
-"""The steps of a load, in order. Dagster's assets call these, and know nothing that they don't."""
+"""The steps of a load, in order. The command line, Dagster and the tests all run them through `load`."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-
-import duckdb
 
 from waybill import finance
 from waybill.core.columns import FEEDS
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries, readings
-from waybill.operations import alerts
-from waybill.publishing import announcing, gate, reports
+from waybill.landing.reports import landing as report_landing
+from waybill.operations import alerts, stopping
+from waybill.publishing import announcing, gate
+from waybill.publishing.reports import keys, versions
 from waybill.transform import builds, candidate, checks
+from waybill.transform.project import load_project
 from waybill.warehouse import catalog, disk, repair
 from waybill.warehouse.engines import placement
-from waybill.warehouse.writer import Connect, Writer, open_writer
+from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
 
+REPORTS = "reports"
 
-@contextmanager
-def session(
-    home: Home,
-    command: str,
-    now: datetime | None = None,
-    *,
-    on_wait: Callable[[str], None] = log.warning,
-    open_connection: Connect | None = None,
-) -> Iterator[Writer]:
-    """A writer, and the work that ends every run however it went."""
-    with open_writer(home, command, now, on_wait=on_wait, open_connection=open_connection) as writer:
+
+@dataclass(frozen=True)
+class Selection:
+    """The parts of a load to run. Each is safe alone and in any order, since it finds its own unfinished work."""
+
+    feeds: Collection[str] = (*FEEDS, REPORTS)
+    reports: Collection[str] | None = None
+    """The reports to land, where not all."""
+    nodes: Collection[str] | None = None
+    """The dbt nodes that may be built, where not all. One that is up to date never is."""
+    writes_report_keys: bool = True
+    publishes: bool = True
+
+    def among(self, nodes: Collection[str]) -> list[str]:
+        return [name for name in nodes if self.nodes is None or name in self.nodes]
+
+
+EVERYTHING = Selection()
+
+
+@dataclass
+class Progress:
+    """What a load has done so far, which stays true when a later step fails."""
+
+    landed: dict[str, deliveries.Landing | report_landing.Landing] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    """For each dbt node that was built."""
+    unbuilt: set[str] = field(default_factory=set)
+    """The dbt nodes that are still out of date."""
+    report_keys: keys.Written | None = None
+
+    def note(self, build: builds.Build) -> None:
+        self.seconds |= build.seconds
+        self.unbuilt -= set(build.seconds)
+        build.raise_for_errors()
+
+
+def load(
+    writer: Writer, selection: Selection = EVERYTHING, progress: Progress | None = None, *, land: bool = True
+) -> gate.Publication:
+    """Reports and shipments don't depend on each other, so an error in one is raised once the other is done."""
+    selection, progress = selection if land else replace(selection, feeds=()), progress or Progress()
+    errors: list[Exception] = []
+
+    def succeeds(part: Callable[[Writer, Selection, Progress], None]) -> bool:
         try:
-            yield writer
+            with step(writer):
+                part(writer, selection, progress)
         except Exception as error:
-            # Whatever stopped the run may stop this too, and the first error is the one to show.
-            with suppress(Exception):
-                if not (isinstance(error, WaybillError) and _forget_if_traceless(writer)):
-                    _finish(writer)
-            raise
-        _finish(writer)
-
-
-def _forget_if_traceless(writer: Writer) -> bool:
-    """A command that was refused before it did anything is no run, and must not move the recorded clock."""
-    warehouse, this_run = writer.warehouse, f"run_id = {writer.run_id}"
-    try:
-        tables = warehouse.column(
-            "select schema_name || '.' || table_name from duckdb_columns() where column_name = 'run_id' "
-            "and database_name = 'warehouse' and not starts_with(schema_name, 'analytics') and table_name != 'runs'"
-        )
-        if any(warehouse.value(f"select count(*) from {table} where {this_run}") for table in tables):
+            errors.append(error)
             return False
-        return bool(warehouse.value(f"delete from control.runs where {this_run} and outcome is null"))
-    except duckdb.Error:
-        return False
+        return True
+
+    has_landed = succeeds(_land)
+    succeeds(_capture_reports)
+    is_built = has_landed and succeeds(_build)
+    with step(writer):
+        publication = gate.Publication("unchanged", writer.published_version)
+        if is_built and selection.publishes:
+            publication = gate.publish(writer)
+        if errors:
+            raise errors[0]
+    return publication
 
 
-def _finish(writer: Writer) -> None:
-    """Each of these runs even if one before it fails."""
+def _land(writer: Writer, selection: Selection, progress: Progress) -> None:
+    for feed in sorted(FEEDS):
+        if feed in selection.feeds:
+            progress.landed[feed] = deliveries.land(writer, feed)
+
+
+def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -> None:
+    if REPORTS in selection.feeds:
+        progress.landed[REPORTS] = report_landing.land(writer, selection.reports)
+    if nodes := selection.among([node.name for node in load_project(writer.home).stage(versions.REPORTS.name)]):
+        progress.note(versions.snapshot(writer, nodes))
+    if selection.writes_report_keys:
+        progress.report_keys = keys.write_missing(writer)
+
+
+def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
+    # The engine and raw come in line with the settings before anything is judged to be up to date.
+    placement.mirror_of(writer)
+    readings.follow_business_timezone(writer)
+    progress.unbuilt |= set(stale := candidate.nodes_to_build(writer))
+    progress.note(build_candidate(writer, selection.among(stale)))
+
+
+def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
+    build = builds.build(writer, candidate.CANDIDATE, nodes)
+    if nodes and (failed := checks.failed(writer, "block")):
+        writer.record_outcome("blocked", "\n".join(map(str, failed)))
+    return build
+
+
+def request_backfill(writer: Writer, first: date, last: date) -> None:
+    candidate.request_backfill(writer, first, last)
+    repair.reload_dates(writer, first, last)
+
+
+def finish(writer: Writer, progress: Progress | None = None) -> None:
+    """Ends every run, once, however it went. Each of these runs even if one before it fails."""
     with ExitStack() as later:
         later.callback(alerts.send_new_findings, writer)
         later.callback(announcing.run_after_publish, writer)
         later.callback(catalog.write, writer)
         later.callback(_record_size, writer)
-        with step(writer):
-            finance.refresh(writer)
+        if outcome_of(writer)[1] != stopping.STOPPED:
+            with step(writer):
+                (progress or Progress()).note(finance.refresh(writer))
+
+
+@contextmanager
+def session(
+    home: Home, command: str, now: datetime | None = None, *, on_wait: Callable[[str], None] = log.warning
+) -> Iterator[Writer]:
+    """A writer whose run is finished on the way out, unless the caller has done that."""
+    with open_writer(home, command, now, on_wait=on_wait) as writer:
+        try:
+            yield writer
+        except BaseException as error:
+            # Whatever stopped the run may stop this too, and the first error is the one to show.
+            with suppress(Exception):
+                if isinstance(error, WaybillError) and not outcome_of(writer)[0]:
+                    _record_refusal(writer, error)
+                elif not _is_finished(writer):
+                    finish(writer)
+            raise
+        if not _is_finished(writer):
+            finish(writer)
+
+
+@contextmanager
+def step(writer: Writer) -> Iterator[None]:
+    """Records an error, or a signal to stop, as the run's outcome."""
+    try:
+        with stopping.on_signals():
+            yield
+    except BaseException as error:
+        with suppress(Exception):
+            cause = (str(error) or type(error).__name__) if isinstance(error, Exception) else stopping.STOPPED
+            writer.record_outcome("failed", cause)
+        raise
+
+
+def outcome_of(writer: Writer) -> tuple[str | None, str]:
+    """The run's outcome so far, if it has one, and the reasons, one to a line."""
+    [(outcome, detail)] = writer.warehouse.rows(
+        "select outcome, coalesce(detail, '') from control.runs where run_id = ?", writer.run_id
+    )
+    return outcome, detail
+
+
+def _record_refusal(writer: Writer, error: WaybillError) -> None:
+    """A command that was refused before any step dates nothing, so a later --now may be earlier than its own."""
+    writer.warehouse.execute(
+        "update control.runs set clock = null, detail = ? where run_id = ?", str(error), writer.run_id
+    )
 
 
 def _record_size(writer: Writer) -> None:
@@ -76,44 +191,5 @@ def _record_size(writer: Writer) -> None:
     )
 
 
-@contextmanager
-def step(writer: Writer) -> Iterator[None]:
-    """Records an error as the run's outcome."""
-    try:
-        yield
-    except Exception as error:
-        with suppress(Exception):
-            writer.record_outcome("failed", str(error) or type(error).__name__)
-        raise
-
-
-def request_backfill(writer: Writer, first: date, last: date) -> None:
-    candidate.request_backfill(writer, first, last)
-    repair.reload_dates(writer, first, last)
-
-
-def follow_settings(writer: Writer) -> None:
-    """Bring the engine and raw in line with the settings, before anything is judged to be up to date."""
-    placement.mirror_of(writer)
-    readings.follow_business_timezone(writer)
-
-
-def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
-    build = builds.build(writer, candidate.CANDIDATE, nodes)
-    if failed := checks.failed(writer, "block"):
-        writer.record_outcome("blocked", "\n".join(map(str, failed)))
-    return build
-
-
-def load(writer: Writer, land: bool = True) -> gate.Publication:
-    """All the steps, without Dagster."""
-    with step(writer):
-        for feed in sorted(FEEDS) if land else ():
-            deliveries.land(writer, feed)
-        if land:
-            reports.capture_all(writer)
-        else:
-            reports.catch_up(writer)
-        follow_settings(writer)
-        build_candidate(writer, candidate.nodes_to_build(writer)).raise_for_errors()
-        return gate.publish(writer)
+def _is_finished(writer: Writer) -> bool:
+    return bool(writer.warehouse.value("select count(stored_bytes) from control.runs where run_id = ?", writer.run_id))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from waybill import finance
 from waybill.core.wording import counted, date_ranges, listed, money
+from waybill.operations.pipeline import outcome_of
+from waybill.operations.stopping import STOPPED
 from waybill.publishing import reports
 from waybill.transform import checks
 from waybill.warehouse.writer import Writer
@@ -17,10 +19,9 @@ class Summary:
     exit_status: int
 
 
-def summarize(writer: Writer, has_landed: bool) -> Summary:
-    [(outcome, detail)] = writer.warehouse.rows(
-        "select outcome, detail from control.runs where run_id = ?", writer.run_id
-    )
+def summarize(writer: Writer, has_landed: bool, other_problem: str | None = None) -> Summary:
+    """`other_problem` is what failed beside the load, such as an asset of the user's own."""
+    outcome, detail = outcome_of(writer)
     refused = writer.warehouse.column(
         "select path from raw.deliveries where run_id = ? and refusal is not null order by path", writer.run_id
     )
@@ -40,9 +41,9 @@ def summarize(writer: Writer, has_landed: bool) -> Summary:
     if outcome == "held":
         return Summary([*lines, *(f"Held: {reason}." for reason in detail.splitlines()), readers], None, 3)
     if outcome in ("published", "unchanged"):
-        return Summary(lines, None, 4 if refused else 0)
+        return Summary(lines, other_problem, 1 if other_problem else 4 if refused else 0)
     verdict = "Publication was blocked" if outcome == "blocked" else "The run failed"
-    return Summary([*lines, readers], f"{verdict}: {detail or 'it was stopped'}", 1)
+    return Summary([*lines, readers], f"{verdict}: {detail or STOPPED}", 1)
 
 
 def _landed(writer: Writer) -> str:

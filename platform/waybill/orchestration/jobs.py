@@ -1,41 +1,57 @@
-"""The jobs that the schedule, the UI and the command line all run."""
+"""The jobs that load, and the schedule. The UI and the command line run the same ones."""
 
 from datetime import timedelta
 
 import dagster as dg
 
 from waybill.core.settings import Settings
-from waybill.orchestration.partitions import nearest_key
+from waybill.orchestration.graph import RAW, REPORT_KEYS
+from waybill.orchestration.partitions import event_dates, nearest_key
 
 PENDING_ONLY_TAG = "waybill/pending_only"
-"""Marks a run that builds only what is pending. Any other run rebuilds its partitions from raw."""
+"""Marks a run that builds only what is pending. Any other run also rebuilds its partitions from raw."""
+NIGHTLY_TAG = "waybill/nightly"
+"""Puts an asset into `nightly_load`."""
+LOAD_TAG = "waybill/load"
+"""Marks the assets of the load itself."""
 
-_ON_REQUEST = dg.AssetSelection.tag("waybill/on_request", "true")
+_LOAD = dg.AssetSelection.tag(LOAD_TAG, "")
 
-nightly_load = dg.define_asset_job(
-    "nightly_load",
-    dg.AssetSelection.all() - _ON_REQUEST,
-    description="Lands the inbox, then builds, checks and publishes whatever that changes, on any date.",
-)
+
+def nightly_load(also: list[dg.AssetKey]) -> "dg.JobDefinition":
+    return dg.define_asset_job(
+        "nightly_load",
+        _LOAD | dg.AssetSelection.assets(*also),
+        description="Lands the inbox, then builds, checks and publishes. A load covers every date, whichever "
+        "partition you pick, so take the latest.",
+    )
+
 
 rebuild = dg.define_asset_job(
     "rebuild",
-    dg.AssetSelection.assets("raw_events", "raw_carriers", "raw_costs", "raw_reports").downstream(include_self=False)
-    - _ON_REQUEST,
-    description="Rebuilds a range of days from raw in one run, and publishes any difference. It lands no files.",
+    _LOAD - dg.AssetSelection.assets(*RAW.values()),
+    description="Rebuilds the days that you pick from raw, in one run. It lands no files, and publishes whatever "
+    "differs on any date.",
+)
+
+capture_reports = dg.define_asset_job(
+    "capture_reports",
+    dg.AssetSelection.assets(REPORT_KEYS).upstream(),
+    description="Lands the reports, snapshots those that changed and writes their downstream files.",
 )
 
 
-def nightly_schedule(settings: Settings, days: dg.DailyPartitionsDefinition) -> dg.ScheduleDefinition:
+def nightly_schedule(settings: Settings) -> dg.ScheduleDefinition:
     @dg.schedule(
-        job=nightly_load,
+        job_name="nightly_load",
         cron_schedule="0 1 * * *",
         execution_timezone=settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def nightly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
-        """The load, at 01:00 business time, for yesterday's partition."""
+        """The load, at 01:00 business time. It is filed under yesterday's partition, and covers every date."""
         yesterday = context.scheduled_execution_time.date() - timedelta(days=1)
-        return dg.RunRequest(partition_key=nearest_key(days, yesterday), tags={PENDING_ONLY_TAG: "true"})
+        key = nearest_key(event_dates(settings), yesterday)
+        return dg.RunRequest(partition_key=key, tags={PENDING_ONLY_TAG: "true"})
 
     return nightly

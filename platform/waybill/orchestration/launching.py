@@ -1,4 +1,4 @@
-"""Runs a job for the command line: in this process, with the caller's writer, in the history that the UI shows."""
+"""Runs a job for a command: in this process, with the command's writer, in the history that the UI shows."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -10,9 +10,12 @@ from sqlalchemy.exc import DBAPIError
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.orchestration import build_definitions
+from waybill.operations import pipeline
+from waybill.operations.stopping import STOPPED
+from waybill.orchestration import loading
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.orchestration.partitions import event_dates, nearest_key
+from waybill.transform.project import load_project
 from waybill.warehouse.writer import Writer
 
 COMMAND_TAG = "waybill/command"
@@ -26,29 +29,38 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     return dg.DagsterInstance.local_temp(str(home.dagster), overrides=overrides)
 
 
-def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> None:
-    """Build what is pending, in a run for `dates` or else for yesterday. How it went is the writer's outcome."""
+def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> str | None:
+    """How the load went is the writer's outcome. Returns what failed beside it."""
+    with _explaining_storage_errors(writer.home), open_instance(writer.home) as instance:
+        return execute(instance, writer, job_name, command, dates)
+
+
+def execute(
+    instance: dg.DagsterInstance, writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None
+) -> str | None:
+    """Build what is pending, in a run for `dates` or else for yesterday."""
     days = event_dates(writer.settings)
     first, last = (nearest_key(days, day) for day in dates or [writer.today - timedelta(days=1)] * 2)
     tags = {COMMAND_TAG: command, PENDING_ONLY_TAG: "true"}
     if first != last:
         tags |= {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
-    job = build_definitions(writer.home).resolve_job_def(job_name)
-    with _explaining_storage_errors(writer.home), open_instance(writer.home) as instance:
-        _fail_abandoned_runs(instance)
-        result = job.execute_in_process(
-            instance=instance,
-            partition_key=first if first == last else None,
-            tags=tags,
-            resources={"writer": writer},
-            run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            raise_on_error=False,
-        )
-    outcome = writer.warehouse.value("select outcome from control.runs where run_id = ?", writer.run_id)
-    if not result.success and outcome not in ("blocked", "failed"):
-        errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
-        causes = [(error.cause or error).message.strip() for error in errors if error]
-        writer.record_outcome("failed", "\n".join(causes) or "it was stopped")
+    job = loading.definitions(writer.home, load_project(writer.home), writer).resolve_job_def(job_name)
+    _fail_abandoned_runs(instance)
+    result = job.execute_in_process(
+        instance=instance,
+        partition_key=first if first == last else None,
+        tags=tags,
+        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        raise_on_error=False,
+    )
+    outcome, _ = pipeline.outcome_of(writer)
+    if result.success or outcome in ("held", "blocked", "failed"):
+        return None
+    errors = [(event.step_key, event.step_failure_data.error) for event in result.get_step_failure_events()]
+    causes = "\n".join(f"{step} failed: {(error.cause or error).message.strip()}" for step, error in errors if error)
+    if not outcome:
+        writer.record_outcome("failed", causes or STOPPED)
+    return causes or f"The run failed after it had loaded: {STOPPED}."
 
 
 @contextmanager

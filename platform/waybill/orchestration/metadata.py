@@ -1,59 +1,99 @@
-"""What the UI shows beside an asset or a check."""
+"""What the UI shows beside an asset."""
 
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import dagster as dg
-import pandas as pd
 
-from waybill.transform.builds import READ_BY_PYTHON
-from waybill.transform.checks import CheckResult
-from waybill.warehouse.writer import Writer
+from waybill.core.wording import listed
+from waybill.finance.statement.summary import Summary
+from waybill.landing.deliveries import Landing
+from waybill.transform.project import Node, Project
+from waybill.warehouse import Warehouse
 
 MOST_ROWS = 50
 
+Metadata = dict[str, Any]
 
-def table(frame: pd.DataFrame) -> dg.TableMetadataValue:
+
+def table(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
     """A table, and not Markdown, so that a carrier's name stays text."""
-    shown = frame.head(MOST_ROWS)
-    cells = shown.astype(str).where(shown.notna(), "")
-    return dg.MetadataValue.table([dg.TableRecord(dict(row)) for _, row in cells.iterrows()], schema=_schema(frame))
+    records = [{name: "" if cell is None else str(cell) for name, cell in row.items()} for row in rows[:MOST_ROWS]]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in (records[0] if records else ())])
+    return dg.MetadataValue.table([dg.TableRecord(dict(record)) for record in records], schema=schema)
 
 
-def _schema(frame: pd.DataFrame) -> dg.TableSchema:
-    return dg.TableSchema([dg.TableColumn(str(name)) for name in frame.columns])
-
-
-def model_metadata(writer: Writer, name: str, seconds: float | None) -> dict[str, Any]:
-    if seconds is None:
-        return {"up_to_date": True}
-    metadata: dict[str, Any] = {"seconds": round(seconds, 2)}
-    is_table = writer.warehouse.value(
-        "select count(*) from duckdb_tables() where schema_name = 'analytics' and table_name = ?", name
-    )
-    if is_table and (writer.settings.warehouse.engine == "duckdb" or name in READ_BY_PYTHON):
-        metadata["dagster/row_count"] = writer.warehouse.value(f"select count(*) from analytics.{name}")
-    return metadata
-
-
-def check_metadata(result: CheckResult) -> dict[str, Any]:
-    if result.passed:
-        return {}
+def of_landing(landing: Landing) -> Metadata:
     return {
-        "severity": result.severity,
-        "dates": [day.isoformat() for day in result.dates],
-        "carriers": result.carriers,
-        "failures": table(pd.DataFrame(map(asdict, result.failures[:MOST_ROWS]))),
+        "files_landed": len(landing.loaded),
+        "files_refused": len(landing.refused),
+        "rows_read": landing.rows_read,
+        "paths": listed(landing.loaded, most=MOST_ROWS),
     }
 
 
-def changes_by_cause(writer: Writer, version: int) -> dg.TableMetadataValue:
-    """Rows changed on each date, latest first, with a column for each cause."""
-    changes = pd.DataFrame(
-        writer.warehouse.rows(
-            "select event_date, cause, rows_changed from published.changes where version = ?", version
-        ),
-        columns=["event_date", "cause", "rows"],
+def of_models(warehouse: Warehouse, project: Project, seconds: Mapping[str, float]) -> dict[str, Metadata]:
+    """Each model's real columns, with what its yml says of them, and how its last build went."""
+    columns: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for schema, relation, *column in warehouse.rows(
+        "select schema_name, table_name, column_name, data_type from duckdb_columns() "
+        "where database_name = current_database() and not internal order by column_index"
+    ):
+        columns.setdefault((schema, relation), []).append(tuple(column))
+    sizes = dict(
+        warehouse.rows(
+            "select (schema_name, table_name), estimated_size from duckdb_tables() "
+            "where database_name = current_database()"
+        )
     )
-    by_cause = changes.pivot_table(index="event_date", columns="cause", values="rows", aggfunc="sum", fill_value=0)
-    return table(by_cause.sort_index(ascending=False).reset_index())
+
+    def of_model(node: Node) -> Metadata:
+        entry = project.manifest["nodes"][node.unique_id]
+        relation = (entry["schema"], entry["alias"])
+        metadata: Metadata = {"seconds": round(seconds[node.name], 2)} if node.name in seconds else {"up_to_date": True}
+        if relation in columns:
+            documented = {name.lower(): column["description"] for name, column in entry["columns"].items()}
+            metadata["dagster/column_schema"] = dg.TableSchema(
+                [dg.TableColumn(name, kind, documented.get(name.lower())) for name, kind in columns[relation]]
+            )
+        if relation in sizes:
+            metadata["dagster/row_count"] = warehouse.value(f"select count(*) from {entry['relation_name']}")
+        return metadata
+
+    return {node.name: of_model(node) for node in project.nodes.values() if not node.is_check}
+
+
+def of_version(reader: Warehouse) -> Metadata:
+    """The last version's totals, and the rows that it changed on each date, with a column for each cause."""
+    last = reader.rows("select version, row_count, revenue, carrier_cost from versions order by version desc limit 1")
+    version, rows, revenue, cost = last[0] if last else (0, 0, 0, 0)
+    changed = reader.rows(
+        "select event_date, map(list(cause), list(n)) from (select event_date, cause, sum(rows_changed) as n "
+        "from changes where version = ? group by all) group by all order by event_date desc",
+        version,
+    )
+    causes = dict.fromkeys(sorted({cause for _, by_cause in changed for cause in by_cause}), 0)
+    return {
+        "version": version,
+        "dagster/row_count": rows,
+        "revenue": float(revenue),
+        "carrier_cost": float(cost),
+        "rows_changed": table([{"event_date": day} | causes | by_cause for day, by_cause in changed]),
+    }
+
+
+def of_statement(summary: Summary) -> Metadata:
+    basis, totals = summary.basis, summary.totals
+    return {
+        "period": str(basis.month),
+        "status": basis.status,
+        "summary": str(summary),
+        "version": basis.version,
+        "revenue": float(totals.revenue),
+        "carrier_cost": float(totals.carrier_cost),
+        "open_breaks": summary.open_breaks,
+        **{
+            name: table([dict(zip(shown.columns, row, strict=True)) for row in shown.rows])
+            for name, shown in (("by_carrier", summary.carriers), ("bridge", summary.bridge))
+        },
+    }

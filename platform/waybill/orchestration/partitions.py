@@ -1,11 +1,17 @@
 """The daily partitions of fct_shipments, by event_date."""
 
+from collections.abc import Collection, Iterable
 from datetime import date, timedelta
+from typing import Any
 
 import dagster as dg
 
 from waybill.core import clock
 from waybill.core.settings import Settings
+from waybill.warehouse import Warehouse
+
+UNVERSIONED = dg.DataVersion("by day")
+"""The data version of the fact's parents. They change every night, yet each load leaves every day up to date."""
 
 
 def event_dates(settings: Settings) -> dg.DailyPartitionsDefinition:
@@ -19,3 +25,51 @@ def nearest_key(days: dg.TimeWindowPartitionsDefinition, day: date) -> str:
     first, last = days.get_first_partition_key(), days.get_last_partition_key()
     assert first and last
     return min(max(day.isoformat(), first), last)
+
+
+def figures(reader: Warehouse, since_version: int, also: Collection[str]) -> dict[str, dict[str, Any]]:
+    """What readers see on each day that has changed since that version, and `also` on these."""
+    rows = reader.rows(
+        """
+        with by_cause as (
+            select
+                strftime(event_date, '%Y-%m-%d') as day, cause,
+                sum(row_delta) as row_count, sum(revenue_delta) as revenue, sum(cost_delta) as carrier_cost,
+                sum(rows_changed) filter (version > $1) as rows_changed
+            from changes
+            group by all
+        )
+        select
+            day, coalesce(sum(row_count), 0), coalesce(sum(revenue), 0), coalesce(sum(carrier_cost), 0),
+            (select coalesce(max(version), 0) from versions),
+            map_from_entries(list((cause, rows_changed) order by cause) filter (rows_changed > 0))
+        from by_cause
+        full join (select unnest($2::varchar[]) as day, true as is_asked) using (day)
+        group by day
+        having bool_or(is_asked or rows_changed > 0)
+        order by day
+        """,
+        *(since_version, list(also)),
+    )
+    return {
+        day: {
+            "dagster/row_count": count,
+            "dagster/partition_row_count": count,
+            "revenue": float(revenue),
+            "carrier_cost": float(cost),
+            "version": version,
+            "rows_changed": dg.MetadataValue.json(by_cause or {}),
+        }
+        for day, count, revenue, cost, version, by_cause in rows
+    }
+
+
+def provenance(parents: Iterable[dg.AssetKey]) -> dict[str, str]:
+    """The tags that Dagster gives a run's own partition, for the other days that the run changed.
+
+    Without them it compares times, and a day would show as unsynced after the next load that left it alone.
+    """
+    tags = {"dagster/code_version": UNVERSIONED.value}
+    for name in (key.to_user_string() for key in parents):
+        tags |= {f"dagster/input_data_version/{name}": UNVERSIONED.value, f"dagster/input_event_pointer/{name}": "NULL"}
+    return tags

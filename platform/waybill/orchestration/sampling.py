@@ -1,6 +1,5 @@
 """The sample, as an asset that is materialized on request."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
 import dagster as dg
@@ -9,8 +8,8 @@ from pydantic import Field
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.evidence.sampling import write_sample
-from waybill.transform.project import Project
-from waybill.warehouse.writer import Writer
+from waybill.orchestration.graph import RAW, VERSION
+from waybill.warehouse.reader import read_published
 
 
 class SampleSettings(dg.Config):
@@ -20,35 +19,29 @@ class SampleSettings(dg.Config):
     out: str = Field(default="published/sample", description="The folder for the files, from the home's own.")
 
 
-@dg.asset(
-    deps=["published_version", "raw_events", "raw_costs"],
-    group_name="samples",
-    kinds={"python", "csv"},
-    tags={"waybill/on_request": "true"},
-)
-def sample(config: SampleSettings, writer: dg.ResourceParam[Writer]) -> dg.MaterializeResult[None]:
-    """Four CSV files from one version: the facts of some shipments, and their carriers, raw events and cost lines."""
-    try:
-        written = write_sample(
-            writer.home,
-            writer.home.root / Path(config.out).expanduser(),
-            config.shipments,
-            str(config.seed),
-            config.version,
-            open_private=lambda _: nullcontext(writer.warehouse),
+def sample_asset(home: Home) -> dg.AssetsDefinition:
+    @dg.asset(deps=[VERSION, RAW["events"], RAW["costs"]], group_name="samples", kinds={"python", "csv"})
+    def sample(config: SampleSettings) -> dg.MaterializeResult[None]:
+        """Four CSV files from one version: the facts of some shipments, and their carriers, raw events and cost lines.
+
+        No load draws it. Materialize it when you want one, and use the launchpad for another size, seed or folder.
+        """
+        folder = home.root / Path(config.out).expanduser()
+        try:
+            with read_published(home) as reader:
+                if not reader.value("select count(*) from versions"):
+                    return dg.MaterializeResult(metadata={"shipments": 0, "note": "Nothing is published yet."})
+            written = write_sample(home, folder, config.shipments, str(config.seed), config.version)
+        except WaybillError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+        return dg.MaterializeResult(
+            metadata={
+                "folder": dg.MetadataValue.path(written.folder),
+                "version": written.version,
+                "shipments": written.shipments,
+                "seed": config.seed,
+                **{f"rows in {file}": rows for file, rows in written.rows_by_file.items()},
+            }
         )
-    except WaybillError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
-    return dg.MaterializeResult(
-        metadata={
-            "folder": dg.MetadataValue.path(written.folder),
-            "version": written.version,
-            "shipments": written.shipments,
-            "seed": config.seed,
-            **{f"rows in {file}": rows for file, rows in written.rows_by_file.items()},
-        }
-    )
 
-
-def definitions(home: Home, project: Project) -> dg.Definitions:
-    return dg.Definitions(assets=[sample])
+    return sample

@@ -1,0 +1,145 @@
+"""The commands of the engineer on call and of finance, as jobs whose run configuration is the command's arguments."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import dagster as dg
+from pydantic import Field
+
+from waybill import finance
+from waybill.core.home import Home
+from waybill.core.wording import counted
+from waybill.finance.months import Month
+from waybill.finance.statement.summary import summarize
+from waybill.operations import on_call, pipeline
+from waybill.orchestration import launching, outcomes
+from waybill.orchestration.finance import statement_materialization
+from waybill.warehouse.reader import read_published
+from waybill.warehouse.writer import Writer
+
+_BY, _REASON = "Who decided, for the log.", "Why, for the log."
+_FILE = "Its path under inbox/, such as events/acme/0314.csv, or its id in quotes where a path has several."
+
+
+class Resume(dg.Config):
+    reason: str | None = Field(default=None, description=_REASON)
+    by: str | None = Field(default=None, description=_BY)
+
+
+class Pause(Resume):
+    reason: str = Field(description=_REASON)
+
+
+class Restore(Resume):
+    file: str = Field(description=_FILE)
+
+
+class Withdraw(Restore):
+    reason: str = Field(description=_REASON)
+
+
+class Accept(dg.Config):
+    by: str = Field(description=_BY)
+    reason: str = Field(description=_REASON)
+
+
+class Resolve(Accept):
+    break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
+    month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
+    carrier: str | None = Field(default=None, description="Breaks of this carrier.")
+
+
+class Approve(dg.Config):
+    month: str = Field(description="Such as 2026-03.")
+    by: str = Field(description="Who answers for this.")
+
+
+def pause(writer: Writer, config: Pause) -> str:
+    """Holds publication until `resume`. Loads go on landing and checking, and readers keep their version."""
+    return on_call.pause(writer, config.reason, config.by)
+
+
+def resume(writer: Writer, config: Resume) -> str:
+    """Lifts a pause, and publishes what has landed since."""
+    return on_call.resume(writer, config.reason, config.by)
+
+
+def accept(writer: Writer, config: Accept) -> str:
+    """Waives the checks that hold publication, until their values change, and publishes."""
+    return on_call.accept(writer, config.by, config.reason)
+
+
+def withdraw(writer: Writer, config: Withdraw) -> str:
+    """Takes a delivery out, as if it had never come, and publishes. `restore` undoes it."""
+    return on_call.withdraw(writer, config.file, config.reason, config.by)
+
+
+def restore(writer: Writer, config: Restore) -> str:
+    """Puts a withdrawn delivery back in its old place, and publishes."""
+    return on_call.restore(writer, config.file, config.reason, config.by)
+
+
+def resolve(writer: Writer, config: Resolve) -> str:
+    """Settles open reconciliation breaks: give their ids, or a month or a carrier. Then launch `signoff`."""
+    ids = [str(each) for each in config.break_ids]
+    resolved = finance.resolve(writer, ids, **config.model_dump(exclude={"break_ids"}))
+    return "\n".join([f"Resolved {counted(len(resolved), 'break')}.", *map(str, resolved)])
+
+
+def signoff(writer: Writer, config: Approve) -> str:
+    """Freezes an ended month's ledger, and logs what may be missing from it. Another person then launches `close`."""
+    findings = finance.signoff(writer, config.month, config.by).findings
+    return "\n".join(
+        [f"Signed off {config.month}.", *(f"{each.topic}. {each.subject}: {each.detail}" for each in findings)]
+    )
+
+
+def close(writer: Writer, config: Approve) -> str:
+    """Makes a signed-off month final, and stores its statement. The signer can't do this."""
+    stored = finance.close(writer, config.month, config.by)
+    return "\n".join([f"Closed {config.month}.", *(f"published/{each.name}  sha256 {each.sha256}" for each in stored)])
+
+
+def jobs(home: Home) -> list[dg.JobDefinition]:
+    return [
+        _job(home, pause, Pause),
+        _job(home, resume, Resume, publishes=True),
+        _job(home, accept, Accept, publishes=True),
+        _job(home, withdraw, Withdraw, publishes=True),
+        _job(home, restore, Restore, publishes=True),
+        _job(home, resolve, Resolve),
+        _job(home, signoff, Approve),
+        _job(home, close, Approve),
+    ]
+
+
+_Arguments = TypeVar("_Arguments", bound=dg.Config)
+
+
+def _job(
+    home: Home, action: Callable[[Writer, _Arguments], str], arguments: type[_Arguments], publishes: bool = False
+) -> dg.JobDefinition:
+    """As on the command line, one that publishes goes on to a run of `rebuild`, and ends as that does."""
+    name = action.__name__
+
+    @dg.op(name=f"do_{name}", description=action.__doc__, config_schema=arguments.to_config_schema().as_field())
+    def act(context: dg.OpExecutionContext) -> None:
+        config = arguments(**context.op_config)
+        with outcomes.explaining(context), pipeline.session(home, name, on_wait=context.log.warning) as writer:
+            context.log.info(action(writer, config))
+            if publishes:
+                with pipeline.step(writer):
+                    launching.execute(context.instance, writer, "rebuild", name)
+            ending = outcomes.ending_of(writer)
+        if isinstance(config, Approve):
+            with read_published(home) as reader:
+                context.log_event(statement_materialization(summarize(reader, Month.parse(config.month))))
+        outcomes.tag(context, ending)
+        outcomes.raise_unless_well(ending)
+        context.log.info(ending.advice)
+
+    @dg.job(name=name, description=action.__doc__, executor_def=dg.in_process_executor)
+    def job() -> None:
+        act.alias(name)()
+
+    return job

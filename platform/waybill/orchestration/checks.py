@@ -1,0 +1,166 @@
+"""Each dbt test as an asset check that shows its last real result, and `files_loaded` on each raw asset."""
+
+import re
+from dataclasses import asdict
+from typing import Any
+
+import dagster as dg
+
+from waybill.core.checks import declarations
+from waybill.core.wording import date_ranges, listed
+from waybill.orchestration.graph import RAW, VERSION
+from waybill.orchestration.metadata import table
+from waybill.transform import checks
+from waybill.transform.project import Node, Project
+from waybill.warehouse.writer import Writer
+
+FILES_LOADED = "files_loaded"
+
+_EFFECTS = {
+    "block": "This blocks publication, and is never waived. Launch the job `rebuild` for these dates.",
+    "hold": "This holds publication. If a file is wrong, launch the job `withdraw` with its path. If the data is "
+    "right, launch `accept`.",
+    "warn": "This only warns: the check's own description says what to do.",
+}
+
+
+def check_specs(project: Project) -> list[dg.AssetCheckSpec]:
+    tests = [
+        dg.AssetCheckSpec(
+            _name(node), asset=_asset(project, node), description=_description(project, node), blocking=node.is_blocking
+        )
+        for node in project.nodes.values()
+        if node.is_check
+    ]
+    about_files = (
+        "No file is refused, and every folder, URL and table can be read. Mend what a failure names and launch the "
+        "job `nightly_load`, or launch `withdraw` for a file that should never load."
+    )
+    return [*tests, *(dg.AssetCheckSpec(FILES_LOADED, asset=name, description=about_files) for name in RAW.values())]
+
+
+def _name(node: Node) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", node.name)
+
+
+def _asset(project: Project, node: Node) -> str:
+    """The one that it declares, else the model that it is written under or its last `ref()`, else the version."""
+    entries = project.manifest["nodes"]
+    entry = entries[node.unique_id]
+    attached = entries.get(entry.get("attached_node"), {}).get("name")
+    refs = [name for name in project.nodes if name in node.parents]
+    return next(
+        name
+        for name in (entry["config"]["meta"].get("asset"), attached, *reversed(refs), VERSION)
+        if name in (*project.nodes, *RAW.values(), VERSION)
+    )
+
+
+def _description(project: Project, node: Node) -> str:
+    entry = project.manifest["nodes"][node.unique_id]
+    if not (declared := declarations().get(node.name)):
+        return f"{entry['description']} A test in {entry['original_file_path']}.".strip()
+    capitals = {name: name.upper() for name in ("file", "delivery_ids", "first_date", "last_date")}
+    actions = (
+        f"- {each.advice} `waybill {each.command.format(check=node.name, **capitals)}`" for each in declared.actions
+    )
+    return "\n".join([f"{declared.description} If it fails:", "", *actions])
+
+
+def evaluations(writer: Writer, project: Project) -> dict[dg.AssetCheckKey, dict[str, Any]]:
+    """The arguments of each check's result."""
+    failed = _last_real_failures(writer)
+    ran = set(writer.warehouse.column("select distinct check_name from control.check_results"))
+    found = {
+        dg.AssetCheckKey(dg.AssetKey(_asset(project, node)), _name(node)): _of_failure(writer, failed[node.name])
+        if node.name in failed
+        else {"passed": True, "description": "Passed." if node.name in ran else "There has been nothing to check yet."}
+        for node in project.nodes.values()
+        if node.is_check
+    }
+    return found | {
+        dg.AssetCheckKey(dg.AssetKey(name), FILES_LOADED): _of_files(writer, feed) for feed, name in RAW.items()
+    }
+
+
+def _last_real_failures(writer: Writer) -> dict[str, checks.CheckResult]:
+    """A monitor that warned stays failed until it measures something else, or something else is delivered."""
+    rows = writer.warehouse.rows(
+        f"""
+        with news as (
+            select max(run_id) as run_id
+            from (
+                select run_id from raw.readings
+                union all select run_id from raw.withdrawals
+                union all select run_id from published.versions
+            )
+        )
+        select {checks.FAILURE_COLUMNS}
+        from control.failures
+        where build_id in (
+            select coalesce(
+                max(build_id) filter (
+                    list_contains(?, check_name) and severity = 'warn' and detail is not null
+                    and run_id >= (from news)
+                ),
+                max(build_id)
+            )
+            from control.check_results
+            group by check_name
+        )
+        order by {checks.FAILURE_ORDER}
+        """,
+        list(declarations()),
+    )
+    return {result.name: result for result in checks.from_rows(rows)}
+
+
+def _of_failure(writer: Writer, result: checks.CheckResult) -> dict[str, Any]:
+    paths = dict(
+        writer.warehouse.rows(
+            "select delivery_id, path from raw.deliveries where list_contains(?::bigint[], delivery_id)",
+            result.delivery_ids,
+        )
+    )
+    metadata = {
+        "severity": result.severity,
+        "dates": date_ranges(result.dates),
+        "carriers": listed(result.carriers, most=20),
+        "files": listed(paths.values(), most=20),
+        "failures": table([asdict(failure) for failure in result.failures]),
+    }
+    is_waived = all(failure.is_waived for failure in result.failures)
+    if is_waived:
+        [(metadata["waived_by"], reason)] = writer.warehouse.rows(
+            "select done_by, reason from control.actions "
+            "where action = 'accept' and run_id = (select max(run_id) from control.waivers where check_name = ?) "
+            "order by action_id desc limit 1",
+            result.name,
+        )
+        description = f"Waived by {metadata['waived_by']}: {reason}. {result}."
+    else:
+        description = f"{result}. {_EFFECTS[result.severity]}"
+    return {
+        "passed": is_waived,
+        "severity": dg.AssetCheckSeverity.WARN if result.severity == "warn" else dg.AssetCheckSeverity.ERROR,
+        "description": description,
+        "metadata": {name: value for name, value in metadata.items() if value},
+    }
+
+
+def _of_files(writer: Writer, feed: str) -> dict[str, Any]:
+    rows = writer.warehouse.rows(
+        "select path, refusal from raw.deliveries "
+        "where feed = ? and refusal is not null and is_in_inbox and not is_withdrawn order by path",
+        feed,
+    )
+    if not rows:
+        return {"passed": True, "description": "No file is refused, and everything could be read."}
+    return {
+        "passed": False,
+        "description": " ".join(f"{path} was refused: {cause}" for path, cause in rows[:5]),
+        "metadata": {
+            "files": listed((path for path, _ in rows), most=20),
+            "causes": table([{"path": path, "cause": cause} for path, cause in rows]),
+        },
+    }
