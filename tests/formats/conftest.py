@@ -51,7 +51,7 @@ class Reader:
         (folder / "file").write_bytes(content.encode() if isinstance(content, str) else content)
         return folder / "file", folder / "scratch"
 
-    def __call__(self, content, feed="events", business_timezone="UTC", currency="USD", **source):
+    def __call__(self, content, feed="events", business_timezone="UTC", currency="USD", declared=None, **source):
         options = ReadOptions(
             feed=feed,
             source_name="acme",
@@ -60,6 +60,7 @@ class Reader:
             currency=currency,
             start_date=date(2006, 1, 1),
             landed_at=datetime(2027, 1, 1),
+            declared=declared or {},
         )
         sink = Sink(self.con)
         path, scratch = self.place(content)

@@ -62,6 +62,7 @@ def inspect(
             currency=settings.currency,
             start_date=settings.start_date,
             landed_at=datetime.now(UTC).replace(tzinfo=None),
+            declared=getattr(settings.columns, name),
         )
         return inspect_file(path, options, settings.warehouse.memory_limit_mb)
 

@@ -2,10 +2,11 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, StrictInt
+from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
 
+from waybill.core.expressions import parse
 from waybill.core.settings.section import Section, Zone
 
 
@@ -26,7 +27,37 @@ def _known_directives(pattern: str) -> str:
     return pattern
 
 
+def _one_expression(text: str) -> str:
+    parse(text)
+    return text
+
+
+def _condition(text: str) -> str:
+    if parse(text).sql_type != "BOOLEAN":
+        raise ValueError("this must be true or false for each row, as in \"kind = 'S'\"")
+    return text
+
+
+def _shaped(pattern: str, advice: str) -> AfterValidator:
+    """The message never repeats the value, which may hold a secret."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(check)
+
+
+KEY = r"[^.\[\]]+(\[\])*"
 TimeFormat = Annotated[str, AfterValidator(_known_directives)]
+RecordsPath = Annotated[str, _shaped(rf"(\[\]|{KEY})(\.{KEY})*", 'write a path such as "trackers[].events[]"')]
+Function = Annotated[
+    str, _shaped(r"([^\W\d]\w*):([^\W\d]\w*)", 'write "readers:NAME", for the function NAME in project/readers.py')
+]
+Url = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "sftp://host/out/*.csv", or "${NAME}"')]
+DatabaseUrl = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "postgresql://host/db", or "${NAME}"')]
+Name = Annotated[str, _shaped(r".*\S.*", "this can't be blank")]
 
 
 class SourceSettings(Section):
@@ -46,15 +77,27 @@ class SourceSettings(Section):
     delimiter: Annotated[str, Field(pattern=r"^[\x01-\t\x1c-!#-&*-/:-@\\^`|~]$")] | None = None
     sheet: str | None = None
     header: StrictBool = True
-    expressions: dict[str, str] = {}
-    where: str | None = None
-    records: str | None = None
-    reader: str | None = None
+    expressions: dict[str, Annotated[str, AfterValidator(_one_expression)]] = {}
+    where: Annotated[str, AfterValidator(_condition)] | None = None
+    records: RecordsPath | None = None
+    reader: Function | None = None
     newest_first: StrictBool = False
     priority: Annotated[StrictInt, Field(ge=-1000, le=1000)] = 0
     # Where files come from is no part of a reading, and may hold a secret, so these are never recorded.
-    url: str | None = Field(default=None, repr=False, exclude=True)
-    database: str | None = Field(default=None, repr=False, exclude=True)
-    table: str | None = Field(default=None, exclude=True)
-    cursor: str | None = None
+    url: Url | None = Field(default=None, repr=False, exclude=True)
+    database: DatabaseUrl | None = Field(default=None, repr=False, exclude=True)
+    table: Name | None = Field(default=None, exclude=True)
+    cursor: Name | None = None
     cursor_days: Annotated[StrictInt, Field(ge=0, le=36_500, exclude=True)] = 35
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.url and self.database:
+            raise ValueError("a source has a url or a database, not both; make it two sources")
+        if bool(self.database) != bool(self.table):
+            raise ValueError("a landing table needs both database and table")
+        if self.reader and self.records:
+            raise ValueError("a reader finds the rows itself, so leave out records")
+        if both := self.constants.keys() & self.expressions.keys():
+            raise ValueError(f"{min(both)} has both a constant and an expression; keep one")
+        return self

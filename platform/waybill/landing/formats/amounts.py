@@ -1,15 +1,19 @@
-"""Read one amount of money, as a decimal point would have it and as a decimal comma would."""
+"""Read one amount of money or other number, as a decimal point would have it and as a decimal comma would."""
 
 import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
+from waybill.core.columns import INTEGER, MONEY, NUMBER
+
+NUMERIC = (MONEY, NUMBER, INTEGER)
 FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """The digits and punctuation that East Asian keyboards type."""
 NOT_AN_AMOUNT = "is not an amount"
 TOO_LARGE = "is too large for an amount"
-LARGEST = Decimal("99999999999999.99995")
-PLACES = Decimal("0.0001")
+MONEY_SIZE = (Decimal("0.0001"), Decimal("99999999999999.99995"))
+NUMBER_SIZE = (Decimal("1e-9"), Decimal("9" * 29))
+"""The last place that is kept, and the least value that is too large."""
 ROUNDING = Context(prec=40, rounding=ROUND_HALF_UP)
 
 # fmt: off
@@ -22,6 +26,8 @@ SIGNS = {
     "RP": "IDR",
 }
 # fmt: on
+CURRENCIES = {code for codes in SIGNS.values() for code in codes.split()} | {"AED", "SAR", "RON", "BGN", "KES", "QAR"}
+SIDE_OF_THE_BOOKS = re.compile(r"(?:(cr|dr|db)\.? *([^-+()]+)|([^-+()]*[^-+()a-z]) *(cr|dr|db)\.?)", re.I)
 UNIT = r"(?:[A-Za-z]{3}\ ?[$€£]?|" + "|".join(map(re.escape, sorted(SIGNS, key=len, reverse=True))) + r")\.??"
 AMOUNT = re.compile(
     rf"""(?P<a>[-+(]?)\ *(?P<before>{UNIT})?\ *(?P<b>[-+(]?)\ *
@@ -54,7 +60,25 @@ def names_currency(unit: str, currency: str) -> bool:
     return unit.rstrip(" $€£") == currency or currency in SIGNS.get(unit, "").split()
 
 
-def parse_amount(text: str, currency: str) -> Amount:
+def currency_in(name: str, own: str) -> str | None:
+    """Another currency that a column's name states, as in `Cost (CAD)`, `cost_eur` or `Net €`."""
+    words = re.findall(r"[A-Z]{0,2}\$|[A-Z]{3}(?![A-Za-z])|[A-Za-z][a-z]*|[€£¥₹₩]", name[:200])
+    units = [word.upper() for word in words if word.upper() in CURRENCIES or not word.isalpha()]
+    return next((unit for unit in units if not names_currency(unit, own)), None)
+
+
+def parse_amount(text: str, currency: str, is_charge: bool = False) -> Amount:
+    """Of a charge, `5.00 CR` is a credit, and `5.00 DR` is not."""
+    if is_charge and len(text) < 100 and (side := SIDE_OF_THE_BOOKS.fullmatch(text.translate(LOOKALIKES))):
+        text = "-" * ((side[1] or side[4]).lower() == "cr") + (side[2] or side[3])
+    return _parse(text, currency, *MONEY_SIZE)
+
+
+def parse_number(text: str) -> Amount:
+    return _parse(text, "no currency", *NUMBER_SIZE)
+
+
+def _parse(text: str, currency: str, places: Decimal, largest: Decimal) -> Amount:
     match = AMOUNT.fullmatch(text.translate(LOOKALIKES)) if len(text) < 100 else None
     signs = "".join(match.group("a", "b", "c", "d")) if match else ""
     if not match or signs not in ("", "+", "-", "()"):
@@ -71,7 +95,7 @@ def parse_amount(text: str, currency: str) -> Amount:
     else:
         values = [_value(sign, pattern.fullmatch(match["number"])) for pattern in (WITH_POINT, WITH_COMMA)]
     point, comma = (
-        value.quantize(PLACES, context=ROUNDING) if value is not None and value.copy_abs() < LARGEST else None
+        value.quantize(places, context=ROUNDING) if value is not None and value.copy_abs() < largest else None
         for value in values
     )
     if point is None and comma is None:

@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Protocol
 
 from pydantic import BaseModel, ConfigDict
 
-from waybill.core.columns import Column, FeedName, Kind, columns_of
+from waybill.core.columns import FLAG, TEXT, Column, FeedName, Kind, columns_of
+from waybill.core.expressions import parse
 from waybill.core.settings import SourceSettings
+
+READER_VERSION = 2
+"""Goes up whenever the same bytes and options could give other rows than before."""
+CURSOR = "_cursor"
+UNSTORED = (Column("timezone", TEXT), Column("_fivetran_deleted", FLAG))
+"""Columns of events that say how to read the others."""
 
 
 class ReadOptions(BaseModel):
@@ -29,11 +37,36 @@ class ReadOptions(BaseModel):
 
     @property
     def columns(self) -> tuple[Column, ...]:
-        return columns_of(self.feed, self.declared)
+        return _columns_of(self.feed, tuple(self.declared.items()))
+
+    @property
+    def readable(self) -> tuple[Column, ...]:
+        """The columns to look for in a file."""
+        if self.feed != "events":
+            return self.columns
+        cursor = [Column(CURSOR, TEXT)] if self.source.cursor else []
+        return (*self.columns, *(column for column in UNSTORED if column.name not in self.declared), *cursor)
+
+    @property
+    def computed(self) -> set[str]:
+        """The columns that the source's settings supply."""
+        return {*self.source.constants, *self.source.expressions}
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The file's columns that expressions name, each with a setting that names it."""
+        texts = {f"expressions.{column}": text for column, text in self.source.expressions.items()}
+        texts |= {"where": self.source.where} if self.source.where else {}
+        return {name: setting for setting, text in texts.items() for name in parse(text).inputs}
+
+
+@lru_cache(maxsize=64)
+def _columns_of(feed: FeedName, declared: tuple[tuple[str, Kind], ...]) -> tuple[Column, ...]:
+    return columns_of(feed, dict(declared))
 
 
 class RowSink(Protocol):
-    """Where a reading's rows go: `line`, the feed's columns, and `reason`, NULL unless the row is quarantined."""
+    """Where a reading's rows go: `line`, the feed's columns, and `reason`, which is NULL for a usable row."""
 
     def write(self, select: str) -> None:
         """Store the query's rows in place of any written before. It may be called again after it raised."""
@@ -58,3 +91,9 @@ class ReadSummary:
     rows_filtered: int = 0
     warnings: tuple[str, ...] = field(default=(), compare=False)
     """What the user should hear of once, though the file loaded. Each follows the words "<path>: "."""
+    ignored: tuple[str, ...] = field(default=(), compare=False)
+    """The file's columns that nothing reads."""
+
+    @property
+    def encoding(self) -> str | None:
+        return self.form.get("encoding")

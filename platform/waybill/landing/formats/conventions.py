@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from waybill.core.errors import FileRefusedError
 from waybill.landing.formats.wording import shown
 
-FIRST, SECOND = 0, 1
+FIRST, SECOND, NEITHER = 0, 1, 2
 
 
 @dataclass
@@ -22,8 +21,8 @@ class Witness:
             self.line, self.text = line, text
         self.rows += rows
 
-    def __str__(self) -> str:
-        return f"{shown(self.text)} on line {self.line}"
+    def at(self, unit: str) -> str:
+        return f"{shown(self.text)} on {unit} {self.line}"
 
 
 @dataclass
@@ -64,8 +63,8 @@ def settle(own: Evidence, others: Sequence[Evidence]) -> int | Doubt:
     return SECOND if votes[SECOND] else FIRST
 
 
-def refusal(column: str, doubt: Doubt, sides: tuple[str, str], choices: str, mend: str) -> FileRefusedError:
-    if doubt.conflict:
-        first, second = doubt.conflict
-        return FileRefusedError(f"in {column}, {first} has {sides[FIRST]}, but {second} has {sides[SECOND]}. {mend}")
-    return FileRefusedError(f"in {column}, {doubt.undecided} is ambiguous: it could be {choices}. {mend}")
+def refusal(column: str, doubt: Doubt, sides: tuple[str, str], choices: str, unit: str) -> str:
+    if doubt.undecided:
+        return f"in {column}, {doubt.undecided.at(unit)} is ambiguous: it could be {choices}."
+    first, second = (witness.at(unit) for witness in doubt.conflict or ())
+    return f"in {column}, {first} has {sides[FIRST]}, but {second} has {sides[SECOND]}."

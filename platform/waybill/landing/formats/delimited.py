@@ -39,7 +39,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     reader = RecordReader(blocks, layout.dialect, layout.usual_width)
     delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
     with (
-        Spool(scratch / "rows.csv", list(header.positions)) as spool,
+        Spool(scratch / "rows.csv", header.cells) as spool,
         Parts(scratch, text.path.stat().st_size, layout.usual_width, delimiter, quote) as parts,
     ):
         for block in blocks:
@@ -51,10 +51,15 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             for row in reader.records_from(block):
                 if row.line == layout.header_line or is_blank(row.cells) or echoes.include(row.line, row.cells):
                     continue
-                values = [row.cells[p] if p < len(row.cells) else "" for p in header.positions.values()]
-                spool.add(row.line, values, _fault(row, layout))
+                values = [row.cells[cell.position] if cell.position < len(row.cells) else "" for cell in header.cells]
+                flaws = {
+                    index: f"{shown(values[index])} has a stray quote"
+                    for index, cell in enumerate(header.cells if row.misquoted else ())
+                    if cell.position in row.misquoted
+                }
+                spool.add(row.line, values, _fault(row, layout), flaws)
             parts.skip(reader.next_line - start)
-    wanted = "".join(f", c{position}" for position in header.positions.values())
+    wanted = "".join(f", c{cell.position}" for cell in header.cells)
     scans = [f"select line, null{wanted} from ({part}) where {filled_sql(parts.cells)}" for part in parts.selects()]
     return Grid(
         select=" union all ".join([spool.select, *scans]),
@@ -68,6 +73,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             "header": f"line {layout.header_line}",
         },
         is_split=len(parts) > 1,
+        has_rows_in_order=True,
     )
 
 
@@ -75,10 +81,8 @@ def _fault(row: Record, layout: Layout) -> str:
     width = len(layout.header.names)
     if row.line < layout.header_line:
         return ABOVE_THE_HEADER
-    if row.misquoted:
-        for column, position in layout.header.positions.items():
-            if position in row.misquoted:
-                return f"{column} {shown(row.cells[position])} has a stray quote"
+    if row.misquoted and any(cell.position in row.misquoted and not cell.is_declared for cell in layout.header.cells):
+        return ""  # The stray quote is the better reason.
     if len(row.cells) not in layout.widths or (len(row.cells) > width and not is_blank(row.cells[width:])):
         return f"wrong field count: the row has {len(row.cells)} and the header has {width}"
     return ""
@@ -122,7 +126,7 @@ class BlockChecker:
         self._surplus = self._delimiter * (layout.usual_width - len(header.names))
         self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + self._quote + b"\n"))
         self._line_end_as_delimiter = bytes.maketrans(b"\n", self._delimiter)
-        names = [header.names[position] for position in header.positions.values()]
+        names = [header.names[cell.position] for cell in header.cells]
         self._warnings = [b"\0", max(names, key=len, default="").encode()]
         self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
 

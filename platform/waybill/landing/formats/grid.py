@@ -2,31 +2,31 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 import duckdb
 
-from waybill.core.columns import FEEDS, MONEY
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import file_to_read, literal
 from waybill.landing.formats import limits
-from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.headers import Header, header_key
+from waybill.landing.formats.headers import Cell, Header, header_key
 from waybill.landing.formats.text import BLANKS, DAMAGE
 
 SAMPLE_ROWS = 20
 LONGEST_CELL = 4_000
 NUMBER_MARK = "e0"
 """Ends an amount that the file stored as a number: `1.234e0` can't be taken for a thousand and more."""
+FLAW = "\ufdd0"
+"""Opens a declared column's cell that holds, in place of a value, why it has none. Unicode keeps it out of texts."""
 
 
 @dataclass(frozen=True)
 class Grid:
     select: str
-    """Gives `line`, `fault` (why the row as a whole is unusable) and a text column for each of `header.positions`."""
+    """Gives `line`, `fault` (why the row as a whole is unusable) and a text column for each of `header.cells`."""
     header: Header
     sample: list[dict[str, str]]
     """The first rows. They choose which reading is tried first, and never what a value means."""
@@ -36,15 +36,37 @@ class Grid:
     """How the file is written, in words."""
     is_split: bool = False
     """Whether `select` is a union of scans that should run side by side."""
+    unit: str = "line"
+    """What `line` counts."""
+    has_rows_in_order: bool = False
+    """Whether a row's first cell can be trusted when the row as a whole can't."""
+    is_1904: bool = False
+    """Whether a bare number of days counts from 1904, as in old Macs' workbooks."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Declared columns that can't be read at all, and why."""
 
 
-def money_columns(options: ReadOptions) -> set[str]:
-    return {column.name for column in FEEDS[options.feed] if column.sql_type == MONEY}
+def marked_sql(number: str) -> str:
+    return f"case when contains({number}, 'e') then {number} else {number} || '{NUMBER_MARK}' end"
+
+
+def marked(number: str) -> str:
+    return number + NUMBER_MARK if "." in number and "e" not in number.lower() else number
+
+
+def guarded_sql(cell: Cell, text: str, flaws: list[tuple[str, str]], faults: list[str]) -> str:
+    """The cell's entry in a select list. Each flaw is a test and a problem, and goes to `faults` unless declared."""
+    for test, problem in flaws:
+        if cell.is_declared:
+            text = f"case when {test} then {literal(f'{FLAW}it {problem}')} else {text} end"
+        else:
+            faults.append(f"when {test} then {literal(f'{cell.label} {problem}')}")
+    return f", {text} as {cell.alias}"
 
 
 def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
     rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
-    return [{column: text or "" for column, text in zip(header.positions, row[2:], strict=True)} for row in rows]
+    return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=True)} for row in rows]
 
 
 def filled_sql(cells: Sequence[str]) -> str:
@@ -68,9 +90,10 @@ def read_csv_sql(path: Path, columns: dict[str, str], delimiter: str = ",", quot
 class Spool:
     """Hands rows that Python had to split over to DuckDB, through a file."""
 
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
+    def __init__(self, path: Path, cells: Sequence[Cell]) -> None:
         self._path = path
-        self._columns = list(columns)
+        self._cells = cells
+        self._columns = [cell.alias for cell in cells]
         self._file = path.open("w", encoding="utf-8", errors="replace", newline="")
         self._writer = csv.writer(self._file, quoting=csv.QUOTE_ALL, lineterminator="\n")
         self.sample: list[dict[str, str]] = []
@@ -81,14 +104,19 @@ class Spool:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._file.close()
 
-    def add(self, line: int, values: list[str], fault: str = "") -> None:
+    def add(self, line: int, values: list[str], fault: str = "", flaws: dict[int, str] | None = None) -> None:
+        """`flaws` says what is wrong with single values, by their index."""
         joined = "".join(values)
         if DAMAGE in joined or len(joined) > limits.MIB:
-            for column, value in zip(self._columns, values, strict=True):
-                if DAMAGE in value:
-                    fault = fault or f"{column} has a byte that is not text in the file's encoding"
+            damaged = [index for index, value in enumerate(values) if DAMAGE in value]
+            flaws = (flaws or {}) | dict.fromkeys(damaged, "has a byte that is not text in the file's encoding")
             # A cell that is still too long is quarantined when it is typed.
             values = [value.replace(DAMAGE, "\ufffd")[: limits.MIB // 16] for value in values]
+        for index, problem in flaws.items() if flaws else ():
+            if self._cells[index].is_declared:
+                values[index] = f"{FLAW}it {problem}"
+            else:
+                fault = fault or f"{self._cells[index].label} {problem}"
         if len(self.sample) < SAMPLE_ROWS and not fault:
             self.sample.append(dict(zip(self._columns, values, strict=True)))
         self._writer.writerow((line, fault, *values))
@@ -104,14 +132,14 @@ class HeaderEchoes:
 
     def __init__(self, header: Header, titles: Sequence[Sequence[str]]) -> None:
         self._keys = self._keys_of(header.names)
-        self._used = {header_key(header.names[position]) for position in header.positions.values()}
-        self._probe = min(header.positions.values(), default=0)
+        self._used = {header_key(header.names[cell.position]) for cell in header.cells if not cell.is_declared}
+        self._probe = min((cell.position for cell in header.cells if not cell.is_declared), default=0)
         self._titles = {tuple(filter(None, title)) for title in titles}
 
     def include(self, line: int, cells: Sequence[str]) -> bool:
         if self._titles and tuple(filter(None, cells)) in self._titles:
             return True
-        if len(cells) <= self._probe or header_key(cells[self._probe][:200]) not in self._keys:
+        if len(cells) <= self._probe or header_key(cells[self._probe]) not in self._keys:
             return False
         keys = self._keys_of(cells)
         if keys != self._keys and len(self._used.intersection(keys)) >= max(2, len(self._used) - 1):
@@ -122,7 +150,7 @@ class HeaderEchoes:
 
     @staticmethod
     def _keys_of(cells: Sequence[str]) -> list[str]:
-        keys = [header_key(cell[:200]) for cell in cells]
+        keys = [header_key(cell) for cell in cells]
         while keys and not keys[-1]:
             keys.pop()
         return keys

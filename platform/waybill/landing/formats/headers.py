@@ -1,15 +1,17 @@
-"""Find a file's header row, and match its names to the feed's columns."""
+"""Match a file's column names to the feed's columns, and to those that the source's expressions name."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-from waybill.core.columns import FEEDS, MONEY
+from waybill.core.columns import MONEY
 from waybill.core.errors import FileRefusedError
-from waybill.landing.formats.amounts import names_currency
-from waybill.landing.formats.contract import ReadOptions
+from waybill.core.expressions import input_alias
+from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
+from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import check_width, remedy, shown
 
@@ -19,11 +21,24 @@ NAMES_SHOWN = 12
 
 
 class HeaderRefusedError(FileRefusedError):
-    """The file's likeliest header doesn't fit the feed. `waybill inspect` suggests settings from `names`."""
+    """The file's likeliest header doesn't fit the feed. `waybill inspect` suggests settings from it."""
 
-    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, names: Sequence[str] = (), needs: dict[str, str | bool] | None = None) -> None:
         super().__init__(message)
         self.names = list(names)
+        self.needs = needs or {}
+        """The `header` or `records` that the file seems to need first."""
+
+
+class Cell(NamedTuple):
+    """What a format takes from each row."""
+
+    alias: str
+    position: int
+    label: str
+    """Its name in a message."""
+    is_number: bool = False
+    is_declared: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,47 +46,75 @@ class Header:
     names: list[str]
     positions: dict[str, int]
     """Where each of the feed's columns stands, for those that the file supplies."""
+    cells: list[Cell]
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def ignored(self) -> list[str]:
+        used = {cell.position for cell in self.cells}
+        return [name for position, name in enumerate(self.names) if name and position not in used]
 
 
 @lru_cache(maxsize=4096)
 def header_key(name: str) -> str:
     """What is left of a name without its case, spaces, hyphens, underscores and dots."""
-    return FILLER.sub("", unicodedata.normalize("NFKC", name).casefold().replace("\u0307", ""))
+    return FILLER.sub("", unicodedata.normalize("NFKC", name[:200]).casefold().replace("\u0307", ""))
+
+
+def numbered(width: int) -> list[str]:
+    return [f"column{number}" for number in range(1, width + 1)]
 
 
 def fit(names: Sequence[str], options: ReadOptions) -> tuple[bool, int]:
-    """Whether a row has every required column, and how many of the feed's columns it has."""
+    """Whether a row has every column that is needed, and how many of those that are wanted."""
     found = candidates(names, options)
-    return bool(found) and not _missing(found, options), len(found)
+    own = {column.name for column in options.readable if not column.is_declared}
+    count = len(found.keys() & (own | set(map(input_alias, options.inputs))))
+    return count > 0 and not _missing(found, options) and not _missing_inputs(found, options), count
 
 
-def candidates(names: Sequence[str], options: ReadOptions) -> dict[str, list[int]]:
-    """For each column of the feed, the positions whose name could mean it."""
+def candidates(names: Sequence[str], options: ReadOptions, prefix: str = "") -> dict[str, list[int]]:
+    """For each column of the feed and each input, the positions whose name could mean it.
+
+    A name may leave out `prefix`, which is the path to a JSON record. `column7` is the seventh, whatever its name.
+    """
     by_key: dict[str, list[int]] = {}
     for position, name in enumerate(names):
-        by_key.setdefault(header_key(name[:200]), []).append(position)
+        by_key.setdefault(header_key(name), []).append(position)
+    if prefix:
+        by_key |= {header_key(n.removeprefix(prefix)): by_key[header_key(n)] for n in names if n.startswith(prefix)}
+
+    def named(wanted: str) -> list[int]:
+        exact = [position for position, name in enumerate(names) if name.strip(BLANKS) == wanted]
+        number = re.fullmatch(r"column([1-9]\d{0,3})", header_key(wanted))
+        by_number = [int(number[1]) - 1] if number and int(number[1]) <= len(names) else []
+        return exact or by_key.get(header_key(wanted)) or by_number
+
     source = options.source
-    mapped = {header_key(name[:200]) for name in source.columns.values()}
-    found = {}
-    for column in FEEDS[options.feed]:
-        if column.name in source.constants:
+    mapped = {header_key(name) for name in source.columns.values()}
+    found = {input_alias(name): named(name) for name in options.inputs}
+    for column in options.readable:
+        if column.name in options.computed:
             continue
         keys = [header_key(name) for name in (column.name, *OTHER_NAMES.get(column.name, ()))]
         if column.sql_type == MONEY:
             keys += [key for key in by_key if names_currency(_unit(key, keys[0]), options.currency)]
-        keys = [key for key in keys if column.required or key not in mapped]
-        wanted = source.columns.get(column.name)
-        if wanted is not None:
-            keys.insert(0, header_key(wanted[:200]))
-        if positions := next((by_key[key] for key in keys if key in by_key), None):
-            found[column.name] = [p for p in positions if names[p].strip(BLANKS) == wanted] or positions
-    return found
+        keys = [key for key in keys if column.required or column.is_declared or key not in mapped]
+        if column.name == CURSOR:
+            found[CURSOR] = named(source.cursor or "")
+        else:
+            wanted = source.columns.get(column.name)
+            own_name = next((by_key[key] for key in keys if key in by_key), [])
+            found[column.name] = (named(wanted) if wanted is not None else []) or own_name
+    return {name: positions for name, positions in found.items() if positions}
 
 
-def match_header(names: Sequence[str], options: ReadOptions) -> Header:
+def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", is_sparse: bool = False) -> Header:
+    """In a sparse format, a column that is blank in every row of this file may not be named at all."""
     check_width(len(names))
-    found = candidates(names, options)
+    found = candidates(names, options, prefix)
     names = [name.strip(BLANKS) for name in names]
+    warnings = []
     if missing := _missing(found, options):
         wanted = options.source.columns
         lacks = ", ".join(f"{name} (mapped to {shown(wanted[name])})" if name in wanted else name for name in missing)
@@ -80,32 +123,51 @@ def match_header(names: Sequence[str], options: ReadOptions) -> Header:
             + remedy("columns or constants", options),
             names,
         )
-    for column, positions in found.items():
+    for name in _missing_inputs(found, options):
+        lack = f"it lacks the column {shown(name)}, which {options.inputs[name]} names."
+        if not is_sparse or not found:
+            raise HeaderRefusedError(f"{lack} {_listing(names)} {remedy(options.inputs[name], options)}", names)
+        warnings.append(f"{lack} It was read as blank.")
+
+    cells = [Cell(input_alias(name), 0, shown(name)) for name in options.inputs]
+    cells += [Cell(f"t_{c.name}", 0, c.name, c.sql_type in NUMERIC, c.is_declared) for c in options.readable]
+    taken = []
+    for cell in cells:
+        positions = found.get(cell.alias.removeprefix("t_"), [])
         if len(positions) > 1:
             first, second = (f"{shown(names[position])} (column {position + 1})" for position in positions[:2])
-            same = names[positions[0]] == names[positions[1]]
-            mend = "Remove or rename one of them." if same else remedy(f"columns.{column}", options)
-            raise HeaderRefusedError(f"both {first} and {second} could be {column}. {mend}", names)
-    header = Header(names, {column: positions[0] for column, positions in found.items()})
-    _check_nothing_is_overlooked(header, options)
+            mend = f'Name the one to read, as in "column{positions[0] + 1}".'
+            if cell.alias.startswith("t_"):
+                mend += " " + remedy(f"columns.{cell.label}", options)
+            doubt = f"both {first} and {second} could be {cell.label}"
+            if not cell.is_declared:
+                raise HeaderRefusedError(f"{doubt}. {mend}", names)
+            warnings.append(f"{doubt}, so it was left blank. {mend}")
+        elif positions:
+            taken.append(cell._replace(position=positions[0]))
+    header = Header(names, {c.label: c.position for c in taken if c.alias.startswith("t_")}, taken, warnings)
+    _check_nothing_is_overlooked(header, options, is_sparse)
     return header
 
 
-def _check_nothing_is_overlooked(header: Header, options: ReadOptions) -> None:
-    """An optional column that seems to be there under another name must not be read as blank."""
-    unused = [name for p, name in enumerate(header.names) if name and p not in header.positions.values()]
-    for column in FEEDS[options.feed]:
-        if column.name in header.positions or column.name in options.source.constants:
+def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse: bool) -> None:
+    """An optional column that seems to be there under another name must not be read as blank in silence."""
+    for column in options.columns if header.ignored else ():
+        if column.name in header.positions or column.name in options.computed:
             continue
         mend = remedy(f"columns.{column.name}", options)
-        if unused and (wanted := options.source.columns.get(column.name)):
-            raise HeaderRefusedError(
-                f"it lacks {shown(wanted)}, the column mapped to {column.name}. {_listing(header.names)} {mend}",
-                header.names,
-            )
-        for name in unused:
+        doubts = []
+        if wanted := options.source.columns.get(column.name):
+            doubts.append(f"it lacks {shown(wanted)}, the column mapped to {column.name}. {_listing(header.names)}")
+        for name in header.ignored:
             if _unit(header_key(name), header_key(column.name)):
-                raise HeaderRefusedError(f"{shown(name)} may or may not be {column.name}. {mend}", header.names)
+                doubts.append(f"{shown(name)} may or may not be {column.name}.")
+                if column.sql_type == MONEY and (other := currency_in(name, options.currency)):
+                    mend = f"It is in {other}, and the books are in {options.currency}. Ask for it in that currency."
+        if doubts and (column.is_declared or (is_sparse and column.sql_type != MONEY)):
+            header.warnings.append(f"{doubts[0].partition(' Its columns')[0]} It was left blank. {mend}")
+        elif doubts:
+            raise HeaderRefusedError(f"{doubts[0]} {mend}", header.names)
 
 
 def _unit(key: str, stem: str) -> str:
@@ -115,8 +177,11 @@ def _unit(key: str, stem: str) -> str:
 
 
 def _missing(found: dict[str, list[int]], options: ReadOptions) -> list[str]:
-    given = found.keys() | options.source.constants.keys()
-    return [column.name for column in FEEDS[options.feed] if column.required and column.name not in given]
+    return [c.name for c in options.readable if c.required and c.name not in found and c.name not in options.computed]
+
+
+def _missing_inputs(found: dict[str, list[int]], options: ReadOptions) -> list[str]:
+    return [name for name in options.inputs if input_alias(name) not in found]
 
 
 def _listing(names: Sequence[str]) -> str:

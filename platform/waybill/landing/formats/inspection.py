@@ -6,9 +6,8 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from waybill.core.columns import FEEDS
 from waybill.core.errors import FileRefusedError
-from waybill.core.sqltext import literal
+from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.formats.rows import read_rows
 
@@ -50,9 +49,9 @@ def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int) -> Insp
             summary = read_rows(con, link, options, _TrialSink(con), scratch)
         except FileRefusedError as refusal:
             return Inspection(options, refusal)
-        given = summary.columns.keys() | options.source.constants.keys()
-        columns = ["line", *(column.name for column in FEEDS[options.feed] if column.name in given)]
-        texts = ", ".join(f"coalesce({column}::varchar, '')" for column in columns)
+        given = summary.columns.keys() | options.computed
+        columns = ["line", *(column.name for column in options.columns if column.name in given)]
+        texts = ", ".join(f"coalesce({identifier(column)}::varchar, '')" for column in columns)
         rows = con.execute(
             f"select {texts} from trial where reason is null order by line limit {ROWS_SHOWN}"
         ).fetchall()

@@ -11,7 +11,7 @@ from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import literal
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.grid import NUMBER_MARK, Grid, money_columns, sample_of
+from waybill.landing.formats.grid import NUMBER_MARK, Grid, guarded_sql, sample_of
 from waybill.landing.formats.headers import match_header
 from waybill.landing.formats.parts import Parts
 from waybill.landing.formats.text import BLANKS, Text
@@ -63,19 +63,24 @@ def read_json_lines(con: duckdb.DuckDBPyConnection, text: Text, options: ReadOpt
     keys = _keys(con, lines)
     if not keys:
         raise FileRefusedError(f"none of its lines is a whole JSON object with keys. {NOT_JSON_LINES}")
-    names = list(keys)
+    # A setting may name a field of a nested object by its path.
+    paths = {key: [key] for key in keys}
+    for name in (*options.source.columns.values(), *options.inputs):
+        if name.partition(".")[0] in keys:
+            paths.setdefault(name, name.split("."))
+    names = list(paths)
     header = match_header(names, options)
 
-    used = {column: names[position] for column, position in header.positions.items()}
-    pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in used.values()]
+    used = [names[cell.position] for cell in header.cells]
+    pointers = ["".join("/" + key.replace("~", "~0").replace("/", "~1") for key in paths[name]) for name in used]
     faults = ["when found is null or ltrim(c0, ' \t') not like '{%' then 'the line is not a whole JSON object'"]
     cells = []
-    for index, (column, key) in enumerate(used.items(), 1):
-        if keys[key]:
-            count = f"len(list_filter(json_keys(c0), lambda key: key = {literal(key)}))"
-            faults.append(f"when {count} > 1 then '{column} is given twice'")
-        faults.append(f"when v{index} like '{{%' or v{index} like '[%' then '{column} is a list or an object'")
-        cells.append(f", {_text_sql(f'v{index}', column in money_columns(options))} as {column}")
+    for index, (cell, key) in enumerate(zip(header.cells, used, strict=True), 1):
+        count = f"len(list_filter(try(json_keys(c0)), lambda key: key = {literal(key)}))"
+        flaws = [(f"{count} > 1", "is given twice")] if keys.get(key) else []
+        if cell.label in header.positions:
+            flaws.append((f"(v{index} like '{{%' or v{index} like '[%')", "is a list or an object"))
+        cells.append(guarded_sql(cell, _text_sql(f"v{index}", cell.is_number), flaws, faults))
     found = f"try(json_extract(c0, [{', '.join(map(literal, pointers or ['']))}]))"
     values = "".join(f", found[{index}]::varchar as v{index}" for index in range(1, len(used) + 1))
     select = (
@@ -104,22 +109,22 @@ def _keys(con: duckdb.DuckDBPyConnection, lines: str) -> dict[str, bool]:
     return dict(rows)
 
 
-def _text_sql(value: str, is_money: bool) -> str:
+def _text_sql(value: str, is_number: bool) -> str:
     """The text of a JSON value. pandas writes whole numbers with a gap among them as `7.0`, and the gap as NaN."""
     quoted = f"{value}[{len(QUOTED_NUMBER) + 1}:-2]"
     escaped = (
-        f"case when starts_with({value}, '{QUOTED_NUMBER}') then {_number_sql(quoted, is_money)} "
+        f"case when starts_with({value}, '{QUOTED_NUMBER}') then {_number_sql(quoted, is_number)} "
         f"else {value} ->> '$' end"
     )
     return (
         f"""case when {value} like '"%' then """
         f"case when contains({value}, '\\') then {escaped} else nullif({value}[2:-2], '') end "
-        f"when {value} not in ('null', 'NaN') then {_number_sql(value, is_money)} end"
+        f"when {value} not in ('null', 'NaN') then {_number_sql(value, is_number)} end"
     )
 
 
-def _number_sql(number: str, is_money: bool) -> str:
-    if is_money:
+def _number_sql(number: str, is_number: bool) -> str:
+    if is_number:
         has_bare_fraction = f"contains({number}, '.') and not contains({number}, 'e')"
         return f"case when {has_bare_fraction} then {number} || '{NUMBER_MARK}' else {number} end"
     return f"case when {number} like '%.0' then {number}[:-3] else {number} end"

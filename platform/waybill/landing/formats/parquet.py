@@ -7,11 +7,11 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.errors import FileRefusedError
-from waybill.core.sqltext import file_to_read, literal
+from waybill.core.sqltext import file_to_read
 from waybill.landing.formats import limits
 from waybill.landing.formats.containers import check_unpacked_size
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.grid import NUMBER_MARK, Grid, filled_sql, money_columns, sample_of
+from waybill.landing.formats.grid import Grid, filled_sql, guarded_sql, marked_sql, sample_of
 from waybill.landing.formats.headers import match_header
 from waybill.landing.formats.wording import check_width, shown
 
@@ -53,22 +53,24 @@ class ParquetFile:
 def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions) -> Grid:
     file = ParquetFile(con, path, limits.UNPACKED_BYTES)
     header = match_header(file.names, options)
-    money = money_columns(options)
-    cells, faults = [], []
-    for column, position in header.positions.items():
-        sql_type, text = file.types[position], file.text_sql(position)
+    cells: list[str] = []
+    faults: list[str] = []
+    for cell in header.cells:
+        value, sql_type, text = f"c{cell.position}", file.types[cell.position], file.text_sql(cell.position)
+        flaws = []
         if sql_type.endswith("]") or sql_type.startswith(("STRUCT", "MAP", "UNION")):
-            name = shown(header.names[position])
-            raise FileRefusedError(f"its column {name} holds lists or records, not single values. Export it flat.")
-        if column in money and sql_type.startswith(("DECIMAL", *EXACT_BELOW)):
-            text = f"case when contains({text}, 'e') then {text} else {text} || '{NUMBER_MARK}' end"
-        elif column.endswith("_id") and sql_type in EXACT_BELOW:
-            rounded = literal(f"{column} is stored as a number too long to be exact")
-            faults.append(f"when not isnan(c{position}) and abs(c{position}) >= {EXACT_BELOW[sql_type]} then {rounded}")
+            if cell.label in header.positions and not cell.is_declared:
+                name = shown(header.names[cell.position])
+                raise FileRefusedError(f"its column {name} holds lists or records, not single values. Export it flat.")
+            text = f"to_json({value})::varchar"
+        elif cell.is_number and sql_type.startswith(("DECIMAL", *EXACT_BELOW)):
+            text = marked_sql(text)
+        elif cell.label.endswith("_id") and sql_type in EXACT_BELOW:
+            is_rounded = f"not isnan({value}) and abs({value}) >= {EXACT_BELOW[sql_type]}"
+            flaws.append((is_rounded, "is stored as a number too long to be exact"))
         elif sql_type == "BLOB":
-            not_text = literal(f"{column} has a byte that is not UTF-8 text")
-            faults.append(f"when c{position} is not null and try(decode(c{position})) is null then {not_text}")
-        cells.append(f", {text} as {column}")
+            flaws.append((f"{value} is not null and try(decode({value})) is null", "has a byte that is not UTF-8 text"))
+        cells.append(guarded_sql(cell, text, flaws, faults))
     fault = f"case {' '.join(faults)} end" if faults else "null::varchar"
     filled = filled_sql([file.text_sql(position) for position in range(len(file.names))])
     select = f"select file_row_number + 1 as line, {fault} as fault{''.join(cells)} from {file.scan} where {filled}"

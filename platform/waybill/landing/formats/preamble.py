@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from waybill.core.columns import DAY, FEEDS, TIME
+from waybill.core.columns import DAY, TIME
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.headers import Header, fit
@@ -35,7 +35,7 @@ def likeliest_header(rows: Sequence[Record], options: ReadOptions) -> tuple[Scor
 
 def is_title(row: Record, header: Header, options: ReadOptions) -> bool:
     """A row above the header is a title, unless it has the look of data, which must not vanish."""
-    columns = [column for column in FEEDS[options.feed] if column.required and column.name in header.positions]
+    columns = [column for column in options.columns if column.required and column.name in header.positions]
     if len(row.cells) != len(header.names) or not all(row.cells[header.positions[c.name]] for c in columns):
         return True
     times = [row.cells[header.positions[column.name]] for column in columns if column.sql_type in (TIME, DAY)]

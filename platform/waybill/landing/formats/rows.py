@@ -6,6 +6,7 @@ from pathlib import Path
 
 import duckdb
 
+from waybill.core.columns import FILTERED
 from waybill.core.sqltext import literal
 from waybill.landing.formats import spellings
 from waybill.landing.formats.containers import unpack
@@ -26,7 +27,12 @@ JOINS_AS_WRITTEN = ("disabled_optimizers", "join_order,build_side_probe_side")
 
 
 def read_rows(
-    con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions, sink: RowSink, scratch: Path
+    con: duckdb.DuckDBPyConnection,
+    path: Path,
+    options: ReadOptions,
+    sink: RowSink,
+    scratch: Path,
+    project: Path | None = None,
 ) -> ReadSummary:
     """Write each data row of the file to the sink once, in no set order, or raise FileRefusedError.
 
@@ -52,12 +58,15 @@ def _write(
     with _setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
         if not _wrote_plainly(query, sink):
             try:
-                found = spellings.read_spellings(con, query.texts_to_read(), query.spelled, grid, options, scratch)
+                found, lookups = spellings.read_spellings(
+                    con, query.texts_to_read(), query.spelled, grid, options, scratch
+                )
                 with _setting(con, *JOINS_AS_WRITTEN):
-                    sink.write(query.rows(found))
+                    sink.write(query.rows(lookups))
             finally:
                 spellings.drop_tables(con)
-    [(rows_read, rows_quarantined)] = con.execute(f"select count(*), count(reason) from {sink.relation}").fetchall()
+    counts = f"count(*), count(nullif(reason, '{FILTERED}')), count(*) filter (reason = '{FILTERED}')"
+    [(rows_read, rows_quarantined, rows_filtered)] = con.execute(f"select {counts} from {sink.relation}").fetchall()
     columns = {column: grid.header.names[position] for column, position in grid.header.positions.items()}
     return ReadSummary(
         rows_read,
@@ -66,6 +75,9 @@ def _write(
         grid.form | found.findings,
         found.settled,
         columns,
+        rows_filtered,
+        (*grid.header.warnings, *found.warnings),
+        tuple(grid.header.ignored),
     )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.grid import NUMBER_MARK, Grid, HeaderEchoes, Spool, money_columns
+from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, marked
 from waybill.landing.formats.headers import match_header
 from waybill.landing.formats.preamble import ABOVE_THE_HEADER, first_rows, is_title, likeliest_header
 from waybill.landing.formats.records import Record, is_blank
@@ -18,23 +18,19 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
     sheet, (*above, names) = _choose(open_sheets(path, scratch, options.source.sheet), options)
     header = match_header(names.cells, options)
     echoes = HeaderEchoes(header, [row.cells for row in above if is_title(row, header, options)])
-    money = money_columns(options)
-    with Spool(scratch / "rows.csv", list(header.positions)) as spool:
+    with Spool(scratch / "rows.csv", header.cells) as spool:
         for line, cells in sheet.rows():
             texts = [cell_text(cell) for cell in cells]
             if line == names.line or is_blank(texts) or echoes.include(line, texts):
                 continue
             fault = ABOVE_THE_HEADER if line < names.line else ""
-            values = []
-            for column, position in header.positions.items():
-                cell, text = cells[position], texts[position]
-                if not isinstance(cell, str):
-                    if column in money and "." in text and "e" not in text:
-                        text += NUMBER_MARK
-                    elif column.endswith("_id") and abs(cell) >= EXACT_BELOW:
-                        fault = fault or f"{column} is stored as a number too long to be exact"
-                values.append(text)
-            spool.add(line, values, fault)
+            values, flaws = [], {}
+            for index, wanted in enumerate(header.cells):
+                cell, text = cells[wanted.position], texts[wanted.position]
+                if not isinstance(cell, str) and wanted.label.endswith("_id") and abs(cell) >= EXACT_BELOW:
+                    flaws[index] = "is stored as a number too long to be exact"
+                values.append(marked(text) if wanted.is_number and not isinstance(cell, str) else text)
+            spool.add(line, values, fault, flaws)
     form = {"format": "xlsx", "sheet": shown(sheet.name), "header": f"row {names.line}"}
     return Grid(spool.select, header, spool.sample, point_is_usual=False, form=form)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from waybill.core.columns import FEEDS
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.formats.headers import HeaderRefusedError, candidates, header_key
@@ -68,7 +67,7 @@ def _column_lines(names: Sequence[str], options: ReadOptions) -> dict[str, str]:
     found = candidates(names, options)
     taken = {position for positions in found.values() for position in positions}
     free = [name for position, name in enumerate(names) if name and position not in taken]
-    lacking = [c for c in FEEDS[options.feed] if c.name not in found and c.name not in options.source.constants]
+    lacking = [c for c in options.columns if c.name not in found and c.name not in options.source.constants]
     guesses = {}
     for column, hints in NAME_HINTS.items():
         guess = next((name for hint in hints for name in free if hint in header_key(name[:200])), None)

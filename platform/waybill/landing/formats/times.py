@@ -1,10 +1,11 @@
 """Read one date or time, as day first and as month first. Nothing here depends on the locale or the clock."""
 
 import re
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 from waybill.landing.formats.amounts import FULL_WIDTH
 
@@ -27,8 +28,9 @@ MONTHS = {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in 
 # Only abbreviations with one meaning. CST, IST, BST and AST each stand for several zones.
 ZONE_HOURS = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2}
 ZONE_HOURS |= {"eet": 2, "eest": 3, "jst": 9, "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+ZONE_NAMES = {"et": "America/New_York", "ct": "America/Chicago", "mt": "America/Denver", "pt": "America/Los_Angeles"}
 
-EXCEL_EPOCH = datetime(1899, 12, 30)
+EXCEL_EPOCHS = (datetime(1899, 12, 30), datetime(1904, 1, 1))
 UNIX_EPOCH = datetime(1970, 1, 1)
 EXCEL_DAYS = range(20_000, 80_000)
 
@@ -88,7 +90,7 @@ class Readings(NamedTuple):
     month_first: Moment | None
 
 
-def parse_time(text: str, pattern: str | None = None) -> Readings:
+def parse_time(text: str, pattern: str | None = None, is_1904: bool = False) -> Readings:
     """Read by the pattern where it fits, and else by any known spelling."""
     text = _tidy(text)
     if pattern and (match := _compile(pattern).fullmatch(text)):
@@ -102,10 +104,29 @@ def parse_time(text: str, pattern: str | None = None) -> Readings:
             return Readings(moment, moment)
         return Readings(_moment(parts | {"day": a, "month": b}), _moment(parts | {"day": b, "month": a}))
     match = next(filter(None, (spelling.fullmatch(text) for spelling in UNAMBIGUOUS)), None)
-    moment = _moment(match.groupdict()) if match else _counted(text)
+    moment = _moment(match.groupdict()) if match else _counted(text, EXCEL_EPOCHS[is_1904])
     if pattern and puts_day_after_year(pattern) and match and match.groupdict().get("month"):
         moment = None
     return Readings(moment, moment)
+
+
+@lru_cache(maxsize=1024)
+def zone_named(text: str) -> tzinfo | None:
+    """A zone's name, an abbreviation that has one meaning, or an offset. `-300` could be minutes, so it is none."""
+    key = _tidy(text).replace(" ", "_")
+    if offset := re.fullmatch(r"(?:utc|gmt)?_?([-+](?:\d\d?(?::\d\d)?|\d{4})|0)", key, re.A):
+        try:
+            return timezone(_offset(offset[1]) or timedelta())
+        except ValueError:
+            return None
+    if name := _zone_names().get(key):
+        return ZoneInfo(name)
+    return timezone(timedelta(hours=ZONE_HOURS[key])) if key in ZONE_HOURS else None
+
+
+@lru_cache(maxsize=1)
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}} | ZONE_NAMES
 
 
 def pattern_for(text: str, day_first: bool) -> str:
@@ -153,10 +174,10 @@ def _compile(pattern: str) -> re.Pattern[str]:
     return re.compile("".join(pieces))
 
 
-def _counted(text: str) -> Moment | None:
-    """Excel's days since 1900, to the nearest second, or Unix time in seconds down to nanoseconds."""
+def _counted(text: str, epoch: datetime) -> Moment | None:
+    """Excel's days, to the nearest second, or Unix time in seconds down to nanoseconds."""
     if EXCEL_SERIAL.fullmatch(text) and int(text[:5]) in EXCEL_DAYS:
-        return Moment(EXCEL_EPOCH + timedelta(seconds=round(Decimal(text.replace(",", ".")) * 86_400)))
+        return Moment(epoch + timedelta(seconds=round(Decimal(text.replace(",", ".")) * 86_400)))
     if UNIX_TIME.fullmatch(text):
         microseconds = int(text.replace(".", "").ljust(16, "0")[:16])
         return Moment(UNIX_EPOCH + timedelta(microseconds=microseconds), timedelta())

@@ -1,15 +1,20 @@
-"""The query that turns a grid of text into a feed's rows, each with the reason, if any, to quarantine it."""
+"""The query that turns a grid of text into a feed's rows, each with the reason, if any, to quarantine it.
+
+A column's text is `t_NAME`, its plain reading `p_NAME`, its value `v_NAME` and what is wrong with it `x_NAME`, so no
+name that a home declares can be taken for a keyword or for another column.
+"""
 
 import re
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
-from waybill.core.columns import FEEDS, FLAG, MONEY, TEXT, Column
-from waybill.core.sqltext import literal
-from waybill.landing.formats.amounts import NOT_AN_AMOUNT, SIGNS, names_currency
-from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.grid import LONGEST_CELL, NUMBER_MARK, Grid
-from waybill.landing.formats.plain import plain_reading, trimmed_sql
-from waybill.landing.formats.spellings import Spellings
+from waybill.core.columns import FILTERED, FLAG, MONEY, TEXT, Column
+from waybill.core.expressions import input_alias, parse
+from waybill.core.sqltext import identifier, literal
+from waybill.landing.formats.amounts import NOT_AN_AMOUNT, NUMERIC, SIGNS, names_currency
+from waybill.landing.formats.contract import CURSOR, ReadOptions
+from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql
+from waybill.landing.formats.headers import header_key
+from waybill.landing.formats.plain import ISO_LOCAL, ISO_ZONED, plain_reading, trimmed_sql
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
 from waybill.landing.formats.zones import offset_at
@@ -20,148 +25,224 @@ NEVER_BLANK = {
     "carriers": ("carrier_id",),
     "costs": ("event_date", "amount"),
 }
-NEVER_AHEAD = ("event_timestamp", "updated_at")
 GRACE = timedelta(hours=24)
+COST_GRACE = timedelta(days=90)
+"""Some carriers date a line by the day it falls due."""
+
+
+def bounds(options: ReadOptions) -> tuple[dict[str, date], dict[str, date]]:
+    """The earliest and the latest value of each column that has one."""
+    if options.feed == "costs":
+        return {"event_date": options.start_date}, {"event_date": (options.landed_at + COST_GRACE).date()}
+    if options.feed == "carriers":
+        return {}, {}
+    midnight = datetime.combine(options.start_date, time())
+    start = midnight - offset_at(midnight, options.business_timezone)
+    return {"event_timestamp": start}, dict.fromkeys(("event_timestamp", "updated_at"), options.landed_at + GRACE)
+
+
+def constant_text(column: Column, options: ReadOptions) -> str | None:
+    text = str(options.source.constants[column.name]).strip(BLANKS)
+    return text + NUMBER_MARK if column.sql_type in NUMERIC and re.fullmatch(r"-?\d+\.\d+", text) else text or None
 
 
 class TypedQuery:
     def __init__(self, grid: Grid, options: ReadOptions) -> None:
         self._grid = grid
         self._options = options
-        given = grid.header.positions.keys() | options.source.constants.keys()
-        self._given = [column for column in FEEDS[options.feed] if column.name in given]
-        self.plain = {c.name: plain_reading(c, grid, options) for c in self._given if c.sql_type != TEXT}
-        self.spelled = [column for column in self._given if column.sql_type not in (TEXT, FLAG)]
+        self._names = grid.header.positions.keys() | options.computed
+        self._names |= {"updated_at"} if CURSOR in self._names else set()
+        self._given = [column for column in options.readable if column.name in self._names]
+        self.plain = {c.name: plain for c in self._given if (plain := plain_reading(c, grid, options))}
+        self.spelled = [column for column in self._given if column.name in self.plain]
         """The columns whose values have more than one spelling."""
 
     def texts_to_read(self) -> str:
-        """Every amount, since the plain ones are evidence too, and the times that are not plain."""
+        """Every number, since the plain ones are evidence too, and the other texts that are not plain."""
         texts = [
-            c.name if c.sql_type == MONEY else f"case when {c.name}_plain is null then {c.name} end as {c.name}"
+            f"t_{c.name}" if c.sql_type in NUMERIC else f"case when p_{c.name} is null then t_{c.name} end t_{c.name}"
             for c in self.spelled
         ]
         return f"select line, fault, {', '.join(texts)} from ({self._with_plain_values()})"
 
-    def rows(self, spellings: Spellings | None) -> str:
-        """Without `spellings`, the query fails with NOT_PLAIN at the first value that needs them."""
-        values, joins = [], []
-        for column in self._given:
+    def rows(self, lookups: dict[str, str] | None) -> str:
+        """Without `lookups`, the query fails with NOT_PLAIN at the first value that needs one."""
+        values, joins = ["line", "fault", *(f"t_{column.name}" for column in self._given)], []
+        for column in self.spelled:
             name = column.name
-            if spellings and name in spellings.lookups:
-                joins.append(f"left join ({spellings.lookups[name]}) as {name}_lookup on {name} = {name}_lookup.text")
-                value = (
-                    f"{name}_lookup.value"
-                    if column.sql_type == MONEY
-                    else f"coalesce({name}_plain, {name}_lookup.value)"
-                )
-                values.append(f"{value} as {name}_value, {name}_lookup.problem as {name}_problem")
-            elif name in self.plain:
-                values.append(f"{name}_plain as {name}_value")
-        names = ", ".join(["line", "fault", *(column.name for column in self._given), *values])
-        final = ", ".join(f"{self._final(column)} as {column.name}" for column in FEEDS[self._options.feed])
+            if lookups and name in lookups:
+                joins.append(f"left join ({lookups[name]}) as l_{name} on t_{name} = l_{name}.text")
+                value = f"l_{name}.value" if column.sql_type in NUMERIC else f"coalesce(p_{name}, l_{name}.value)"
+                values.append(f"{value} as v_{name}, l_{name}.problem as x_{name}")
+            else:
+                values.append(f"p_{name} as v_{name}")
+        final = ", ".join(f"{self._final(column)} as {identifier(column.name)}" for column in self._options.columns)
         return (
-            f"select line, {final}, {self._reason(spellings is not None)} as reason "
-            f"from (select {names} from ({self._with_plain_values()}) as cells {' '.join(joins)}) as typed"
+            f"select line, {final}, {self._reason(lookups)} as reason "
+            f"from (select {', '.join(values)} from ({self._with_plain_values()}) {' '.join(joins)})"
         )
 
     def _with_plain_values(self) -> str:
-        texts = "".join(f", {self._text(column)} as {column.name}" for column in self._given)
-        parsed = "".join(f", {plain.parse} as {name}_parsed" for name, plain in self.plain.items())
-        finished = "".join(f", {plain.finish} as {name}_plain" for name, plain in self.plain.items())
-        return f"select *{finished} from (select *{parsed} from (select line, fault{texts} from ({self._grid.select})))"
+        parsed = "".join(f", {plain.parse} as q_{name}" for name, plain in self.plain.items())
+        finished = "".join(f", {plain.finish} as p_{name}" for name, plain in self.plain.items())
+        texts = f"select line, fault{''.join(f', {self._text(c)} as t_{c.name}' for c in self._given)}"
+        select = f"{texts} from ({self._with_expressions()})"
+        if amended := [f"{sql} as t_{name}" for name, sql in self._amendments().items()]:
+            select = f"select * replace ({', '.join(amended)}) from ({select})"
+        return f"select *{finished} from (select *{parsed} from ({select}))"
+
+    def _with_expressions(self) -> str:
+        """The grid, with each expression's result as one more cell, and `where` as a fault."""
+        options, header = self._options, self._grid.header
+        source = options.source
+        if not source.expressions and not source.where:
+            return self._grid.select
+        present = {cell.alias: cell.position for cell in header.cells}
+        inputs = "".join(
+            f", {trimmed_sql(alias, source.null_values) if alias in present else 'null::varchar'} as {alias}"
+            for alias in map(input_alias, options.inputs)
+        )
+        # NULL is a failure here, so a blank result is empty text.
+        results, faults = [], [("fault is not null", "fault")]
+        for column in options.readable:
+            if text := source.expressions.get(column.name):
+                expression = parse(text)
+                result = f"{expression.sql}::varchar"
+                if column.sql_type in NUMERIC and expression.sql_type.startswith(("DECIMAL", "DOUBLE", "FLOAT")):
+                    result = marked_sql(result)
+                result = f"try(coalesce({result}, ''))"
+                if column.is_declared:
+                    result = f"coalesce({result}, '{FLAW}its expression failed')"
+                else:
+                    faults.append((f"t_{column.name} is null", _failure(f"expressions.{column.name}", text)))
+                results.append(f", {result} as t_{column.name}")
+        if source.where:
+            condition = parse(source.where)
+            results.append(f", try(coalesce({condition.sql}, false)) as is_wanted")
+            # A broken row's cells may have slid along, all but the first, so `where` can't judge it.
+            is_first = self._grid.has_rows_in_order and {present.get(input_alias(n)) for n in condition.inputs} == {0}
+            in_one_cell = f"split_part(fault, ' ', 1) in ({', '.join(literal(c.name) for c in options.readable)})"
+            is_judged = "true" if is_first else f"(fault is null or {in_one_cell})"
+            faults.insert(0, (f"not is_wanted and {is_judged}", literal(FILTERED)))
+            faults.insert(2, ("is_wanted is null", _failure("where", source.where)))
+        cells = "".join(f", t_{name}" for name in header.positions)
+        return (
+            f"select * replace ({_first_of(faults)} as fault) "
+            f"from (select *{''.join(results)} from (select line, fault{cells}{inputs} from ({self._grid.select})))"
+        )
 
     def _text(self, column: Column) -> str:
-        source = self._options.source
-        if column.name not in source.constants:
-            return trimmed_sql(column.name, source.null_values)
-        text = str(source.constants[column.name]).strip(BLANKS)
-        is_number = column.sql_type == MONEY and re.fullmatch(r"-?\d+\.\d+", text)
-        return f"{literal(text + NUMBER_MARK if is_number else text or None)}::varchar"
+        if column.name in self._options.source.constants:
+            return f"{literal(constant_text(column, self._options))}::varchar"
+        if column.name in self._grid.header.positions or column.name in self._options.computed:
+            return trimmed_sql(f"t_{column.name}", self._options.source.null_values)
+        return "null::varchar"
+
+    def _amendments(self) -> dict[str, str]:
+        """The texts whose meaning depends on another cell of their row."""
+        texts = {}
+        if self._options.feed == "events" and "timezone" in self._names:
+            needs_none = f"t_timezone is null or regexp_full_match(t_event_timestamp, {literal(ISO_ZONED)})"
+            zoned = "t_event_timestamp || '[' || t_timezone || ']'"
+            texts["event_timestamp"] = f"case when {needs_none} then t_event_timestamp else {zoned} end"
+        if CURSOR in self._names:
+            cursor = f"t_{CURSOR}"
+            utc = "[UTC]" if header_key(self._options.source.cursor or "").startswith("fivetran") else ""
+            is_time = f"regexp_full_match({cursor}, {literal(f'{ISO_LOCAL}|{ISO_ZONED}')})"
+            texts["updated_at"] = f"coalesce(t_updated_at, case when {is_time} then {cursor} || '{utc}' end)"
+        for column in self._given:
+            name = column.name
+            if problem := self._grid.doubts.get(name):
+                texts[name] = f"case when t_{name} is not null then {literal(FLAW + problem)} end"
+            elif column.is_declared and column.sql_type == MONEY and "currency" in self._names:
+                is_foreign = f"t_{name} is not null and not {self._is_own_currency()}"
+                texts[name] = f"case when {is_foreign} then '{FLAW}it is in another currency' else t_{name} end"
+        return texts
 
     def _final(self, column: Column) -> str:
-        name, source = f"typed.{column.name}", self._options.source
-        if column not in self._given:
-            return "false" if column.sql_type == FLAG else f"null::{column.sql_type}"
-        if column.sql_type != TEXT:
-            return f"coalesce({name}_value, false)" if column.sql_type == FLAG else f"{name}_value"
-        if column.name == "shipment_id" and source.id_prefix:
-            return f"{literal(source.id_prefix)} || {name}"
-        if column.name == "event_type":
+        name, source = column.name, self._options.source
+        if column.sql_type == FLAG and not column.is_declared:
+            flags = [flag for flag in {name, "_fivetran_deleted" if name == "is_void" else name} if flag in self._names]
+            return f"coalesce({' or '.join(f'v_{flag}' for flag in sorted(flags))}, false)" if flags else "false"
+        if name not in self._names:
+            return f"null::{column.sql_type}"
+        if column.sql_type != TEXT or column.is_declared:
+            return f"v_{name}"
+        if name == "event_type":
             return self._event_type()
-        if column.name == "currency":
-            return f"case when {self._is_own_currency()} then {literal(self._options.currency)} else upper({name}) end"
-        return name
+        if name == "currency":
+            return f"case when {self._is_own_currency()} then '{self._options.currency}' else upper(t_currency) end"
+        text = f"coalesce(v_{name}, t_{name})" if name in self.plain else f"t_{name}"
+        return f"{literal(source.id_prefix)} || {text}" if name == "shipment_id" and source.id_prefix else text
 
     def _event_type(self) -> str:
         """A code matches whatever its case, but one in the very same case comes first."""
         codes = {code.strip(BLANKS): name.strip(BLANKS) for code, name in self._options.source.event_types.items()}
-        exact = [f"when typed.event_type = {literal(code)} then {literal(name)}" for code, name in codes.items()]
-        loose = [
-            f"when lower(typed.event_type) = lower({literal(c)}) then {literal(name)}" for c, name in codes.items()
-        ]
-        mapped = (
-            f"nullif(case {' '.join(exact + loose)} else typed.event_type end, '')" if codes else "typed.event_type"
-        )
+        exact = [(f"t_event_type = {literal(code)}", literal(name)) for code, name in codes.items()]
+        loose = [(f"lower(t_event_type) = lower({literal(code)})", literal(name)) for code, name in codes.items()]
+        mapped = f"nullif(coalesce({_first_of(exact + loose)}, t_event_type), '')" if codes else "t_event_type"
         return f"lower({mapped})"
 
     def _is_own_currency(self) -> str:
         currency = self._options.currency
         wide = "".join(chr(ord(letter) + 0xFEE0) for letter in currency)
         names = [currency, f"{currency}.", wide, *(sign for sign in SIGNS if names_currency(sign, currency))]
-        return f"(typed.currency = {literal(currency)} or upper(typed.currency) in ({', '.join(map(literal, names))}))"
+        return f"(t_currency = {literal(currency)} or upper(t_currency) in ({', '.join(map(literal, names))}))"
 
-    def _reason(self, has_lookups: bool) -> str:
-        """The first cause that applies."""
+    def _reason(self, lookups: dict[str, str] | None) -> str:
+        """The first cause that applies. A declared column is never one."""
         options = self._options
-        given = {column.name for column in self._given}
-        rules = [] if has_lookups else [(self._needs_lookup(c), f"error({literal(NOT_PLAIN)})") for c in self.spelled]
-        rules.append(("fault is not null", "fault"))
-        for column in self._given:
-            if column.sql_type == FLAG:
-                rules.append((_is_unread(column), _about(column.name, "'is neither true nor false'")))
-            elif column.sql_type != TEXT and has_lookups:
-                rules.append((_is_unread(column), _about(column.name, f"{column.name}_problem")))
+        own = [column for column in self._given if not column.is_declared]
+        rules = [("fault is not null", "fault")]
+        if lookups is None and self.spelled:
+            needs_lookup = " or ".join(map(_needs_lookup, self.spelled))
+            rules.insert(0, (f"({needs_lookup}) and fault is distinct from '{FILTERED}'", f"error('{NOT_PLAIN}')"))
+        for column in own:
+            if lookups and column.name in lookups:
+                rules.append((_is_unread(column), _about(column.name, f"x_{column.name}")))
             elif column.sql_type == MONEY:
                 rules.append((_is_unread(column), _about(column.name, literal(NOT_AN_AMOUNT))))
-        for name in NEVER_BLANK[options.feed]:
-            rules.append((f"typed.{name} is null", literal(f"{name} is blank")))
+        rules += [(f"t_{name} is null", literal(f"{name} is blank")) for name in NEVER_BLANK[options.feed]]
         if options.feed == "events" and any(not name.strip(BLANKS) for name in options.source.event_types.values()):
             rules.append((f"{self._event_type()} is null", _about("event_type", "'is mapped to nothing'")))
-        for column in self._given:
-            if column.sql_type == TEXT:
-                too_long = literal(f"is longer than {LONGEST_CELL:,} bytes")
-                rules.append((f"strlen(typed.{column.name}) > {LONGEST_CELL}", _about(column.name, too_long)))
-        if "shipment_id" in given:
-            rounded = r"contains(typed.shipment_id, '+') and regexp_full_match(typed.shipment_id, '\d[.,]\d+E\+\d\d')"
-            rules.append((rounded, _about("shipment_id", "'was rounded by a spreadsheet'")))
-        if "currency" in given:
+        too_long = literal(f"is longer than {LONGEST_CELL:,} bytes")
+        rules += [(f"strlen(t_{c.name}) > {LONGEST_CELL}", _about(c.name, too_long)) for c in own if c.sql_type == TEXT]
+        money = [f"v_{column.name} <> 0" for column in own if column.sql_type == MONEY]
+        if money and "currency" in self._names:
             other = literal(f"is another currency than {options.currency}")
-            rules.append((f"not {self._is_own_currency()}", _about("currency", other)))
+            rules.append((f"not {self._is_own_currency()} and ({' or '.join(money)})", _about("currency", other)))
+        earliest, latest = bounds(options)
         too_early = literal(f"is before start_date, {options.start_date}")
-        if options.feed == "events":
-            midnight = datetime.combine(options.start_date, time())
-            start = midnight - offset_at(midnight, options.business_timezone)
-            rules.append((f"event_timestamp_value < {literal(start)}", _about("event_timestamp", too_early)))
-        if options.feed == "costs":
-            rules.append((f"event_date_value < {literal(options.start_date)}", _about("event_date", too_early)))
-        for name in NEVER_AHEAD:
-            if name in given:
-                ahead = f"{name}_value > {literal(options.landed_at + GRACE)}"
-                rules.append((ahead, _about(name, "'is in the future, over 24 hours after the file landed'")))
-        return "case " + " ".join(f"when {test} then {reason}" for test, reason in rules) + " end"
+        rules += [(f"v_{name} < {literal(first)}", _about(name, too_early)) for name, first in earliest.items()]
+        grace = f"{COST_GRACE.days} days" if options.feed == "costs" else "24 hours"
+        ahead = literal(f"is in the future, over {grace} after the file landed")
+        rules += [(f"v_{n} > {literal(last)}", _about(n, ahead)) for n, last in latest.items() if n in self._names]
+        return _first_of(rules)
 
-    @staticmethod
-    def _needs_lookup(column: Column) -> str:
-        """Text without a digit is no amount in any spelling, so `N/A` doesn't cost a second pass."""
-        if column.sql_type == MONEY:
-            return f"{_is_unread(column)} and typed.{column.name} glob '*[0-9]*'"
-        return _is_unread(column)
+
+def _first_of(rules: list[tuple[str, str]]) -> str:
+    return "case " + " ".join(f"when {test} then {result}" for test, result in rules) + " end"
+
+
+def _needs_lookup(column: Column) -> str:
+    """Text without a digit is no amount in any spelling, so `N/A` doesn't cost a second pass."""
+    if column.sql_type == MONEY and not column.is_declared:
+        return f"({_is_unread(column)} and t_{column.name} glob '*[0-9]*')"
+    return f"({_is_unread(column)})"
 
 
 def _is_unread(column: Column) -> str:
-    return f"{column.name}_value is null and typed.{column.name} is not null"
+    return f"v_{column.name} is null and t_{column.name} is not null"
+
+
+def _quoted(text: str) -> str:
+    return f"""'"', regexp_replace(left({text}, {SHOWN_CHARACTERS}), '\\pC', '?', 'g'), '"'"""
 
 
 def _about(name: str, problem: str) -> str:
-    text = f"regexp_replace(left(typed.{name}, {SHOWN_CHARACTERS}), '\\pC', '?', 'g')"
-    return f"""concat('{name} "', {text}, '" ', {problem})"""
+    return f"concat('{name} ', {_quoted(f't_{name}')}, ' ', {problem})"
+
+
+def _failure(setting: str, expression: str) -> str:
+    cells = ", ', ', ".join(_quoted(input_alias(name)) for name in parse(expression).inputs[:4])
+    return f"concat('{setting} failed on ', {cells})" if cells else literal(f"{setting} failed")

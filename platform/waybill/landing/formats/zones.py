@@ -17,7 +17,8 @@ RECENT_YEARS = 4
 def zone_of(column: str, header: Header, options: ReadOptions) -> str | None:
     """The zone of a column's times without an offset, or None for the business time zone."""
     name = header.names[header.positions[column]] if column in header.positions else column
-    return "UTC" if column == "_fivetran_synced" or header_key(name).startswith("fivetran") else options.source.timezone
+    is_fivetrans = column.startswith("_fivetran") or header_key(name).startswith("fivetran")
+    return "UTC" if is_fivetrans else options.source.timezone
 
 
 def offset_at(wall: datetime, zone: str) -> timedelta:
