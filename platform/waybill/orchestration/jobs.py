@@ -1,6 +1,7 @@
 """The jobs that load, and the schedule. The UI and the command line run the same ones."""
 
 from datetime import timedelta
+from typing import Any
 
 import dagster as dg
 
@@ -10,20 +11,21 @@ from waybill.orchestration.partitions import event_dates, nearest_key
 
 PENDING_ONLY_TAG = "waybill/pending_only"
 """Marks a run that builds only what is pending. Any other run also rebuilds its partitions from raw."""
-NIGHTLY_TAG = "waybill/nightly"
-"""Puts an asset into `nightly_load`."""
 LOAD_TAG = "waybill/load"
 """Marks the assets of the load itself."""
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+"""The configuration of a run that a command or another run starts, and reports on."""
 
 _LOAD = dg.AssetSelection.tag(LOAD_TAG, "")
 
 
-def nightly_load(also: list[dg.AssetKey]) -> "dg.JobDefinition":
+def nightly_load(also: list[dg.AssetKey]) -> Any:
     return dg.define_asset_job(
         "nightly_load",
         _LOAD | dg.AssetSelection.assets(*also),
         description="Lands the inbox, then builds, checks and publishes. A load covers every date, whichever "
         "partition you pick, so take the latest.",
+        executor_def=dg.in_process_executor,
     )
 
 
@@ -32,12 +34,14 @@ rebuild = dg.define_asset_job(
     _LOAD - dg.AssetSelection.assets(*RAW.values()),
     description="Rebuilds the days that you pick from raw, in one run. It lands no files, and publishes whatever "
     "differs on any date.",
+    executor_def=dg.in_process_executor,
 )
 
 capture_reports = dg.define_asset_job(
     "capture_reports",
     dg.AssetSelection.assets(REPORT_KEYS).upstream(),
     description="Lands the reports, snapshots those that changed and writes their downstream files.",
+    executor_def=dg.in_process_executor,
 )
 
 

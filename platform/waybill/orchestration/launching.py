@@ -1,21 +1,24 @@
 """Runs a job for a command: in this process, with the command's writer, in the history that the UI shows."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
 
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
+from waybill import orchestration
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.operations import pipeline
 from waybill.operations.stopping import STOPPED
-from waybill.orchestration import loading
-from waybill.orchestration.jobs import PENDING_ONLY_TAG
+from waybill.orchestration.event_log import EventLog
+from waybill.orchestration.jobs import PENDING_ONLY_TAG, QUIET
 from waybill.orchestration.partitions import event_dates, nearest_key
-from waybill.transform.project import load_project
 from waybill.warehouse.writer import Writer
 
 COMMAND_TAG = "waybill/command"
@@ -25,8 +28,15 @@ def open_instance(home: Home) -> dg.DagsterInstance:
     # Capturing a step's output would take the terminal from the progress line, and start two processes a step.
     no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
     # dagster.yaml switches telemetry off too, but Dagster doesn't find it under a path that has brackets.
-    overrides = {"compute_logs": no_capture, "telemetry": {"enabled": False}}
+    overrides: dict[str, Any] = {"compute_logs": no_capture, "telemetry": {"enabled": False}}
+    if not _names_a_storage(home.dagster / "dagster.yaml"):
+        folder = {"base_dir": str(home.dagster / "history" / "runs")}
+        overrides["event_log_storage"] = {"module": EventLog.__module__, "class": EventLog.__name__, "config": folder}
     return dg.DagsterInstance.local_temp(str(home.dagster), overrides=overrides)
+
+
+def _names_a_storage(file: Path) -> bool:
+    return file.exists() and bool(re.search(r"^(event_log_)?storage\b", file.read_text(encoding="utf-8"), re.MULTILINE))
 
 
 def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> str | None:
@@ -44,13 +54,13 @@ def execute(
     tags = {COMMAND_TAG: command, PENDING_ONLY_TAG: "true"}
     if first != last:
         tags |= {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
-    job = loading.definitions(writer.home, load_project(writer.home), writer).resolve_job_def(job_name)
+    job = orchestration.build_definitions(writer.home, writer).resolve_job_def(job_name)
     _fail_abandoned_runs(instance)
     result = job.execute_in_process(
         instance=instance,
         partition_key=first if first == last else None,
         tags=tags,
-        run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+        run_config=QUIET,
         raise_on_error=False,
     )
     outcome, _ = pipeline.outcome_of(writer)

@@ -1,12 +1,14 @@
 """The load as one multi-asset: any selection of its assets runs that part of `pipeline.load`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from datetime import date
 
 import dagster as dg
 from pydantic import Field
 
+from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.operations import pipeline
 from waybill.orchestration import jobs, outcomes
@@ -24,36 +26,58 @@ class LoadConfig(dg.Config):
     reports: list[str] | None = Field(default=None, description="The reports to land. By default, all.")
 
 
-def definitions(home: Home, project: Project, held: Writer | None = None) -> dg.Definitions:
-    """A command passes the writer that it holds. Any other run waits for its turn."""
+@dataclass(frozen=True)
+class Load:
+    home: Home
+    project: Project
+    held: Writer | None
+    mistake: WaybillError | None = None
+    """In the user's project. A load then does all but publish."""
+    then: Callable[[dg.AssetExecutionContext], None] | None = None
+    """Follows a load that went well."""
 
-    @dg.multi_asset(
-        specs=[
-            spec.merge_attributes(tags={jobs.LOAD_TAG: ""})
-            for spec in asset_specs(project, event_dates(home.settings()))
-        ],
-        check_specs=check_specs(project),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        description="Lands, builds, checks and publishes.",
-    )
-    def load(context: dg.AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
-        selection = _selection(context, config)
-        session = pipeline.session(home, _command(context, selection), on_wait=context.log.warning)
-        with outcomes.explaining(context), nullcontext(held) if held else session as writer:
-            report = Report(context, writer, project)
-            error = _run(context, writer, selection, report)
-            events, ending = report.events(), outcomes.ending_of(writer)
-        outcomes.tag(context, ending)
-        yield from events
-        outcomes.raise_unless_well(ending, error)
+    def assets(self) -> dg.AssetsDefinition:
+        specs = asset_specs(self.project, event_dates(self.home.settings()))
 
-    return dg.Definitions(
-        assets=[load],
-        jobs=[jobs.nightly_load([]), jobs.rebuild, jobs.capture_reports],
-        # Another process for each step would only import everything again.
-        executor=dg.in_process_executor,
-    )
+        @dg.multi_asset(
+            specs=[spec.merge_attributes(tags={jobs.LOAD_TAG: ""}) for spec in specs],
+            check_specs=check_specs(self.project),
+            can_subset=True,
+            backfill_policy=dg.BackfillPolicy.single_run(),
+            description="Lands, builds, checks and publishes.",
+        )
+        def load(context: dg.AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
+            selection = _selection(context, config)
+            session = pipeline.session(self.home, _command(context, selection), on_wait=context.log.warning)
+            with outcomes.explaining(context), nullcontext(self.held) if self.held else session as writer:
+                report = Report(context, writer, self.project)
+                error = self._run(report, selection)
+                events, ending = report.events(), outcomes.ending_of(writer)
+            outcomes.tag(context, ending)
+            yield from events
+            outcomes.raise_unless_well(ending, error)
+            if self.then:
+                self.then(context)
+
+        return load
+
+    def _run(self, report: Report, selection: pipeline.Selection) -> BaseException | None:
+        """Returns what ended the load early, since all that it did before must still be reported."""
+        writer, days = report.writer, [date.fromisoformat(day) for day in report.own_days]
+        try:
+            try:
+                with pipeline.step(writer):
+                    if days and jobs.PENDING_ONLY_TAG not in report.context.run.tags:
+                        pipeline.request_backfill(writer, days[0], days[-1])
+                    if self.mistake and selection.publishes:
+                        pipeline.load(writer, replace(selection, publishes=False), report.progress)
+                        raise self.mistake
+                    pipeline.load(writer, selection, report.progress)
+            finally:
+                pipeline.finish(writer, report.progress)
+        except (Exception, KeyboardInterrupt) as error:
+            return error
+        return None
 
 
 def _selection(context: dg.AssetExecutionContext, config: LoadConfig) -> pipeline.Selection:
@@ -76,20 +100,3 @@ def _command(context: dg.AssetExecutionContext, selection: pipeline.Selection) -
         runs = context.instance.get_runs(dg.RunsFilter(tags={BACKFILL_TAG: backfill}))
         has_landed |= any(dg.AssetKey(RAW["events"]) in (run.asset_selection or ()) for run in runs)
     return f"dagster {'nightly_load' if has_landed and selection.publishes else context.job_name} {context.run.run_id}"
-
-
-def _run(
-    context: dg.AssetExecutionContext, writer: Writer, selection: pipeline.Selection, report: Report
-) -> BaseException | None:
-    """Returns what ended the load early, since all that it did before must still be reported."""
-    try:
-        try:
-            if (days := report.own_days) and jobs.PENDING_ONLY_TAG not in context.run.tags:
-                with pipeline.step(writer):
-                    pipeline.request_backfill(writer, date.fromisoformat(days[0]), date.fromisoformat(days[-1]))
-            pipeline.load(writer, selection, report.progress)
-        finally:
-            pipeline.finish(writer, report.progress)
-    except (Exception, KeyboardInterrupt) as error:
-        return error
-    return None
