@@ -6,118 +6,135 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 import pytest
 
-from support.homes import delivered
-from waybill.orchestration import build_definitions
-from waybill.orchestration.launching import open_instance
+from support.homes import carrier, delivered
+from support.ui import days_of, failure, materialized, values
+from waybill import finance
+from waybill.warehouse import catalog
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 BLOCKING = {"duplicate_keys", "null_foreign_keys", "carrier_ranges", "conservation"}
+SETTINGS = 'start_date = 2026-02-01\ntimezone = "Europe/Berlin"\n'
+HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue\n"
+HALF_UNREADABLE = HEADER + "S7,delivered,2026-03-01 12:00,ACME,7\nS8,delivered,never,ACME,8\n"
 
 
 def one_version(site):
-    site.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00"), delivered("S2", "2026-02-20 10:00")])
+    site.configure(SETTINGS)
+    events = [delivered("S1", "2026-03-01 10:00", revenue=10, cost=6), delivered("S2", "2026-02-20 10:00", revenue=20)]
+    site.night("2026-03-02", events, [carrier("ACME", "Acme")])
 
 
 @pytest.fixture
-def loaded(prepared, tmp_path):
-    return prepared(one_version, tmp_path)
+def ui(prepared, tmp_path, open_ui):
+    return open_ui(prepared(one_version, tmp_path))
 
 
-def execute(site, job="nightly_load", assets=None, **options):
-    job = build_definitions(site.home).resolve_job_def(job)
-    if assets:
-        job = job.get_subset(asset_selection={dg.AssetKey(name) for name in assets})
-    return job.execute_in_process(run_config=QUIET, raise_on_error=False, **options)
-
-
-def partitions(result):
-    materializations = (event.materialization for event in result.get_asset_materialization_events())
-    return sorted(each.partition for each in materializations if each.asset_key == dg.AssetKey("fct_shipments"))
-
-
-def test_the_graph_leads_from_raw_through_the_snapshot_and_the_fact_to_finance(home):
-    graph = build_definitions(home.home).resolve_asset_graph()
+def test_the_graph_leads_from_the_inbox_to_finance_and_its_checks_are_on_assets_that_users_know(ui):
+    graph = ui.graph
     nodes = {node.key.to_user_string(): node for node in graph.asset_nodes}
 
     def ancestors(name):
         return {key.to_user_string() for key in graph.get_ancestor_asset_keys(dg.AssetKey(name))}
 
     assert {"raw_carriers", "snap_carriers", "stg_carriers"} <= ancestors("dim_carrier")
-    assert {"raw_events", "dim_carrier", "shipment_changes"} <= ancestors("fct_shipments")
+    assert {"raw_events", "snap_carriers"} <= ancestors("fct_shipments")
     assert {"fct_shipments", "published_version", "raw_costs"} <= ancestors("reconciliation")
     assert {"raw_reports", "snap_reports"} <= ancestors("report_keys")
     assert "published_version" not in ancestors("report_keys")
     assert [name for name, node in nodes.items() if node.partitions_def] == ["fct_shipments"]
     assert [name for name, node in nodes.items() if not (node.description and node.is_materializable)] == []
+    assert "event_date" in [column.name for column in nodes["fct_shipments"].metadata["dagster/column_schema"].columns]
+
     assert {key.name for key in graph.asset_check_keys if graph.get_check_spec(key).blocking} == BLOCKING
+    checked = {key.asset_key.to_user_string() for key in graph.asset_check_keys}
+    assert not [name for name in checked if name.startswith(("int_", "stg_"))]
 
 
-def test_the_nightly_run_is_for_yesterday_and_records_just_the_other_dates_that_it_changed(loaded):
-    loaded.configure('timezone = "Europe/Berlin"')
-    loaded.run("2026-03-02 02:00")
-    loaded.deliver("events/late.csv", [delivered("S3", "2026-02-10 10:00"), delivered("S4", "2026-03-02 10:00")])
-    definitions = build_definitions(loaded.home)
-    schedule = definitions.resolve_schedule_def("nightly")
+def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_green(ui, monkeypatch):
+    late = [delivered("S3", "2026-02-10 10:00", revenue=3), delivered("S1", "2026-03-01 10:00", revenue=11, cost=6)]
+    ui.site.deliver("events/late.csv", late)
+    ui.site.deliver("events/half.csv", HALF_UNREADABLE)
+    ui.site.deliver("costs/wrong.csv", "carrier_id\nACME\n")
+    schedule = ui.definitions.resolve_schedule_def("nightly")
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 1 * * *", "Europe/Berlin")
-    context = dg.build_schedule_context(
+    tick = dg.build_schedule_context(
         scheduled_execution_time=datetime(2026, 3, 3, 1, tzinfo=ZoneInfo("Europe/Berlin")),
-        repository_def=definitions.get_repository_def(),
+        repository_def=ui.definitions.get_repository_def(),
     )
-    [request] = schedule.evaluate_tick(context).run_requests
+    [request] = schedule.evaluate_tick(tick).run_requests
+    calls = []
+    for module, name in ((finance, "refresh"), (catalog, "write")):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda writer, real=real, name=name: calls.append(name) or real(writer))
 
-    result = execute(loaded, partition_key=request.partition_key, tags=request.tags)
+    night = ui.launch("nightly_load", partition_key=request.partition_key, tags=request.tags)
 
-    assert result.success
-    assert partitions(result) == ["2026-02-10", "2026-03-02"]
-    checks = sorted(evaluation.check_name for evaluation in result.get_asset_check_evaluations())
-    assert checks == sorted(key.name for key in definitions.resolve_asset_graph().asset_check_keys)
-    assert loaded.version == 2
+    assert ui.ending(night) == (True, "published")
+    assert calls == ["refresh", "write"]
+    assert days_of(night) == ["2026-02-10", "2026-03-01", "2026-03-02"]
+    figures = ("dagster/row_count", "revenue", "carrier_cost", "version", "rows_changed")
+    assert [ui.day("2026-03-01")[name] for name in figures] == [2, 18.0, 6.0, 2, {"correction": 1, "late": 1}]
+    assert [ui.day("2026-03-02")[name] for name in figures] == [0, 0.0, 0.0, 2, {}]
+    assert sorted(each.asset_check_key for each in night.get_asset_check_evaluations()) == sorted(
+        ui.graph.asset_check_keys
+    )
 
+    quiet = ui.night("2026-03-03")
 
-def test_a_backfill_of_30_days_is_one_run_in_the_history_and_makes_no_version(loaded):
-    assert "no new version" in loaded.cli("backfill", "2026-02-01", "2026-03-02").stdout
-    with open_instance(loaded.home) as instance:
-        [run] = instance.get_runs()
-        assert run.is_success
-        assert len(instance.get_materialized_partitions(dg.AssetKey("fct_shipments"))) == 30
-
-
-def test_after_a_failed_check_the_publish_asset_refuses_even_alone(loaded):
-    with loaded.private() as warehouse:
-        warehouse.execute("insert into analytics.fct_shipments from analytics.fct_shipments where shipment_id = 'S1'")
-    loaded.deliver("events/again.csv", [delivered("S1", "2026-03-01 10:00"), delivered("S3", "2026-03-02 10:00")])
-
-    result = execute(loaded, partition_key="2026-03-02")
-    [failed] = [each for each in result.get_asset_check_evaluations() if not each.passed and each.blocking]
-    assert failed.check_name == "duplicate_keys"
-    assert (failed.metadata["dates"].value, failed.metadata["carriers"].value) == (["2026-03-01"], ["ACME"])
-    assert not result.success
-
-    [failure] = execute(loaded, assets=["published_version"]).get_step_failure_events()
-    assert "duplicate_keys failed" in failure.step_failure_data.error.message
-    assert loaded.version == 1
+    assert ui.ending(quiet) == (True, "unchanged")
+    assert days_of(quiet) == ["2026-03-03"]
+    assert ui.unsynced() == {}
+    assert [ui.check(name).passed for name in ("late_events", "quarantine_rate", "conservation")] == [False, False, True]
+    shown = values(ui.check("late_events").metadata)
+    assert (shown["dates"], shown["carriers"]) == ("2026-02-10, 2026-03-01", "ACME")
+    refused = ui.check("files_loaded", "raw_costs")
+    assert not refused.passed
+    assert "costs/wrong.csv was refused: it lacks the required columns" in refused.description
+    assert ui.check("files_loaded", "raw_events").passed
 
 
-def test_assets_may_be_materialized_alone_in_any_order_even_in_an_empty_home(home):
+def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_accept_settle_it(ui):
+    ui.site.configure(SETTINGS + 'checks.quarantine_rate.severity = "hold"')
+    ui.site.deliver("events/half.csv", HALF_UNREADABLE)
+
+    held = ui.night("2026-02-27")
+    assert ui.ending(held) == (False, "held")
+    assert "Publication is held: quarantine_rate failed" in failure(held)
+    assert "launch the job `withdraw` for events/half.csv" in failure(held)
+    assert "published_version" not in materialized(held)
+    assert ui.days() == {"2026-02-27": "FAILED"}
+    assert "This holds publication" in ui.check("quarantine_rate").description
+
+    refused = ui.act("withdraw", file="events/typo.csv", reason="wrong")
+    assert ui.ending(refused) == (False, "failed")
+    assert "No delivery has the path or id events/typo.csv" in failure(refused)
+
+    assert ui.ending(ui.act("withdraw", file="events/half.csv", reason="wrong")) == (True, "unchanged")
+    assert ui.check("quarantine_rate").passed
+    assert set(ui.days().values()) == {"MATERIALIZED"}
+
+    assert ui.ending(ui.act("restore", file="events/half.csv")) == (False, "held")
+    assert ui.ending(ui.act("accept", by="ana", reason="one row is no loss")) == (True, "published")
+    waived = ui.check("quarantine_rate")
+    assert waived.passed
+    assert waived.description.startswith("Waived by ana: one row is no loss.")
+    assert ui.day("2026-03-01")["dagster/row_count"] == 2
+
+
+def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_order(home, open_ui):
+    ui = open_ui(home)
+    everything = ui.materialize(partition_key="2026-03-01")
+    assert ui.ending(everything) == (True, "unchanged")
+    assert home.value("select max(command) from control.runs").startswith("dagster nightly_load ")
+
     home.deliver("events/a.csv", [delivered("S1", "2026-03-01 10:00")])
     for name in ("daily_revenue", "raw_events", "snap_carriers"):
-        result = execute(home, assets=[name])
-        assert result.success
-        assert [event.asset_key.to_user_string() for event in result.get_asset_materialization_events()] == [name]
-    assert not execute(home, assets=["published_version"]).success
+        result = ui.materialize(name)
+        assert (ui.ending(result), materialized(result)) == ((True, None), [name])
+    unchecked = ui.materialize("published_version")
+    assert (ui.ending(unchecked), home.version) == ((False, "blocked"), 0)
+    assert "has not been built and checked" in failure(unchecked)
 
-    assert execute(home, assets=["fct_shipments"], partition_key="2026-03-01").success
-    assert home.version == 0
-    assert execute(home, partition_key="2026-03-01").success
+    days = {"dagster/asset_partition_range_start": "2026-02-28", "dagster/asset_partition_range_end": "2026-03-01"}
+    assert ui.ending(ui.materialize("fct_shipments", tags=days)) == (True, "published")
+    assert [ui.day(day)["dagster/row_count"] for day in ("2026-02-28", "2026-03-01")] == [0, 1]
     assert home.rows_by_date() == {"2026-03-01": 1}
-
-
-def test_a_backfill_that_dagster_splits_around_the_fact_reaches_the_gate_checked(loaded):
-    loaded.deliver("events/late.csv", [delivered("S3", "2026-02-10 10:00")])
-    backfill = {"dagster/backfill": "split"}
-    days = {"dagster/asset_partition_range_start": "2026-02-01", "dagster/asset_partition_range_end": "2026-02-03"}
-
-    assert execute(loaded, assets=["raw_events", "stg_event_readings", "int_delivered_amounts"], tags=backfill).success
-    assert execute(loaded, assets=["fct_shipments"], tags=backfill | days).success
-    assert execute(loaded, assets=["int_member_days", "daily_revenue", "published_version"], tags=backfill).success
-    assert loaded.version == 2

@@ -50,7 +50,7 @@ def _asset(project: Project, node: Node) -> str:
     attached = entries.get(entry.get("attached_node"), {}).get("name")
     refs = [name for name in project.nodes if name in node.parents]
     return next(
-        name
+        str(name)
         for name in (entry["config"]["meta"].get("asset"), attached, *reversed(refs), VERSION)
         if name in (*project.nodes, *RAW.values(), VERSION)
     )

@@ -87,16 +87,17 @@ class Report:
         red = [day for day, status in statuses.items() if status and status.name == "FAILED"]
         figures = partitions.figures(reader, self._known_version, {*self.own_days, *red})
         columns = {name: value for name, value in shown.items() if name == "dagster/column_schema"}
-        tags = partitions.provenance(dep.asset_key for dep in spec.deps)
+        version = dg.DataVersion(str(self.writer.published_version))
+        tags = partitions.provenance(version, (dep.asset_key for dep in spec.deps))
         for day in sorted(figures.keys() & set(every_day) - set(self.own_days)):
             yield dg.AssetMaterialization(key, partition=day, metadata=figures[day] | columns, tags=tags)
         for day in self.own_days:
             context.add_asset_metadata(figures[day], asset_key=key, partition_key=day)
         if self.own_days:
-            yield dg.MaterializeResult(asset_key=key, metadata=columns)
+            yield dg.MaterializeResult(asset_key=key, metadata=columns, data_version=version)
 
     def _version(self, reader: Warehouse, outcome: str | None) -> Iterator[Event]:
-        shown = {"outcome": outcome} | metadata.of_version(reader)
+        shown = metadata.of_version(reader) | {"outcome": outcome}
         version = dg.DataVersion(str(shown["version"]))
         if VERSION in self._selected:
             yield dg.MaterializeResult(asset_key=VERSION, metadata=shown, data_version=version)

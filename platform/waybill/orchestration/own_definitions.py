@@ -68,9 +68,7 @@ def materialize_newest(
     by_key = {spec.key: spec for spec in specs}
     job = definitions.resolve_implicit_global_asset_job_def()
     for spec in (by_key[key] for key in definitions.resolve_asset_graph().toposorted_asset_keys if key in by_key):
-        if spec.partitions_def and (
-            newest := spec.partitions_def.get_last_partition_key(dynamic_partitions_store=context.instance)
-        ):
+        if spec.partitions_def and (newest := spec.partitions_def.get_last_partition_key()):
             job.execute_in_process(QUIET, context.instance, partition_key=newest, asset_selection=[spec.key])
 
 

@@ -64,12 +64,12 @@ def figures(reader: Warehouse, since_version: int, also: Collection[str]) -> dic
     }
 
 
-def provenance(parents: Iterable[dg.AssetKey]) -> dict[str, str]:
+def provenance(version: dg.DataVersion, parents: Iterable[dg.AssetKey]) -> dict[str, str]:
     """The tags that Dagster gives a run's own partition, for the other days that the run changed.
 
     Without them it compares times, and a day would show as unsynced after the next load that left it alone.
     """
-    tags = {"dagster/code_version": UNVERSIONED.value}
+    tags = {"dagster/data_version": version.value, "dagster/code_version": UNVERSIONED.value}
     for name in (key.to_user_string() for key in parents):
         tags |= {f"dagster/input_data_version/{name}": UNVERSIONED.value, f"dagster/input_event_pointer/{name}": "NULL"}
     return tags
