@@ -9,9 +9,10 @@ import duckdb
 import pytest
 
 from support.homes import WAYBILL, Site, delivered
+from waybill.core.errors import WaybillError
 from waybill.core.home import FORMAT_VERSION, Home
 from waybill.evidence.verification import verify
-from waybill.operations import pipeline
+from waybill.operations import copies, pipeline
 from waybill.warehouse import migrations
 
 STORED_HOMES = Path(__file__).parents[1] / "fixtures/homes"
@@ -56,6 +57,44 @@ def test_a_backup_overwrites_nothing_and_stays_outside_the_home(site, tmp_path):
     assert "inside the home" in site.cli("backup", site.root / "copy", expect=1).stderr
 
 
+def test_a_backup_has_the_project_and_outlives_an_inbox_file_that_cannot_be_read(site, tmp_path, monkeypatch, caplog):
+    for name in ("project/models/mine.sql", "private/index/keys.npy", "private/candidate/rows.parquet"):
+        (site.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (site.root / name).write_text("select 1")
+    locked, copy = site.deliver("events/locked.csv", "x"), shutil.copy2
+
+    def refuse_one(file, target):
+        copied = copy(file, target)
+        if file == locked:
+            raise PermissionError(13, "Permission denied")
+        return copied
+
+    monkeypatch.setattr(shutil, "copy2", refuse_one)
+    backup = copies.back_up(site.home, tmp_path / "backup").root
+
+    assert "locked.csv is not in the backup" in caplog.text
+    kept = {file.name for file in backup.rglob("*")}
+    assert kept >= {"mine.sql", "second.csv", "waybill.toml"}
+    assert not kept & {"locked.csv", "keys.npy", "rows.parquet", ".part", ".unfinished"}
+
+
+def test_a_backup_that_is_interrupted_as_it_moves_into_place_is_no_home(site, tmp_path, monkeypatch):
+    rename, backup = Path.rename, tmp_path / "backup"
+
+    def stop_before_the_last(path, target):
+        if [entry.name for entry in path.parent.iterdir()] == [path.name]:
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "rename", stop_before_the_last)
+        copies.back_up(site.home, backup)
+
+    for folder in (backup, backup / ".unfinished"):
+        with pytest.raises(WaybillError, match="interrupted"):
+            Home(folder).require()
+
+
 def test_a_moved_home_works_under_any_name(site, tmp_path):
     site.run("2026-03-03")
     moved = Site(Home(site.root.rename(tmp_path / "it's {{ a }} [home] *% é=1")))
@@ -85,7 +124,7 @@ def test_a_migration_runs_once_and_again_only_if_it_failed(site, monkeypatch):
     attempts = []
 
     def step(home, warehouse):
-        warehouse.execute("alter table raw.deliveries add column note varchar")
+        warehouse.execute("create table main.added_by_the_step (note varchar)")
         attempts.append(home)
         if len(attempts) == 1:
             raise OSError("no room")

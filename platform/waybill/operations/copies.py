@@ -1,10 +1,13 @@
 """A home in another place: a backup, or the home itself after a move."""
 
+import errno
 import logging
+import os
 import shutil
 import sqlite3
+import stat
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -15,13 +18,12 @@ from waybill.core.files import sync
 from waybill.core.home import INBOX_FOLDERS, Home
 from waybill.core.wording import size
 from waybill.warehouse import catalog
-from waybill.warehouse.disk import stored_bytes
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import open_writer, writer_lock
 
 log = logging.getLogger(__name__)
 
-_WORKING_FOLDERS = {"private/scratch", "private/dbt", "private/verify", "private/warehouse.duckdb.tmp"}
+_NOT_NEEDED = {f"private/{name}" for name in ("scratch", "dbt", "verify", "candidate", "index", "warehouse.duckdb.tmp")}
 
 
 def write_catalog(home: Home, command: str, now: datetime | None = None) -> None:
@@ -55,60 +57,83 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
         raise WaybillError(f"{backup.root} is not an empty folder. Name a new one: a backup never overwrites.")
     home.create()
     backup.root.mkdir(parents=True, exist_ok=True)
-    if with_inbox and (free := shutil.disk_usage(backup.root).free) < (needed := stored_bytes(home)):
+    tops = [entry for entry in home.root.iterdir() if with_inbox or entry != home.inbox]
+    needed = sum(status.st_size for top in tops for _, status in _walk(home, top, warn=False))
+    if (free := shutil.disk_usage(backup.root).free) < needed:
         raise WaybillError(f"{backup.root} has {size(free)} free, and the home takes {size(needed)}.")
 
+    # No command takes this folder for a home, nor the one that it is in.
     draft = backup.root / ".unfinished"
+    draft.mkdir()
     try:
         # Most of a home never changes once written, so a load has to wait only for the second pass.
-        for folder in (home.raw, home.published):
-            _copy_tree(home, folder, draft)
+        _copy(home, [home.raw, home.published], draft)
         with writer_lock(home):
-            for entry in home.root.iterdir():
-                if entry != home.inbox:
-                    _copy_tree(home, entry, draft)
-        if with_inbox:
-            _copy_tree(home, home.inbox, draft)
+            _copy(home, [entry for entry in home.root.iterdir() if entry != home.inbox], draft)
+        _copy(home, [home.inbox] if with_inbox else [], draft)
         for name in INBOX_FOLDERS:
             (draft / "inbox" / name).mkdir(parents=True, exist_ok=True)
         for path in [*draft.rglob("*"), draft]:
             sync(path)
-        for entry in sorted(draft.iterdir(), key=lambda entry: entry.name in ("inbox", "waybill.toml", "private")):
-            entry.rename(backup.root / entry.name)
-    finally:
+    except BaseException:
         shutil.rmtree(draft, ignore_errors=True)
+        raise
+    for entry in list(draft.iterdir()):
+        entry.rename(backup.root / entry.name)
+    sync(backup.root)
+    draft.rmdir()
     sync(backup.root)
     write_catalog(backup, "backup", now)
     return backup
 
 
-def _copy_tree(home: Home, top: Path, draft: Path) -> None:
-    for file in _files(home, top):
-        name = file.relative_to(home.root)
-        target = draft / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # The inbox and Dagster's history go on changing, whoever holds the lock.
-        with suppress(FileNotFoundError):
-            if not file.is_relative_to(home.dagster) or not file.name.endswith((".db", ".db-wal", ".db-shm")):
-                if not target.exists() or _stamp(target) != _stamp(file):
-                    log.info("Copying %s", name)
-                    shutil.copy2(file, target)
-            elif file.suffix == ".db":
+def _copy(home: Home, tops: list[Path], draft: Path) -> None:
+    for file, status in (found for top in tops for found in _walk(home, top)):
+        target = draft / file.relative_to(home.root)
+        is_history = file.is_relative_to(home.dagster) and file.name.endswith((".db", ".db-wal", ".db-shm"))
+        with _sparing_the_inbox(home, file):
+            if stat.S_ISDIR(status.st_mode):
+                target.mkdir(exist_ok=True)
+            elif is_history and file.suffix == ".db":
                 with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(target)) as copy:
                     live.backup(copy)
+            elif not is_history and (not target.exists() or _stamp(target.stat()) != _stamp(status)):
+                log.info("Copying %s", file.relative_to(home.root))
+                # Under another name first, so that a file which fails halfway is not in the backup at all.
+                try:
+                    Path(shutil.copy2(file, draft / ".part")).replace(target)
+                finally:
+                    (draft / ".part").unlink(missing_ok=True)
 
 
-def _files(home: Home, top: Path) -> Iterator[Path]:
-    name = top.relative_to(home.root).as_posix()
-    if name in _WORKING_FOLDERS or (name.startswith("private/") and name.endswith(".lock")):
+def _walk(home: Home, top: Path, warn: bool = True) -> Iterator[tuple[Path, os.stat_result]]:
+    """Each folder comes before what is in it. Links are followed, but not round in a circle."""
+    name, entries = top.relative_to(home.root).as_posix(), []
+    if name in _NOT_NEEDED or (name.startswith(("private/", "dagster/")) and name.endswith(".lock")):
         return
-    if top.is_file():
-        yield top
-    elif top.is_dir() and not any(top.samefile(parent) for parent in top.parents):
-        for entry in sorted(top.iterdir()):
-            yield from _files(home, entry)
+    with _sparing_the_inbox(home, top, warn):
+        if top.is_dir() and not any(top.samefile(parent) for parent in top.parents):
+            entries = sorted(top.iterdir())
+        elif not top.is_file():
+            return
+        yield top, top.stat()
+    for entry in entries:
+        yield from _walk(home, entry, warn)
 
 
-def _stamp(file: Path) -> tuple[int, int]:
-    status = file.stat()
+@contextmanager
+def _sparing_the_inbox(home: Home, path: Path, warn: bool = True) -> Iterator[None]:
+    """The inbox and Dagster's history change whoever holds the lock, and raw has every file that has landed."""
+    try:
+        yield
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        if not path.is_relative_to(home.inbox) or error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        if warn:
+            log.warning("%s is not in the backup, since it can't be read: %s.", path, error.strerror)
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
