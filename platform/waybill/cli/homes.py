@@ -2,9 +2,8 @@
 
 import os
 import shlex
-import signal
+import shutil
 import socket
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,17 +13,19 @@ from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.core.wording import command
+from waybill.core.wording import command, size
 from waybill.operations import copies
+from waybill.warehouse import disk
 
 
 def init(folder: HomeOption = None, now: NowOption = None) -> None:
-    """Make the home, with a commented waybill.toml. Nothing that is already there is changed."""
+    """Make the home, with a commented waybill.toml and an empty project/. Nothing that is already there is changed."""
     home = Home.locate(folder).create()
     copies.write_catalog(home, "init", now)
     console.say(
         f"The home is {home.root}. Its settings are in waybill.toml.",
         "Put carrier files in inbox/events/, then run `waybill run`.",
+        "Your own dbt models, tests and macros go in project/.",
         "To let `dagster dev` use this home and share its history:",
         f"export WAYBILL_HOME={shlex.quote(str(home.root))}",
         f"export DAGSTER_HOME={shlex.quote(str(home.dagster))}",
@@ -38,7 +39,8 @@ def ui(
     """Serve Dagster's UI on loopback, and run its daemon, which starts the nightly load."""
     home = Home.locate(folder).require()
     home.settings()
-    home.create()
+    if (free := shutil.disk_usage(home.root).free) < disk.FULL_BYTES:
+        raise WaybillError(f"The disk of {home.root} is full: {size(free)} is free. Add room, then start again.")
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
@@ -46,15 +48,9 @@ def ui(
             f"Port {port} can't be used ({os.strerror(error.errno or 0)}). Give another with --port."
         ) from None
     console.say(f"Dagster is starting on http://127.0.0.1:{port}. Stop it with Ctrl-C.")
-    # Dagster treats SIGTERM as it does SIGINT, which a shell's background job starts out ignoring.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    os.chdir(home.dagster)
-    os.execve(
-        sys.executable,
-        [sys.executable, "-m", "dagster", "dev", "-m", "waybill.definitions", "-h", "127.0.0.1", "-p", str(port)],
-        os.environ
-        | {"WAYBILL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster), "DAGSTER_DISABLE_TELEMETRY": "1"},
-    )
+    from waybill.orchestration.service import serve
+
+    serve(home.create(), port)
 
 
 def backup(
