@@ -1,11 +1,16 @@
 import pytest
 
-from support.on_call import SECRET, Receiver, eight_good_days
+from support.on_call import SECRET, Receiver, eight_good_days, held_by_cents
 
 
 @pytest.fixture
 def site(prepared, tmp_path):
     return prepared(eight_good_days, tmp_path)
+
+
+@pytest.fixture
+def held(prepared, tmp_path):
+    return prepared(held_by_cents, tmp_path)
 
 
 @pytest.fixture

@@ -1,23 +1,34 @@
 import logging
 import os
-import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
+from email.utils import formatdate
 
 import pytest
 
 from support.homes import moment
 from support.on_call import ALERTS, CARRIERS, SECRET, Receiver, day_of, status
+from waybill.core import clock
 from waybill.core.errors import WaybillError
 from waybill.operations import alerts, pipeline
-from waybill.operations.alerts.outbox import Alert, Outbox
-from waybill.operations.alerts.watching import watch
+from waybill.operations.alerts import outbox as outbox_module
+from waybill.operations.alerts.outbox import Outbox
+from waybill.operations.findings import of_check
+from waybill.transform.checks import CheckResult, Failure
 
 NINTH = [row for name in CARRIERS for row in day_of(9, name)]
+
+
+def watch(site, now):
+    """The daemon's look."""
+    return alerts.watch(site.home, site.home.settings(), moment(now))
+
+
+def fail(site, now, error):
+    with pytest.raises(WaybillError), site.session(now) as writer, pipeline.step(writer):
+        raise WaybillError(error)
 
 
 def test_the_command_line_alerts_once_and_delivers_late_after_the_server_was_down(site, receiver):
@@ -34,7 +45,7 @@ def test_the_command_line_alerts_once_and_delivers_late_after_the_server_was_dow
     assert receiver.take() == []
 
     receiver.is_down = False
-    site.run("2026-03-10 02:00")
+    watch(site, "2026-03-10 02:00")
 
     [alert] = receiver.take()
     assert alert.startswith("Waybill: publication is held (amount_variance, refused file, break)")
@@ -42,7 +53,8 @@ def test_the_command_line_alerts_once_and_delivers_late_after_the_server_was_dow
     assert f"waybill withdraw events/cents.csv --reason amount_variance --home {site.root}" in alert
     assert "waybill accept --by WHO --reason WHY" in alert
     assert "events/notes.csv: " in alert
-    assert "1 new break on 2026-03-01 for BOLT" in alert
+    assert "1 open break on 2026-03-01 for BOLT" in alert
+    assert "Break 1: BOLT on 2026-03-01, " in status(site, "2026-03-10 02:05")
     assert "Readers are on version 1." in alert
 
     site.run("2026-03-10 03:00")
@@ -57,44 +69,43 @@ def test_a_killed_runs_findings_are_sent_once_though_stragglers_move_their_figur
     with monkeypatch.context() as killed:
         killed.setattr(alerts, "send_new_findings", lambda writer: None)
         site.night("2026-03-10", events=[row for name in CARRIERS for row in day_of(9, name, 40)])
-    assert site.version == 2
+    with site.private() as warehouse:
+        warehouse.execute("update control.runs set finished_at = null where clock = '2026-03-10 01:00'")
+    assert (site.version, receiver.take()) == (2, [])
 
-    with monkeypatch.context() as killed:
-        killed.setattr(Outbox, "post", lambda *_: sys.exit())
-        with pytest.raises(SystemExit), site.session("2026-03-10 02:00"):
-            pass
-    assert receiver.take() == []
-
-    tenth = [row for name in CARRIERS for row in day_of(10, name)]
-    site.night("2026-03-11", events=tenth + day_of(9, "ACME", 1, start=40))
+    site.night("2026-03-11", events=[row for name in CARRIERS for row in day_of(10, name)])
 
     [alert] = receiver.take()
     assert "row_count_variance failed on 2026-03-09.\n  160 rows against a usual 400" in alert
     assert "waybill pause --reason row_count_variance" in alert
 
+    site.configure(f"{ALERTS}[checks.late_events]\nthreshold = 1")
+    site.night("2026-03-11 02:00", events=day_of(9, "ACME", 1, start=40))
+    assert "161 rows against" in status(site, "2026-03-11 02:05")
+    assert receiver.take() == []
+
 
 def test_a_failed_run_alerts_once_until_a_run_has_gone_well(site, receiver):
     site.configure(ALERTS)
 
-    def fail(now):
-        with pytest.raises(WaybillError), site.session(now) as writer, pipeline.step(writer):
-            raise WaybillError("dbt could not build changes")
+    def alerts_of(now):
+        fail(site, now, "dbt could not build changes")
         return receiver.take()
 
-    [alert] = fail("2026-03-09 02:00")
+    [alert] = alerts_of("2026-03-09 02:00")
     assert "The run failed.\n  dbt could not build changes" in alert
     assert status(site, "2026-03-09 02:05").endswith("Next: waybill run")
-    assert fail("2026-03-09 03:00") == []
+    assert alerts_of("2026-03-09 03:00") == []
     with site.session("2026-03-09 04:00") as writer:
         writer.record_outcome("unchanged")
-    assert len(fail("2026-03-09 05:00")) == 1
+    assert len(alerts_of("2026-03-09 05:00")) == 1
 
 
 def test_a_run_whose_warehouse_has_broken_down_still_alerts(site, receiver):
     site.configure(ALERTS)
-    with pytest.raises(WaybillError), site.session("2026-03-09 02:00") as writer:
+    with pytest.raises(Exception, match="closed"), site.session("2026-03-09 02:00") as writer:
         writer.warehouse.connection.close()
-        raise WaybillError("the disk is full")
+        pipeline.finish(writer)
     [alert] = receiver.take()
     assert "The run failed." in alert
 
@@ -104,7 +115,7 @@ def test_a_run_with_nothing_to_send_does_not_import_apprise(site, receiver, monk
     monkeypatch.setitem(sys.modules, "apprise", None)
     with site.session("2026-03-09 02:00"):
         pass
-    assert (receiver.attempts, Outbox(site.home).unsent()) == (0, [])
+    assert (receiver.attempts, Outbox(site.home).describe_unsent()) == (0, [])
 
 
 def test_each_url_gets_each_alert_once_and_in_order_and_a_bad_one_is_named_by_its_place(home, receiver, caplog):
@@ -112,8 +123,8 @@ def test_each_url_gets_each_alert_once_and_in_order_and_a_bad_one_is_named_by_it
     other, outbox = Receiver(), Outbox(home.home)
     other.is_down = True
     good = [f"json://{each.address}/hook/{SECRET}" for each in (receiver, other)]
-    for name in ("b", "a", "b"):
-        outbox.post(name, Alert(name, "text"))
+    for name in ("b", "a"):
+        outbox.post(name, ["text"])
 
     # Bound and not listening, so that a connection is refused.
     with socket.socket() as closed:
@@ -122,16 +133,16 @@ def test_each_url_gets_each_alert_once_and_in_order_and_a_bad_one_is_named_by_it
         problems = outbox.send(good + bad)
 
     assert [problem.split(": ")[1] for problem in problems] == [
-        "URL 2 of [alerts] could not be reached, or refused it.",
+        "URL 2 of [alerts] could not be reached, or refused it (HTTP 503).",
         "URL 3 of [alerts] could not be reached, or refused it.",
         "URL 4 of [alerts] is not a URL that Apprise understands.",
         "URL 5 of [alerts] needs the environment variable NOT_SET, which is not set.",
     ]
-    assert (receiver.take(), other.attempts) == (["b\ntext", "a\ntext"], 1)
+    assert receiver.take() == ["b\ntext", "a\ntext"]
 
     other.is_down = False
     assert outbox.send(good) == []
-    assert (receiver.take(), other.take(), outbox.unsent()) == ([], ["b\ntext", "a\ntext"], [])
+    assert (receiver.take(), other.take(), outbox.describe_unsent()) == ([], ["b\ntext", "a\ntext"], [])
     assert SECRET not in caplog.text
     other.close()
 
@@ -148,7 +159,7 @@ def test_a_load_is_overdue_from_five_in_the_business_time_zone_and_says_so_once_
     home.configure(f'timezone = "America/New_York"\n{ALERTS}')
 
     def alerts_at(now):
-        watch(home.home, home.home.settings(), moment(now))
+        watch(home, now)
         return receiver.take()
 
     def finish(command, now, outcome):
@@ -168,50 +179,118 @@ def test_a_load_is_overdue_from_five_in_the_business_time_zone_and_says_so_once_
     assert len(alerts_at("2026-03-10 09:00")) == 1
 
 
-def wait_for(receiver, count, log):
-    taken, deadline = [], time.monotonic() + 400
-    while len(taken := taken + receiver.take()) < count:
-        assert time.monotonic() < deadline, log.read_text()
-        time.sleep(0.2)
-    return taken
+def test_a_service_that_rejects_long_or_chosen_alerts_gets_every_other_one_once(site, receiver):
+    site.configure(ALERTS)
+    receiver.refuses = lambda text: 403 if "poison" in text else 413 if len(text) > 700 else None
+
+    for hour, error in enumerate(["poison", "a long story\n" * 3 + "x" * 600, "the last straw"], 2):
+        fail(site, f"2026-03-09 0{hour}:00", error)
+    watch(site, "2026-03-09 04:30")
+
+    shortened, last = receiver.take()
+    assert f"The run failed.\n  waybill run --home {site.root}" in shortened
+    assert "the last straw" in last
+    report = status(site, "2026-03-09 04:30")
+    assert "1 alert has not been sent." in report
+    assert "(failed run). URL 1 of [alerts] could not be reached, or refused it (HTTP 403)." in report
+
+    receiver.refuses = lambda text: None
+    for _ in range(2):
+        watch(site, "2026-03-09 04:40")
+    assert ["poison" in alert for alert in receiver.take()] == [True]
 
 
-def test_the_daemon_retries_reports_a_stuck_run_and_alerts_from_the_runs_it_starts(site, receiver, tmp_path):
-    site.configure(f'{ALERTS}load_deadline = "00:00"')
-    site.deliver("events/notes.csv", "just,some\nwords,here\n")
-    receiver.is_down = True
-    site.run("2026-03-09 02:00")
-    receiver.is_down = False
-    site.deliver("events/cents.csv", day_of(9, "ACME", scale=100) + NINTH[100:])
+@pytest.mark.parametrize("limit", [160, 400, 1024])
+def test_an_alert_is_cut_to_its_service_and_keeps_its_command(held, receiver, monkeypatch, limit):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", limit)
+    held.configure(ALERTS)
+    fail(held, "2026-03-10 02:00", "a very long error " * 100 + "\n" + "and more " * 100)
 
-    programs, log = Path(sys.executable).parent, tmp_path / "daemon.log"
-    where = {
-        "cwd": site.home.dagster,
-        "env": os.environ | {"WAYBILL_HOME": str(site.root), "DAGSTER_HOME": str(site.home.dagster)},
-    }
-    with log.open("w") as output:
-        daemon = subprocess.Popen(
-            [programs / "dagster-daemon", "run", "-m", "waybill.definitions"],
-            **where,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-    try:
-        with site.session("2026-03-09 03:00"):
-            late, overdue = wait_for(receiver, 2, log)
-        assert "events/notes.csv" in late
-        assert "No load has finished by 00:00" in overdue
-        assert "A run is still in progress." in overdue
+    [alert] = receiver.take()
+    assert len(alert.split("\n", 1)[1]) <= limit
+    assert "waybill run --home " in alert
+    assert ("waybill withdraw 'events/acme/in cents.csv'" in alert) >= (limit == 1024)
 
-        tags = '{"dagster/partition": "2026-03-09", "waybill/pending_only": "true"}'
-        launch = ["job", "launch", "-m", "waybill.definitions", "-j", "nightly_load", "--tags", tags]
-        subprocess.run([programs / "dagster", *launch], **where, check=True)
-        [held] = wait_for(receiver, 1, log)
-        assert "amount_variance failed on 2026-03-09 for ACME" in held
-        assert "notes.csv" not in held
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(daemon.pid, signal.SIGKILL)
-        daemon.wait()
-    assert SECRET not in log.read_text()
+
+@pytest.mark.parametrize("spell", [str, lambda seconds: formatdate(time.time() + seconds, usegmt=True)])
+def test_a_url_that_asks_for_a_rest_gets_nothing_until_it_is_over(home, receiver, monkeypatch, spell):
+    outbox, urls = Outbox(home.home), [f"json://{receiver.address}/hook/{SECRET}"]
+    receiver.refuses, receiver.retry_after = lambda text: 429, spell(3000)
+    for name in ("first", "second"):
+        outbox.post(name, ["text"])
+        outbox.send(urls)
+    assert receiver.attempts == 1
+
+    receiver.refuses, later = lambda text: None, time.time() + 3001
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert outbox.send(urls) == []
+    assert receiver.take() == ["first\ntext", "second\ntext"]
+
+
+def test_an_alert_that_the_disk_will_not_take_is_sent_all_the_same_and_once(held, receiver, monkeypatch):
+    def refuse(*_):
+        raise OSError(28, os.strerror(28))
+
+    monkeypatch.setattr(outbox_module, "write_atomically", refuse)
+    held.configure(ALERTS)
+    for _ in range(2):
+        watch(held, "2026-03-10 02:00")
+    assert len(receiver.take()) == 1
+
+
+def test_a_hold_and_a_pause_alert_once_they_are_a_day_old(held, receiver):
+    held.configure(f'{ALERTS}load_deadline = "23:59"')
+    held.pause("2026-03-10 03:00")
+    [alert] = receiver.take()
+    assert "paused" not in alert
+
+    said = []
+    for now in ("00:59", "01:01", "02:59", "03:01", "09:00"):
+        watch(held, f"2026-03-11 {now}")
+        said.append([alert.splitlines()[1] for alert in receiver.take()])
+
+    [], [hold], [], [pause], [] = said
+    assert hold == "Publication has been held since 2026-03-10 01:00 UTC, by amount_variance."
+    assert pause.endswith("since 2026-03-10 03:00 UTC: a test")
+
+
+def test_a_warehouse_that_another_program_has_open_alerts_once_from_a_run_and_the_daemon(site, receiver):
+    site.configure(f'{ALERTS}load_deadline = "23:59:59"')
+    script = "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(flush=True); input()"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, site.home.warehouse], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as other:
+        other.stdout.readline()
+        with pytest.raises(WaybillError, match="Another program"):
+            site.run()
+        [alert] = receiver.take()
+        watch(site, clock.real_now())
+        report = status(site, "2026-03-09 02:00")
+        other.communicate(b"\n")
+
+    assert "warehouse.duckdb open, so nothing can load." in alert
+    assert "warehouse.duckdb open, so nothing can load." in report
+    assert receiver.take() == []
+    assert "Nothing is wrong." in status(site, "2026-03-09 02:00")
+
+
+def test_a_published_file_that_is_lost_alerts_once_and_readers_are_not_safe(site, receiver):
+    site.configure(ALERTS)
+    lost = max(site.home.published.rglob("*.parquet"), key=lambda file: file.stat().st_size)
+    lost.unlink()
+
+    for _ in range(2):
+        watch(site, "2026-03-09 02:00")
+
+    [alert] = receiver.take()
+    assert alert.startswith("Waybill: readers are not safe")
+    assert lost.name in alert
+    assert "Readers    NOT safe" in status(site, "2026-03-09 02:00")
+
+
+def test_a_test_with_no_declaration_still_gets_a_notice_with_a_command(site):
+    result = CheckResult("not_null_depots_name", "warn", (Failure(None, None, 3, "3 rows fail"),))
+    with site.private() as warehouse:
+        finding = of_check(warehouse, result)
+    assert finding.lines()[:2] == ["not_null_depots_name failed.", "  3 rows fail"]
+    assert finding.action() == "waybill dbt test --select not_null_depots_name"

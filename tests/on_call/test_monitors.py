@@ -3,9 +3,12 @@
 from datetime import date, timedelta
 
 import pytest
+import typer
 
 from support.homes import delivered, event
 from support.on_call import CARRIERS, day_of, eight_good_days, failures, measured
+from waybill.cli import app
+from waybill.core.checks import DBT_PROJECT, declarations
 from waybill.core.errors import UsageError
 from waybill.core.settings.checks import Checks
 
@@ -98,40 +101,22 @@ def test_settings_move_each_threshold_and_can_make_a_monitor_hold(site):
     assert where(site, "late_events") == {(EIGHTH, "BOLT")}
 
 
-def test_a_small_day_warns_once_it_has_ended_and_the_first_week_never_does(site):
+def test_a_small_day_warns_once_it_has_ended_and_amounts_ten_times_too_small_hold(site):
     rows = [row for day in (9, 10) for name in CARRIERS for row in day_of(day, name, 49)]
-    site.night("2026-03-10 20:00", events=rows + day_of(7, "ACME", 300, start=100))
+    site.deliver("events/small.csv", day_of(7, "BOLT", start=100, scale=0.1))
+
+    assert site.night("2026-03-10 20:00", events=rows + day_of(7, "ACME", 300, start=100)).outcome == "held"
+
+    # The seventh has doubled too, but is in the first week.
     assert failures(site)["row_count_variance"] == [(NINTH, None, "196 rows against a usual 400")]
+    too_small = "the median revenue of 100 rows in events/small.csv is about 10 times below the usual"
+    assert failures(site)["amount_variance"] == [(date(2026, 3, 7), "BOLT", too_small)]
 
 
-def test_a_weekday_baseline_expects_quiet_sundays(home):
-    home.configure('[checks.row_count_variance]\nbaseline = "weekday"')
-    sizes = {day: 2 if day % 7 == 1 else 10 for day in range(1, 17)} | {16: 2}
-    home.night("2026-03-17", events=[row for day, size in sizes.items() for row in day_of(day, "ACME", size)])
-    assert where(home, "row_count_variance") == {(date(2026, 3, 16), None)}
-
-
-def test_amounts_ten_times_off_either_way_hold_publication(site):
-    site.deliver("events/cents.csv", day_of(9, "ACME", 99, scale=100) + day_of(8, "ACME", 1, start=100, scale=100))
-    site.deliver("events/mixed.csv", day_of(9, "BOLT", scale=0.1) + day_of(9, "CROW") + day_of(9, "DART"))
-
-    assert site.run("2026-03-10").outcome == "held"
-
-    in_cents = "the median revenue of 100 rows in events/cents.csv is about 100 times the usual"
-    assert failures(site)["amount_variance"] == [
-        (EIGHTH, "ACME", in_cents),
-        (NINTH, "ACME", in_cents),
-        (NINTH, "BOLT", "the median revenue of 100 rows in events/mixed.csv is about 10 times below the usual"),
-    ]
-    assert site.version == 1
-
-
-def test_a_file_with_its_costs_in_cents_holds_a_first_load(home):
-    for day, cost in ((1, 8), (2, 800), (3, 8), (4, 8)):
-        home.deliver(f"events/{day}.csv", day_of(day, "ACME", cost=cost))
-    assert home.run("2026-03-05").outcome == "held"
-    assert (date(2026, 3, 2), "ACME") in where(home, "amount_variance")
-    assert (date(2026, 3, 4), "ACME") not in where(home, "amount_variance")
+def test_amounts_in_cents_hold_publication(held):
+    in_cents = "the median revenue of 100 rows in events/acme/in cents.csv is about 100 times the usual"
+    assert failures(held) == {"amount_variance": [(EIGHTH, "ACME", in_cents), (NINTH, "ACME", in_cents)]}
+    assert held.version == 1
 
 
 def test_freshness_and_a_cost_files_quarantine_are_checked_on_a_night_without_events(site):
@@ -146,16 +131,23 @@ def test_freshness_and_a_cost_files_quarantine_are_checked_on_a_night_without_ev
     assert failures(site)["quarantine_rate"] == [(None, None, "1 of 2 rows of costs/march.csv are quarantined")]
 
 
-def test_a_carrier_that_is_occasional_deleted_or_long_gone_is_not_silent(home):
-    days = {"ACME": range(1, 17), "WEEKDAYS": (9, 10, 11, 12, 13), "ENDED": range(1, 16), "GONE": range(1, 9)}
-    days["QUIET"] = range(1, 10)
+def test_quiet_sundays_and_carriers_that_are_occasional_deleted_or_long_gone_are_expected(home):
+    home.configure('[checks.row_count_variance]\nbaseline = "weekday"')
+    sizes = {day: 10 if day % 7 == 1 else 50 for day in range(1, 17)} | {16: 10}
+    days = {"WEEKDAYS": (9, 10, 11, 12, 13), "ENDED": range(1, 16), "GONE": range(1, 9), "QUIET": range(1, 10)}
     home.deliver("carriers/all.csv", "carrier_id,carrier_name,_fivetran_deleted\nENDED,Ended,true\n,Nameless,false\n")
+    home.deliver("events/acme.csv", [row for day, size in sizes.items() for row in day_of(day, "ACME", size)])
+
     home.night("2026-03-17", events=[row for name in days for day in days[name] for row in day_of(day, name, 1)])
+
+    assert where(home, "row_count_variance") == {(date(2026, 3, 16), None)}
     assert where(home, "freshness") == {(date(2026, 3, 10), "QUIET")}
     assert failures(home)["quarantine_rate"] == [(None, None, "1 of 2 rows of carriers/all.csv are quarantined")]
 
 
-def test_only_an_unstamped_old_row_that_wins_is_a_reversion(home):
+def test_on_a_first_load_costs_in_cents_hold_and_only_an_unstamped_old_row_that_wins_is_a_reversion(home):
+    for day, cost in ((1, 8), (2, 800), (3, 8), (4, 8)):
+        home.deliver(f"events/{day}.csv", day_of(day, "BOLT", cost=cost))
     home.configure("[sources.known]\nignore_resent_rows = true")
     at = "2026-03-01 12:00"
     for source in ("plain", "known"):
@@ -167,8 +159,10 @@ def test_only_an_unstamped_old_row_that_wins_is_a_reversion(home):
         home.deliver(f"events/{source}/3.csv", [*first[:3], stamped, first[4]])
         home.deliver(f"events/{source}/4.csv", [delivered(f"{source}-again", at, revenue=13)])
 
-    home.run("2026-03-02")
+    assert home.run("2026-03-05").outcome == "held"
 
+    assert (date(2026, 3, 2), "BOLT") in where(home, "amount_variance")
+    assert (date(2026, 3, 4), "BOLT") not in where(home, "amount_variance")
     assert [detail for *_, detail in failures(home)["reverted_rows"]] == [
         "events/plain/3.csv undoes 2 corrections, as for shipment plain-back"
     ]
@@ -201,6 +195,8 @@ def test_a_price_on_every_scan_warns_across_nights_until_billable_events_is_set(
     ("toml", "named"),
     [
         ("[checks.late_events]\nthreshold = 10", "checks.late_events.threshold"),
+        ("[checks.freshness]\nsilent_days = 1.5", "checks.freshness.silent_days"),
+        ('[checks.row_count_variance]\nbaseline = "monthly"', "trailing"),
         ("[checks.amount_variance]\nthreshold = 0.5", "checks.amount_variance.threshold"),
         ('[checks.freshness]\nseverity = "off"', "checks.freshness.severity"),
         ('[checks.duplicate_keys]\nseverity = "warn"', "duplicate_keys"),
@@ -209,4 +205,14 @@ def test_a_price_on_every_scan_warns_across_nights_until_billable_events_is_set(
 def test_a_bad_setting_is_named(home, toml, named):
     home.configure(toml)
     with pytest.raises(UsageError, match=named):
-        home.run()
+        home.home.settings()
+
+
+def test_every_check_declares_its_asset_and_commands_that_exist():
+    checks = {file.stem for file in (DBT_PROJECT / "tests").glob("*/*.sql") if file.parent.name != "generic"}
+    assert set(declarations()) == checks
+    commands = typer.main.get_command(app).commands
+    values = dict.fromkeys(("check", "file", "delivery_ids", "first_date", "last_date"), "x")
+    for name, declared in declarations().items():
+        assert declared.asset and declared.same_finding and declared.actions, name
+        assert {action.command.format(**values).split()[0] for action in declared.actions} <= set(commands)

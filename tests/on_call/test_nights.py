@@ -10,6 +10,8 @@ from support.on_call import ALERTS
 from waybill import finance
 from waybill.trials.synthetic.nights import AmountsInCents, HalfDay, Network, OldFileResent, SilentCarrier
 
+pytestmark = pytest.mark.slow
+
 # A carrier without a record is a finding, and not an ordinary night.
 NETWORK = Network(first_day=date(2026, 2, 1), billing_days_behind=28, unknown_carrier=False)
 SHARED_NIGHTS = 8

@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.homes import carrier, delivered, moment
-from waybill.operations.status.report import describe
+from waybill.operations.status import describe
 
 CARRIERS = ("ACME", "BOLT", "CROW", "DART")
 SECRET = "s3cret-t0ken"
@@ -34,6 +34,13 @@ def eight_good_days(site):
     site.night("2026-03-09", carriers=[carrier(name, name.title()) for name in CARRIERS])
 
 
+def held_by_cents(site):
+    """ACME's ninth day is in cents, with a row of the eighth."""
+    eight_good_days(site)
+    site.deliver("events/acme/in cents.csv", day_of(9, "ACME", 99, scale=100) + day_of(8, "ACME", 1, 100, scale=100))
+    site.night("2026-03-10", events=[row for name in CARRIERS[1:] for row in day_of(9, name)])
+
+
 def failures(site):
     """For each check whose last result failed: its dates, carriers and details."""
     found = {}
@@ -53,10 +60,12 @@ def status(site, now):
 
 
 class Receiver:
-    """A webhook on loopback. While it `is_down` it answers 503, and repeats the secret path as servers do."""
+    """A webhook on loopback, which repeats the secret path as servers do. `refuses(text)` may give a status."""
 
     def __init__(self):
         self.is_down = False
+        self.refuses = lambda text: None
+        self.retry_after = None
         self.attempts = 0
         self._alerts = []
         receiver = self
@@ -65,10 +74,13 @@ class Receiver:
             def do_POST(self):
                 alert = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 receiver.attempts += 1
-                is_taken = not receiver.is_down and self.path == f"/hook/{SECRET}"
-                if is_taken:
-                    receiver._alerts.append(f"{alert['title']}\n{alert['message']}")
-                self.send_response(200 if is_taken else 503)
+                text = f"{alert['title']}\n{alert['message']}"
+                refusal = 503 if receiver.is_down or self.path != f"/hook/{SECRET}" else receiver.refuses(text)
+                if not refusal:
+                    receiver._alerts.append(text)
+                self.send_response(refusal or 200)
+                if refusal and receiver.retry_after:
+                    self.send_header("Retry-After", receiver.retry_after)
                 self.end_headers()
                 self.wfile.write(self.path.encode())
 

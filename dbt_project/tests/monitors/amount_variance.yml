@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: raw_events
-        dagster: {ref: {name: int_delivered_amounts}}
         settings:
           severity: {default: hold}
           threshold: {default: 10, above: 1}  # a factor, up or down

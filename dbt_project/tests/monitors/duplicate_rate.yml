@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: raw_events
-        dagster: {ref: {name: int_repeated_rows}}
         settings:
           threshold: {default: 0.05, max: 1}
         same_finding: [delivery_id, carrier_id]

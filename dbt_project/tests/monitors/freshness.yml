@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: fct_shipments
-        dagster: {ref: {name: daily_revenue}}
         runs_every_time: true
         settings:
           threshold: {default: 26}  # hours

@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: dim_carrier
-        dagster: {ref: {name: dim_carrier}}
         settings: {}
         same_finding: [carrier_id]
         actions:

@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: fct_shipments
-        dagster: {ref: {name: changes}}
         settings:
           threshold: {default: 0.1, max: 1}
           ignore_carriers: {default: []}

@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: fct_shipments
-        dagster: {ref: {name: daily_revenue}}
         settings: {}
         same_finding: [event_date, carrier_id]
         actions:

@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: raw_events
-        dagster: {ref: {name: stg_event_readings}}
         # A cost file makes no candidate, and must be judged all the same.
         runs_every_time: true
         settings:

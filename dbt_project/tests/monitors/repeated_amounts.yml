@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: fct_shipments
-        dagster: {ref: {name: int_delivered_amounts}}
         settings:
           threshold: {default: 0.2, max: 1}
           min_shipments: {default: 10, min: 1}

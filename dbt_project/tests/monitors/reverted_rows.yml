@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: raw_events
-        dagster: {ref: {name: int_repeated_rows}}
         settings: {}
         same_finding: [delivery_id, carrier_id]
         actions:

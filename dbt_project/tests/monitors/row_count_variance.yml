@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: fct_shipments
-        dagster: {ref: {name: daily_revenue}}
         settings:
           threshold: {default: 0.5}
           baseline: {default: trailing, choices: [trailing, weekday]}

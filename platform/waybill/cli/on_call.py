@@ -28,7 +28,7 @@ OptionalBy = Annotated[
 
 def status(folder: HomeOption = None, now: NowOption = None) -> None:
     """Show what is published, what is wrong, whether readers are safe, and the next command to type."""
-    from waybill.operations.status.report import describe
+    from waybill.operations.status import describe
 
     home = Home.locate(folder)
     console.say(*describe(home, now or clock.real_now(), ("--home", home.root) if folder else ()))

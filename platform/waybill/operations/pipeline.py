@@ -142,7 +142,7 @@ def session(
     home: Home, command: str, now: datetime | None = None, *, on_wait: Callable[[str], None] = log.warning
 ) -> Iterator[Writer]:
     """A writer whose run is finished on the way out, unless the caller has done that."""
-    with open_writer(home, command, now, on_wait=on_wait) as writer:
+    with alerts.reporting_refusal(home, open_writer(home, command, now, on_wait=on_wait)) as writer:
         try:
             yield writer
         except BaseException as error:

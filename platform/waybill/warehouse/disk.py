@@ -7,6 +7,8 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+import duckdb
+
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.wording import size
@@ -14,6 +16,8 @@ from waybill.warehouse.reader import read_published
 
 RESERVE_BYTES = 64 * 1024**2
 """What a run with nothing to land needs, for the catalog and its own records."""
+FULL_BYTES = 8 * 1024**2
+"""With less, Dagster can't keep its history."""
 
 # While it loads, a file is on disk as a copy, as raw bytes, as raw rows, as changes, as facts and as Parquet.
 _ROOM_PER_TEXT_BYTE = 3
@@ -55,12 +59,11 @@ def _room_to_load(file: Path) -> int:
 def days_left(home: Home) -> tuple[int, int | None]:
     """The free bytes, and the days that they last at the growth of the last two weeks: None until that is known."""
     free = shutil.disk_usage(home.root).free
-    if not home.catalog.exists():
-        return free, None
-    with read_published(home) as reader:
+    runs = []
+    with suppress(WaybillError, duckdb.Error), read_published(home) as reader:
         runs = reader.rows(
-            "select clock, stored_bytes from history.runs "
-            "where stored_bytes is not null and clock >= (select max(clock) from history.runs) - ? order by run_id",
+            "select clock, stored_bytes from control.runs "
+            "where stored_bytes is not null and clock >= (select max(clock) from control.runs) - ? order by run_id",
             _RECENT,
         )
     days = (runs[-1][0] - runs[0][0]) / timedelta(days=1) if runs else 0

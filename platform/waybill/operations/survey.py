@@ -1,0 +1,296 @@
+"""Finds all that is wrong with a home. `status` shows it, and alerts send the part that is new.
+
+It reads the record, which a writer's connection and a reader's have under the same names.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import duckdb
+from filelock import FileLock
+
+from waybill.core import clock
+from waybill.core.checks import declarations
+from waybill.core.home import Home
+from waybill.core.settings import Settings
+from waybill.core.wording import counted, date_ranges, listed, money, size
+from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names, of_check, of_error
+from waybill.operations.stopping import STOPPED
+from waybill.transform import checks
+from waybill.warehouse import Warehouse, disk
+from waybill.warehouse.reader import read_published
+
+A_DAY = timedelta(days=1)
+_SOUND = "outcome in ('published', 'unchanged', 'held')"
+
+
+@dataclass
+class Survey:
+    home: Home
+    settings: Settings
+    now: datetime
+    record: Warehouse | None
+    """None before the first run, and where the catalog can't be read."""
+    unreadable: str | None = None
+    wants: Callable[..., bool] = lambda *identity: True
+    """Is asked about each finding, with what makes it the same as one before. With nothing, it is not for alerts."""
+
+    def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
+        return self.record.rows(query, *parameters) if self.record else []
+
+    def value(self, query: str, *parameters: object) -> Any:
+        return self.record.value(query, *parameters) if self.record else None
+
+    @cached_property
+    def last_run(self) -> tuple[str | None, str | None]:
+        """The outcome and detail of the last that tried to publish."""
+        last = self.rows(
+            "select outcome, detail from control.runs where outcome is not null order by run_id desc limit 1"
+        )
+        return last[0] if last else (None, None)
+
+    @cached_property
+    def last_load_at(self) -> datetime | None:
+        """The clock of the last load that got as far as a sound candidate, held or not."""
+        at: datetime | None = self.value(
+            f"select max(clock) from control.runs where {_SOUND} "
+            "and (command = 'run' or starts_with(command, 'dagster nightly_load '))"
+        )
+        return at
+
+    @cached_property
+    def is_running(self) -> bool:
+        """The lock is tried only when there are signs of a writer. If that one is dead, it is held for an instant."""
+        try:
+            if self.home.scratch.exists():
+                with FileLock(self.home.private / "writer.lock", timeout=0):
+                    pass
+        except OSError:
+            # A timeout is one. So is a lock that this user may not open, whose run is better taken to be alive.
+            return True
+        return False
+
+    @cached_property
+    def was_killed(self) -> bool:
+        # A writer removes its scratch folder on every way out but a kill. The catalog's last run had not finished.
+        return not self.is_running and bool(
+            self.home.scratch.exists()
+            or self.value(
+                """
+                select count(*) from control.runs
+                where finished_at is null and clock is not null and run_id < (select max(run_id) from control.runs)
+                    and run_id > (select coalesce(max(run_id), 0) from control.runs where outcome is not null)
+                """
+            )
+        )
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self._of_storage()
+        failures = self._failures()
+        yield from self._of_last_run(failures)
+        if self.record:
+            yield from self._of_checks(self.record, failures)
+            yield from self._of_waiting(failures)
+            yield from self._of_deliveries(self.record)
+            yield from self._of_breaks()
+
+    def obstacle(self) -> Finding | None:
+        """Why no command could write, which none of them can then record."""
+        if not self.is_running and _is_open_elsewhere(self.home):
+            headline = f"Another program has {self.home.warehouse} open, so nothing can load."
+            step = Step("Close it there, since readers should open published/current.duckdb. Then:", ("run",))
+            return Finding("warehouse in use", "fail", headline, [step])
+        return None
+
+    def once_a_day(self, finding: Finding | None) -> list[Finding]:
+        """For what stops every load for as long as it lasts."""
+        today = clock.business_date(self.now, self.settings.timezone)
+        return [finding] if finding and self.wants(finding.topic, today) else []
+
+    def overdue(self) -> Finding | None:
+        """From the deadline until a load of that business day has finished."""
+        zone, deadline, last = self.settings.timezone, self.settings.alerts.load_deadline, self.last_load_at
+        today = clock.business_date(self.now, zone)
+        is_early = self.now.replace(tzinfo=UTC) < datetime.combine(today, deadline, ZoneInfo(zone))
+        if is_early or (last and last >= clock.start_of_day(today, zone)):
+            return None
+        cause, step = "No run is in progress.", Step("Start it. It catches up on every missed night:", ("run",))
+        if self.is_running:
+            cause = "A run is still in progress."
+            step = Step("If it is stuck, end its process, which is safe at any moment. Then:", ("run",))
+        elif self.was_killed:
+            cause = "The last run was killed."
+        elif self.last_run[0] in ("blocked", "failed"):
+            cause, step = "The last run failed or was blocked.", Step("See why:", ("status",))
+        detail = f"{cause} The last load ran at {last:%Y-%m-%d %H:%M} UTC." if last else cause
+        headline = f"No load has finished by {deadline:%H:%M} on {today} ({zone})."
+        return Finding("overdue load", "fail", headline, [step], [detail])
+
+    def _of_storage(self) -> Iterator[Finding]:
+        if (free := shutil.disk_usage(self.home.root).free) < disk.RESERVE_BYTES:
+            step = Step("Add room, or remove files that have loaded from the inbox. Then:", ("run",))
+            headline = f"The disk is full: {size(free)} is free, and nothing can load."
+            yield from self.once_a_day(Finding("full disk", "fail", headline, [step]))
+        if self.unreadable and self.wants("catalog", self.unreadable):
+            step = Step("A run writes it again:", ("run",))
+            yield Finding("catalog", "unsafe", f"{self.home.catalog} can't be read.", [step], [self.unreadable])
+        names = [name for (name,) in self.rows("select name from published.files order by name")]
+        damaged = [name for name in names if not (self.home.published / name).is_file()]
+        if damaged := [name for name in damaged if self.wants("damaged", name)]:
+            step = Step("Copy them back from a backup of the home, then:", ("verify",))
+            headline = f"{counted(len(damaged), 'published file is', 'published files are')} missing or changed."
+            yield Finding("damaged file", "unsafe", headline, [step], damaged)
+        yield from self.once_a_day(self.obstacle())
+
+    def _of_last_run(self, failures: list[dict[str, Any]]) -> Iterator[Finding]:
+        outcome, detail = self.last_run
+        detail = detail or STOPPED
+        is_unexplained = outcome == "failed" or (
+            outcome == "blocked" and all(row["severity"] != "block" for row in failures)
+        )
+        # An error is one finding until a run has gone well.
+        last_sound = self.value(f"select max(run_id) from control.runs where {_SOUND}")
+        if self.was_killed and self.wants():
+            step = Step("The next run finishes the job:", ("run",))
+            yield Finding("killed run", "fail", "The last run was killed before it finished.", [step])
+        elif is_unexplained and self.wants("error", detail, last_sound):
+            if detail == STOPPED:
+                step = Step("The next run finishes the job:", ("run",))
+                yield Finding("stopped run", "fail", "The run was stopped before it finished.", [step])
+            else:
+                yield of_error(
+                    "failed run", "The run failed." if outcome == "failed" else "The run was blocked.", detail
+                )
+
+    def _failures(self) -> list[dict[str, Any]]:
+        """Whatever stops the present candidate, each check's last warnings, and those that a killed run published."""
+        columns = f"{checks.FAILURE_COLUMNS}, against_version, run_id, checked_at"
+        rows = self.rows(
+            f"""
+            select {columns} from control.failures
+            where not is_waived and (severity = 'warn' or build_id in (select build_id from control.builds))
+                and build_id in (
+                    select max(build_id) from control.check_results group by check_name
+                    union all
+                    select max(build_id) from control.check_results
+                    where run_id > (select max(run_id) from control.runs where finished_at is not null and {_SOUND})
+                    group by check_name, against_version
+                )
+            order by {checks.FAILURE_ORDER}
+            """
+        )
+        return [dict(zip(columns.split(", "), row, strict=True)) for row in rows]
+
+    def _of_checks(self, record: Warehouse, failures: list[dict[str, Any]]) -> Iterator[Finding]:
+        last_accept = self.value("select max(run_id) from control.waivers")
+        last_pass = dict(
+            self.rows("select check_name, max(build_id) from control.check_results where passed group by 1")
+        )
+
+        def identity(row: dict[str, Any]) -> list[object]:
+            name, declared = row["check_name"], declarations().get(row["check_name"])
+            # A user's test has only a count, and is one finding until it has passed again.
+            subject = [row[column] for column in declared.same_finding] if declared else last_pass.get(name)
+            # Whatever stops publication again, once it had been let through, needs someone to act again.
+            again = [] if row["severity"] == "warn" else [row["against_version"], last_accept]
+            return [name, row["severity"], subject, *again]
+
+        wanted = (row for row in failures if self.wants(*identity(row)))
+        for result in checks.from_rows(tuple(map(row.get, checks.FAILURE_COLUMNS.split(", "))) for row in wanted):
+            yield of_check(record, result)
+
+    def _of_waiting(self, failures: list[dict[str, Any]]) -> Iterator[Finding]:
+        """A pause is someone's own doing, and a hold has had its alert. After a day either may be forgotten."""
+        for run_id, reason, by, since in self.rows(
+            """
+            select run_id, pause.reason, coalesce(done_by, runs.system_user), clock
+            from control.pause join control.runs using (run_id) join control.actions using (run_id)
+            where action = 'pause'
+            """
+        ):
+            if self.wants("pause", run_id) if self.now - since > A_DAY else self.wants():
+                headline = f"Publication is paused, by {by} since {since:%Y-%m-%d %H:%M} UTC: {reason}"
+                yield Finding("pause", "hold", headline, [Step("To publish what loads have brought:", ("resume",))])
+        if holding := sorted({row["check_name"] for row in failures if row["severity"] == "hold"}):
+            since = self.value(
+                """
+                select min(checked_at) from control.failures
+                where severity = 'hold' and not is_waived and list_contains(?, check_name) and run_id > (
+                    select coalesce(max(run_id), 0) from control.runs where outcome in ('published', 'unchanged')
+                )
+                """,
+                holding,
+            )
+            if since and self.now - since > A_DAY and self.wants("hold", since):
+                headline = f"Publication has been held since {since:%Y-%m-%d %H:%M} UTC, by {listed(holding)}."
+                step = Step("Readers get nothing new until you withdraw or accept. See what holds it:", ("status",))
+                yield Finding("long hold", "hold", headline, [step])
+
+    def _of_deliveries(self, record: Warehouse) -> Iterator[Finding]:
+        refused = self.rows(
+            "select delivery_id, path || ': ' || refusal from raw.deliveries "
+            "where refusal is not null and is_in_inbox and not is_withdrawn order by path"
+        )
+        if causes := {key: cause for key, cause in refused if self.wants("refusal", key)}:
+            withdraw = (("withdraw", name, "--reason", "refused") for name in file_names(record, list(causes)))
+            steps = [
+                Step("Mend the settings or the file, then:", ("run",)),
+                Step("If it should never load, withdraw it:", *withdraw),
+            ]
+            headline = f"{counted(len(causes), 'file was', 'files were')} refused, and left out of the numbers."
+            yield Finding("refused file", "warn", headline, steps, list(causes.values()))
+
+    def _of_breaks(self) -> Iterator[Finding]:
+        rows = self.rows(
+            "select break_id, opened_run_id, event_date, coalesce(carrier_id, 'no carrier'), kind, difference, owner, "
+            "opened_at from finance.breaks where status = 'open' order by opened_at, break_id"
+        )
+        # A break that reopens is a new finding.
+        if rows := [row for row in rows if self.wants("break", *row[:2])]:
+            ids, _, days, carriers, *_ = zip(*rows, strict=True)
+            details = [
+                f"Break {key}: {carrier} on {day}, {kind} {money(difference, signed=True)} "
+                f"(owner {owner}, open {counted(max((self.now - since).days, 0), 'day')})"
+                for key, _, day, carrier, kind, difference, owner, since in rows
+            ]
+            resolve = ("resolve", ids[0], "--by", "WHO", "--reason", "WHY")
+            steps = [
+                Step("See what made the day, and withdraw any file that is wrong:", ("explain", days[0])),
+                Step("If the difference is to stand, the break's owner resolves it:", resolve),
+            ]
+            subject = f"on {date_ranges(days)} for {listed(sorted(set(carriers)), MOST_CARRIERS)}"
+            yield Finding("break", "warn", f"{counted(len(rows), 'open break')} {subject}.", steps, details)
+
+
+@contextmanager
+def as_reader(home: Home, settings: Settings, now: datetime) -> Iterator[Survey]:
+    """It never waits for a run, since a stuck one is among the things that it looks for."""
+    with ExitStack() as stack:
+        survey = Survey(home, settings, now, None)
+        try:
+            if home.catalog.exists():
+                survey.record = stack.enter_context(read_published(home))
+        except duckdb.Error as error:
+            survey.unreadable = str(error)
+        yield survey
+
+
+def _is_open_elsewhere(home: Home) -> bool:
+    """Asks for DuckDB's own lock on the file, for an instant in which no writer of ours can want it."""
+    if os.name == "nt" or not home.warehouse.exists():
+        return False
+    import fcntl
+
+    with suppress(OSError), FileLock(home.private / "writer.lock", timeout=0), home.warehouse.open("r+b") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return True
+    return False
