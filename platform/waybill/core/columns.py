@@ -58,6 +58,8 @@ FEEDS: dict[FeedName, tuple[Column, ...]] = {
         Column("effective_start", TIME),
         Column("_fivetran_synced", TIME),
         Column("_fivetran_deleted", FLAG),
+        Column("_fivetran_end", TIME),
+        Column("_fivetran_id", TEXT),
     ),
     "costs": (
         Column("carrier_id", TEXT, required=True),
@@ -73,3 +75,18 @@ FEEDS: dict[FeedName, tuple[Column, ...]] = {
 
 def columns_of(feed: FeedName, declared: Mapping[str, Kind]) -> tuple[Column, ...]:
     return (*FEEDS[feed], *(Column(name, SQL_TYPES[kind], is_declared=True) for name, kind in declared.items()))
+
+
+def source_of(path: str) -> str:
+    """The source of a path under inbox/: `acme` for events/acme/0314.csv, and `costs/ups` for costs/ups/0314.csv."""
+    feed, *rest = path.split("/")
+    return {"events": rest[0], "costs": f"costs/{rest[0]}"}.get(feed, feed) if len(rest) > 1 else feed
+
+
+def feed_of(source: str) -> FeedName:
+    return "carriers" if source == "carriers" else "costs" if source.partition("/")[0] == "costs" else "events"
+
+
+def folder_of(source: str) -> str:
+    """Under inbox/."""
+    return source if source.partition("/")[0] == feed_of(source) else f"events/{source}"

@@ -1,1 +1,1 @@
-"""From the inbox to raw: find deliveries, keep their bytes, and record each reading of them."""
+"""From folders, URLs and tables to raw: find deliveries, keep their bytes, and record each reading of them."""

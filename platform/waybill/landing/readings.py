@@ -1,18 +1,19 @@
 """Readings: a delivery's rows as parsed under recorded settings. They are only ever added."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from waybill.core.columns import FeedName
+from waybill.core.columns import FeedName, source_of
 from waybill.core.errors import FileRefusedError, WaybillError
 from waybill.core.settings import Settings
 from waybill.landing import store
-from waybill.landing.formats import read_rows
+from waybill.landing.formats import READER_VERSION, read_rows
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
+from waybill.landing.records import insert
 from waybill.warehouse.raw import Rows
 from waybill.warehouse.writer import Writer
 
@@ -24,22 +25,42 @@ class Reading:
     reading_id: int
     options: ReadOptions
     summary: ReadSummary
+    rows: Rows
 
 
 @dataclass(frozen=True)
 class LoadedDelivery:
+    """With what its latest reading recorded."""
+
     delivery_id: int
     path: str
     sha256: str
+    origin: str
+    reading_id: int
+    reader_version: int
+    run_id: int
     options: ReadOptions
-    """Those of its latest reading."""
+
+    @property
+    def source(self) -> str:
+        """Release 1 gave the files of every folder of costs to the source `costs`."""
+        return source_of(self.path) if self.options.feed == "costs" else self.options.source_name
+
+    def options_today(self, settings: Settings) -> ReadOptions:
+        return options_under(settings, self.options.feed, self.source, self.options.landed_at, self.origin)
 
 
-def options_under(settings: Settings, feed: FeedName, source: str, landed_at: datetime) -> ReadOptions:
+def options_under(
+    settings: Settings, feed: FeedName, name: str, landed_at: datetime, origin: str = "folder"
+) -> ReadOptions:
+    source = settings.source(name)
+    if origin == "table":
+        # Waybill wrote that file itself, so nothing of its form is left to be judged.
+        source = source.model_copy(update={"encoding": "utf-8", "delimiter": ",", "decimal": source.decimal or "."})
     return ReadOptions(
         feed=feed,
-        source_name=source,
-        source=settings.source(source),
+        source_name=name,
+        source=source,
         business_timezone=settings.timezone,
         currency=settings.currency,
         start_date=settings.start_date,
@@ -48,34 +69,52 @@ def options_under(settings: Settings, feed: FeedName, source: str, landed_at: da
     )
 
 
+def rules_of(options: ReadOptions) -> dict[str, object]:
+    """What a person sets about a source's files, in a form that compares equal to its recorded self."""
+    return options.model_dump(mode="json", include={"source", "declared"})
+
+
 def next_reading_id(writer: Writer) -> int:
     return int(writer.warehouse.value("select coalesce(max(reading_id), 0) + 1 from raw.readings"))
 
 
-def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int) -> Reading:
-    """Write a file's rows to raw. They count for nothing until `record` is called."""
-    table = Rows(writer, options.feed, reading_id)
+def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int, project: Path | None = None) -> Reading:
+    """Write a file's rows to raw. They count for nothing until `record` is called.
+
+    `project` is the folder with readers.py, where that is not the writer's own.
+    """
+    rows, project = Rows(writer, options.feed, reading_id), project or writer.home.root / "project"
     try:
         with TemporaryDirectory(dir=writer.home.scratch) as scratch:
-            summary = read_rows(writer.warehouse.connection, copy, options, table, Path(scratch))
+            summary = read_rows(writer.warehouse.connection, copy, options, rows, Path(scratch), project)
     except FileRefusedError:
-        table.clear()
+        rows.clear()
         raise
-    return Reading(reading_id, options, summary)
+    return Reading(reading_id, options, summary, rows)
 
 
-def discard(writer: Writer, reading: Reading) -> None:
-    Rows(writer, reading.options.feed, reading.reading_id).clear()
-
-
-def record(writer: Writer, delivery_id: int, reading: Reading) -> None:
-    summary = reading.summary
-    Rows(writer, reading.options.feed, reading.reading_id).keep()
-    writer.warehouse.execute(
-        "insert into raw.readings values (?, ?, ?, ?, ?, ?, ?, ?)",
-        *(reading.reading_id, delivery_id, reading.options.model_dump_json()),
-        *(summary.rows_read, summary.rows_quarantined, summary.used_business_timezone, writer.run_id),
-        summary.rows_filtered,
+def record(writer: Writer, by_delivery: Mapping[int, Reading]) -> None:
+    """The caller has begun a transaction."""
+    for reading in by_delivery.values():
+        reading.rows.keep()
+    insert(
+        writer.warehouse,
+        "raw.readings",
+        [
+            {
+                "reading_id": reading.reading_id,
+                "delivery_id": delivery_id,
+                "options": reading.options.model_dump_json(),
+                "rows_read": reading.summary.rows_read,
+                "rows_quarantined": reading.summary.rows_quarantined,
+                "rows_filtered": reading.summary.rows_filtered,
+                "used_business_timezone": reading.summary.used_business_timezone,
+                "encoding": reading.summary.encoding,
+                "reader_version": READER_VERSION,
+                "run_id": writer.run_id,
+            }
+            for delivery_id, reading in by_delivery.items()
+        ],
     )
 
 
@@ -83,7 +122,9 @@ def loaded_deliveries(writer: Writer, condition: str, *parameters: object) -> li
     """In landing order. The condition may use the columns of `states` and of the latest `readings`."""
     rows = writer.warehouse.rows(
         f"""
-        select states.delivery_id, states.path, deliveries.sha256, readings.options
+        select
+            states.delivery_id, states.path, deliveries.sha256, deliveries.origin,
+            reading_id, readings.reader_version, readings.run_id, readings.options
         from raw.reading_states as states
         inner join raw.readings as readings using (reading_id)
         inner join raw.deliveries as deliveries on states.delivery_id = deliveries.delivery_id
@@ -92,38 +133,28 @@ def loaded_deliveries(writer: Writer, condition: str, *parameters: object) -> li
         """,
         *parameters,
     )
-    return [
-        LoadedDelivery(delivery_id, path, sha256, ReadOptions.model_validate_json(options))
-        for delivery_id, path, sha256, options in rows
-    ]
+    return [LoadedDelivery(*row[:-1], ReadOptions.model_validate_json(row[-1])) for row in rows]  # type: ignore[call-arg, arg-type]
 
 
 def read_again(
     writer: Writer, deliveries: Sequence[LoadedDelivery], options_for: Callable[[LoadedDelivery], ReadOptions]
-) -> list[Reading]:
-    """New readings of deliveries, not yet recorded. If one is refused, none is left behind."""
-    first_id = next_reading_id(writer)
-    copy = writer.home.scratch / "delivery"
-    readings: list[Reading] = []
+) -> dict[int, Reading]:
+    """New readings by delivery, not yet recorded. If one is refused, none is left behind."""
+    first_id, copy = next_reading_id(writer), writer.home.scratch / "delivery"
+    readings: dict[int, Reading] = {}
     try:
         for delivery in deliveries:
             log.info("Reading %s again", delivery.path)
             store.fetch(writer.home, delivery.sha256, delivery.path, copy)
             try:
-                readings.append(read(writer, copy, options_for(delivery), first_id + len(readings)))
+                readings[delivery.delivery_id] = read(writer, copy, options_for(delivery), first_id + len(readings))
             except FileRefusedError as refusal:
                 raise WaybillError(f"{delivery.path} can't be read again, so nothing changed: {refusal}") from None
     except WaybillError:
-        for reading in readings:
-            discard(writer, reading)
+        for reading in readings.values():
+            reading.rows.clear()
         raise
     return readings
-
-
-def record_all(writer: Writer, deliveries: Sequence[LoadedDelivery], readings: Sequence[Reading]) -> None:
-    with writer.warehouse.transaction():
-        for delivery, reading in zip(deliveries, readings, strict=True):
-            record(writer, delivery.delivery_id, reading)
 
 
 def follow_business_timezone(writer: Writer) -> None:
@@ -133,16 +164,16 @@ def follow_business_timezone(writer: Writer) -> None:
         writer, "readings.used_business_timezone and (readings.options ->> 'business_timezone') != ?", zone
     )
     readings = read_again(writer, deliveries, lambda old: old.options.model_copy(update={"business_timezone": zone}))
-    record_all(writer, deliveries, readings)
+    with writer.warehouse.transaction():
+        record(writer, readings)
 
 
-def sources_with_changed_settings(writer: Writer) -> list[str]:
-    """Sources whose settings differ from those under which they were last seen, for the hint about `reread`."""
-    rows = writer.warehouse.rows(
-        """
-        select arg_max(options, reading_id) from raw.readings
-        group by options ->> 'feed', options ->> 'source_name'
-        """
+def sources_with_changed_settings(writer: Writer, feed: FeedName) -> list[str]:
+    """Sources whose settings differ from those of their last reading, for the hint about `reread`."""
+    last = loaded_deliveries(
+        writer,
+        "reading_id in (select max(reading_id) from raw.reading_states where feed = ? and is_live "
+        "group by case when feed = 'costs' then regexp_extract(path, '^costs/[^/]+/') else source end)",
+        feed,
     )
-    recorded = (ReadOptions.model_validate_json(options) for (options,) in rows)
-    return sorted(old.source_name for old in recorded if old.source != writer.settings.source(old.source_name))
+    return sorted(old.source for old in last if rules_of(old.options) != rules_of(old.options_today(writer.settings)))

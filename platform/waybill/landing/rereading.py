@@ -1,17 +1,22 @@
 """Reads a source's deliveries again under today's settings: all of them or none."""
 
+import logging
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
 from waybill.core import clock
-from waybill.core.columns import FEEDS, MONEY
+from waybill.core.columns import FILTERED, MONEY, source_of
 from waybill.core.errors import WaybillError
+from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, listed, money
 from waybill.landing import readings
+from waybill.landing.formats import READER_VERSION
 from waybill.landing.readings import LoadedDelivery, Reading
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,83 +44,102 @@ def preview(writer: Writer, source: str, since: date | None = None) -> list[Diff
     """What `reread` would find. Each delivery's rows are dropped before the next is read."""
     differences = []
     for delivery in _deliveries(writer, source, since):
-        [reading] = _read(writer, [delivery])
+        [reading] = readings.read_again(writer, [delivery], lambda old: old.options_today(writer.settings)).values()
         differences.append(_compare(writer, delivery, reading))
-        readings.discard(writer, reading)
+        reading.rows.clear()
     return differences
 
 
 def reread(
     writer: Writer, source: str, since: date | None = None, reason: str | None = None, by: str | None = None
 ) -> list[Difference]:
-    """A reading that repeats the last one, under the same settings, is not kept."""
+    """A reading that repeats the last one, by the same reader under the same settings, is not kept."""
     deliveries = _deliveries(writer, source, since)
-    differences, kept = [], []
-    for delivery, reading in zip(deliveries, _read(writer, deliveries), strict=True):
-        differences.append(_compare(writer, delivery, reading))
-        if differences[-1].rows or reading.options != delivery.options:
-            kept.append((delivery, reading))
-        else:
-            readings.discard(writer, reading)
+    new = readings.read_again(writer, deliveries, lambda old: old.options_today(writer.settings))
+    differences = [_compare(writer, delivery, new[delivery.delivery_id]) for delivery in deliveries]
+    for old, difference in zip(deliveries, differences, strict=True):
+        is_read_alike = new[old.delivery_id].options.model_dump_json() == old.options.model_dump_json()
+        if is_read_alike and old.reader_version == READER_VERSION and not difference.rows:
+            new.pop(old.delivery_id).rows.clear()
     with writer.warehouse.transaction():
         log_action(writer, "reread", f"{source} since {since}" if since else source, by=by, reason=reason)
-        for delivery, reading in kept:
-            readings.record(writer, delivery.delivery_id, reading)
+        readings.record(writer, new)
     return differences
 
 
+def catch_up(writer: Writer, delivery_id: int) -> dict[int, Reading]:
+    """For a withdrawn delivery that comes back, the reading that its source's other files have, if it lacks that."""
+    for old in readings.loaded_deliveries(writer, "states.delivery_id = ?", delivery_id):
+        others = [other for other in _live(writer, old.options.feed) if other.source == old.source]
+        if missed := _last_reread_of(writer, old):
+            others = [other for other in others if other.run_id == missed]
+        if missed and not others:
+            options, version = old.options_today(writer.settings), READER_VERSION
+        elif others and all(readings.rules_of(other.options) == readings.rules_of(others[0].options) for other in others):
+            own = {"landed_at": old.options.landed_at, "business_timezone": writer.settings.timezone}
+            options, version = others[0].options.model_copy(update=own), min(other.reader_version for other in others)
+        else:
+            break
+        if readings.rules_of(options) != readings.rules_of(old.options) or version > old.reader_version:
+            try:
+                return readings.read_again(writer, [old], lambda _, options=options: options)  # type: ignore[misc]
+            except WaybillError as error:
+                log.warning("%s It keeps the reading that it had.", error)
+    return {}
+
+
+def _last_reread_of(writer: Writer, old: LoadedDelivery) -> int | None:
+    """The run of the last `reread` that would have covered a delivery, had it not been withdrawn."""
+    day = str(clock.business_date(old.options.landed_at, writer.settings.timezone))
+    for run_id, subject in writer.warehouse.rows(
+        "select run_id, subject from control.actions where action = 'reread' and run_id > ? order by run_id desc", old.run_id
+    ):
+        source, _, since = subject.partition(" since ")
+        if _covers(source, old.source) and since <= day:
+            return int(run_id)
+    return None
+
+
+def _covers(asked: str, source: str) -> bool:
+    return asked in (source, source.partition("/")[0])
+
+
+def _live(writer: Writer, feed: str | None = None) -> list[LoadedDelivery]:
+    return readings.loaded_deliveries(writer, "states.is_live and states.feed = coalesce(?, states.feed)", feed)
+
+
 def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedDelivery]:
-    """Those that landed on or after a business date. A withdrawn one is left as it is."""
-    known = writer.warehouse.column("select distinct source from raw.deliveries where feed != 'reports' order by 1")
-    if source not in known:
+    """Those that landed on or after a business date. A withdrawn one is left until it is restored."""
+    rows = writer.warehouse.rows("select distinct feed, source, path from raw.deliveries where feed != 'reports'")
+    known = sorted({source_of(path) if feed == "costs" else name for feed, name, path in rows})
+    if not any(_covers(source, name) for name in known):
         sources = f"The sources are {listed(known, most=20)}." if known else "Nothing has landed yet."
         raise WaybillError(f'No delivery has the source "{source}". {sources}')
     start = clock.start_of_day(max(since or date.min, date(1900, 1, 1)), writer.settings.timezone)
-    return readings.loaded_deliveries(
-        writer, "states.is_live and states.source = ? and states.landed_at >= ?", source, start
-    )
-
-
-def _read(writer: Writer, deliveries: list[LoadedDelivery]) -> list[Reading]:
-    return readings.read_again(
-        writer,
-        deliveries,
-        lambda old: readings.options_under(
-            writer.settings, old.options.feed, old.options.source_name, old.options.landed_at
-        ),
-    )
+    return [old for old in _live(writer) if _covers(source, old.source) and old.options.landed_at >= start]
 
 
 def _compare(writer: Writer, delivery: LoadedDelivery, reading: Reading) -> Difference:
-    feed = delivery.options.feed
-    [(old_id, old_quarantined)] = writer.warehouse.rows(
-        "select reading_id, rows_quarantined from raw.reading_states where delivery_id = ? and is_latest",
-        delivery.delivery_id,
-    )
-    names = [column.name for column in FEEDS[feed]]
-    amounts = [column.name for column in FEEDS[feed] if column.sql_type == MONEY]
-    differs = {name: f"earlier.{name} is distinct from later.{name}" for name in [*names, "line", "reason"]}
+    """By hashes, so that two readings of millions of wide rows are never joined."""
+    columns = reading.options.columns
+    names = [identifier(column.name) for column in columns]
+    amounts = [column.name for column in columns if column.sql_type == MONEY]
+    earlier = f"(from raw.{delivery.options.feed} where reading_id = {delivery.reading_id})"
     measures = [
-        f"count(*) filter ({' or '.join(differs.values())})",
-        *(f"bool_or({differs[name]})" for name in names),
-        *(
-            f"coalesce(sum({side}.{name}) filter ({side}.reason is null), 0)"
-            for name in amounts
-            for side in ("earlier", "later")
-        ),
+        f"count(*), count(*) filter (reason != '{FILTERED}')",
+        *(f"sum(hash(line, {name}))" for name in names),
+        *(f"coalesce(sum({identifier(name)}) filter (reason is null), 0)" for name in amounts),
     ]
-    [(rows, *values)] = writer.warehouse.rows(
-        f"""
-        select {", ".join(measures)}
-        from (from raw.{feed} where reading_id = {old_id}) as earlier
-        full join (from raw.{feed} where reading_id = {reading.reading_id}) as later on earlier.line = later.line
-        """
+    before, after = (
+        writer.warehouse.rows(f"select {', '.join(measures)} from {rows}")[0] for rows in (earlier, reading.rows.relation)
     )
-    flags, sums = values[: len(names)], values[len(names) :]
+    counts, quarantined, *pairs = zip(before, after, strict=True)
+    hashes = f"select hash(line, reason, {', '.join(names)}) from"
+    rows = writer.warehouse.value(f"select count(*) from ({hashes} {reading.rows.relation} except {hashes} {earlier})")
     return Difference(
         delivery.path,
-        rows,
-        [name for name, has_changed in zip(names, flags, strict=True) if has_changed],
-        (old_quarantined, reading.summary.rows_quarantined),
-        dict(zip(amounts, zip(sums[::2], sums[1::2], strict=True), strict=True)),
+        rows + max(counts[0] - counts[1], 0),
+        [column.name for column, (old, new) in zip(columns, pairs, strict=False) if old != new],
+        quarantined,
+        dict(zip(amounts, pairs[len(columns) :], strict=True)),
     )

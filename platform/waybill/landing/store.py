@@ -1,12 +1,13 @@
 """The bytes of every delivery, compressed and named by their SHA-256. `zstd -d` opens them too."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import zstandard
 
 from waybill.core.errors import WaybillError
-from waybill.core.files import move_into_place
+from waybill.core.files import sync
 from waybill.core.home import Home
 
 
@@ -14,14 +15,35 @@ def location(home: Home, sha256: str) -> Path:
     return home.raw / sha256[:2] / f"{sha256}.zst"
 
 
-def keep(home: Home, copy: Path, sha256: str) -> None:
-    target = location(home, sha256)
-    if target.exists():
-        return
-    draft = home.scratch / target.name
-    with copy.open("rb") as plain, draft.open("wb") as packed:
-        zstandard.ZstdCompressor(level=1).copy_stream(plain, packed, read_size=1 << 22, write_size=1 << 22)
-    move_into_place(draft, target)
+class Keeper:
+    """Stores files, and forces many to disk at once. Call `sync` before anything that names them is committed."""
+
+    def __init__(self, home: Home) -> None:
+        self._home, self._unsynced = home, set[Path]()
+
+    def keep(self, copy: Path, sha256: str) -> None:
+        target = location(self._home, sha256)
+        # One that is there may have been left half-written by a power cut, before any delivery named it.
+        if not _holds(target, sha256):
+            draft = self._home.scratch / target.name
+            with copy.open("rb") as plain, draft.open("wb") as packed:
+                zstandard.ZstdCompressor(level=1).copy_stream(plain, packed, read_size=1 << 20, write_size=1 << 20)
+            target.parent.mkdir(exist_ok=True)
+            draft.replace(target)
+        self._unsynced |= {target, target.parent, self._home.raw}
+
+    def sync(self) -> None:
+        while self._unsynced:
+            sync(self._unsynced.pop())
+
+
+def _holds(stored: Path, sha256: str) -> bool:
+    digest = hashlib.sha256()
+    with suppress(OSError, zstandard.ZstdError), stored.open("rb") as packed:
+        for block in zstandard.ZstdDecompressor().read_to_iter(packed, write_size=1 << 20):
+            digest.update(block)
+        return digest.hexdigest() == sha256
+    return False
 
 
 def fetch(home: Home, sha256: str, path: str, target: Path) -> None:

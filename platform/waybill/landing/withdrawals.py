@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from waybill.core.errors import WaybillError
+from waybill.landing import readings, rereading
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -37,7 +38,9 @@ def set_withdrawn(
     if was_withdrawn == is_withdrawn:
         return False
     warehouse, action = writer.warehouse, "withdraw" if is_withdrawn else "restore"
+    newer = {} if is_withdrawn else rereading.catch_up(writer, delivery_id)
     with warehouse.transaction():
+        readings.record(writer, newer)
         log_action(writer, action, f"{path} (delivery {delivery_id})", by=by, reason=reason)
         warehouse.execute("update raw.deliveries set is_withdrawn = ? where delivery_id = ?", is_withdrawn, delivery_id)
         warehouse.execute("insert into raw.withdrawals values (?, ?, ?)", writer.run_id, delivery_id, is_withdrawn)

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StrictInt, ValidationError, model_validator
 
-from waybill.core.columns import Column, FeedName, columns_of
+from waybill.core.columns import Column, FeedName, columns_of, feed_of
 from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
@@ -44,20 +44,11 @@ class Settings(Section):
     warehouse: WarehouseSettings = WarehouseSettings()
 
     @model_validator(mode="after")
-    def _sources_name_real_columns(self) -> Self:
+    def _sources_suit_the_rest(self) -> Self:
         for name, source in self.sources.items():
-            feed: FeedName = "carriers" if name == "carriers" else "costs" if name == "costs" else "events"
-            known = [column.name for column in self.columns_of(feed)]
-            for table, keys in (
-                ("columns", source.columns),
-                ("constants", source.constants),
-                ("timestamp_formats", source.timestamp_formats),
-            ):
-                for key in keys:
-                    if key not in known:
-                        raise ValueError(
-                            f"sources.{name}.{table}.{key} is not a column of {feed}; they are {', '.join(known)}"
-                        )
+            source.check_columns(name, feed_of(name), self.columns_of(feed_of(name)))
+            if source.table and not source.database and self.warehouse.engine == "duckdb":
+                raise ValueError(f"sources.{name}.table needs `database`, unless [warehouse] is Trino or BigQuery")
         return self
 
     @model_validator(mode="after")
@@ -70,7 +61,9 @@ class Settings(Section):
         return columns_of(feed, getattr(self.columns, feed))
 
     def source(self, name: str) -> SourceSettings:
-        return self.sources.get(name, SourceSettings())
+        """A folder of costs without a section of its own follows [sources.costs]."""
+        fallback = self.sources.get("costs") if feed_of(name) == "costs" else None
+        return self.sources.get(name) or fallback or SourceSettings()
 
 
 def load_settings(path: Path) -> Settings:

@@ -1,61 +1,50 @@
-"""Where each report comes from: a file under inbox/reports/, or a URL in the settings."""
+"""Where each report comes from: a file under inbox/reports/, or a link in the settings."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 
 from waybill.core.home import Home
 from waybill.core.settings import Settings
-from waybill.core.settings.reports import ReportSettings
-from waybill.landing.inbox import InboxFile, find_files
+from waybill.landing.origins import inbox
+from waybill.landing.origins.offers import Offer, Outage
 
 FEED = "reports"
+_LINK = " (URL)"
 
 
-@dataclass(frozen=True)
-class FileSource:
-    name: str
-    file: InboxFile
-
-    @property
-    def path(self) -> str:
-        return self.file.path
+def link_path(name: str) -> str:
+    """Stands for the link in every table and message."""
+    return f"{FEED}/{name}{_LINK}"
 
 
-@dataclass(frozen=True)
-class UrlSource:
-    name: str
-    settings: ReportSettings
-
-    @property
-    def path(self) -> str:
-        """Stands for the URL in every table and message."""
-        return f"{FEED}/{self.name} (URL)"
-
-
-Source = FileSource | UrlSource
-
-
-@dataclass(frozen=True)
-class Sources:
-    files: list[FileSource]
-    urls: list[UrlSource]
-    passed_over: list[FileSource]
-    """Files of reports that have a URL."""
-
-
-def find_sources(home: Home, settings: Settings) -> Sources:
-    urls = {name: UrlSource(name, report) for name, report in sorted(settings.reports.items()) if report.url}
-    files = [FileSource(_report_name(file.path), file) for file in find_files(home, FEED)]
-    return Sources(
-        files=[source for source in files if source.name not in urls],
-        urls=list(urls.values()),
-        passed_over=[source for source in files if source.name in urls],
-    )
-
-
-def _report_name(path: str) -> str:
+def name_of(path: str) -> str:
     """`reports/eu/rates.csv.gz` is the report `eu/rates`."""
     name = path.removeprefix(f"{FEED}/")
+    if name.endswith(_LINK):
+        return name.removesuffix(_LINK)
     if name.lower().endswith(".gz"):
         name = name[: -len(".gz")]
     return name.removesuffix(PurePosixPath(name).suffix)
+
+
+def find(home: Home, settings: Settings) -> Iterator[Offer | Outage]:
+    linked = {name: report for name, report in settings.reports.items() if report.url}
+    yield from (found for found in inbox.find(home, FEED) if name_of(found.path) not in linked)
+    for name, report in linked.items():
+        from waybill.landing.origins.links import download
+
+        yield Offer("link", FEED, link_path(name), partial(download, home, report))
+
+
+def doubts(home: Home, settings: Settings) -> Iterator[str]:
+    paths = [found.path for found in inbox.find(home, FEED) if isinstance(found, Offer)]
+    linked = {name for name, report in settings.reports.items() if report.url}
+    files = Counter(map(name_of, paths))
+    for path in (path for path in paths if name_of(path) in linked):
+        yield f"{path} is not read, because the report {name_of(path)} has a url."
+    for name in (name for name, count in files.items() if count > 1 and name not in linked):
+        yield f"{files[name]} files in inbox/reports/ are the report {name}, and the last to change counts. Keep just one."
+    for name in (name for name in settings.reports if name not in linked and name not in files):
+        yield f"The report {name} is in waybill.toml, but has no url and no file in inbox/reports/."

@@ -1,17 +1,17 @@
 """Undated reports, kept as whole versions.
 
-`landing` records deliveries, `versions` takes each change through the dbt snapshot, and `keys` writes the downstream
+The lander records deliveries, `versions` takes each change through the dbt snapshot, and `keys` writes the downstream
 files. Each step finds its own unfinished work, so any of them may be killed or run alone.
 """
 
 from waybill.core.wording import counted
-from waybill.landing.reports import landing
+from waybill.landing import deliveries
 from waybill.publishing.reports import keys, versions
 from waybill.warehouse.writer import Writer
 
 
 def capture_all(writer: Writer) -> None:
-    landing.land(writer)
+    deliveries.land(writer, "reports")
     catch_up(writer)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from waybill.core.files import move_into_place, sha256_of
 from waybill.core.sqltext import literal
-from waybill.landing.reports.queue import queue_changes
+from waybill.landing.reports.queue import lay_out_next, queue_changes
 from waybill.publishing.reports.published import Version
 from waybill.transform import builds
 from waybill.transform.project import load_project
@@ -36,6 +36,7 @@ def snapshot(writer: Writer, nodes: Collection[str] | None = None) -> builds.Bui
     seconds: Counter[str] = Counter()
     while captures := _next_captures(writer):
         names = [node.name for node in load_project(writer.home).stage(REPORTS.name)] if nodes is None else nodes
+        lay_out_next(writer)
         build = builds.build(writer, REPORTS, names)
         seconds.update(build.seconds)
         if build.errors or SNAPSHOT not in build.seconds:
@@ -46,7 +47,10 @@ def snapshot(writer: Writer, nodes: Collection[str] | None = None) -> builds.Bui
 
 
 def _publish(writer: Writer, capture_id: int) -> None:
-    """Readers can't open the snapshot, so each version's rows go into a file of their own."""
+    """Each version's rows go into a file of their own, and its number follows the last one published.
+
+    So readers need no snapshot, and history does not either: one that was lost with private/ just starts again.
+    """
     warehouse, rows = writer.warehouse, f"analytics.{SNAPSHOT} where capture_id = {capture_id}"
     name, draft = f"report_versions/{capture_id:08}.parquet", writer.home.scratch / "report.parquet"
     cells = f"select line, cast(cast(cells as json) as varchar[]) as cells from {rows} order by line"
@@ -58,9 +62,12 @@ def _publish(writer: Writer, capture_id: int) -> None:
             )
             move_into_place(draft, writer.home.published / name)
         warehouse.execute(
-            "insert into published.report_versions "
-            f"select report_name, report_version, fingerprint, count(*), header, capture_id, ?, ? from {rows} "
-            "group by report_name, report_version, fingerprint, header, capture_id",
+            f"""
+            insert into published.report_versions
+            select report_name, earlier + 1, fingerprint, row_count, header, capture_id, ?, ?
+            from (select report_name, fingerprint, count(*) as row_count, header, capture_id from {rows} group by all) as new,
+            lateral (select count(*) as earlier from published.report_versions where report_name = new.report_name)
+            """,
             *(name, writer.run_id),
         )
         warehouse.execute("update control.report_captures set is_waiting = false where capture_id = ?", capture_id)

@@ -10,8 +10,6 @@ create table if not exists raw.report_readings (
     digest varchar  -- equal for equal content, so that dbt is not called just to find that out
 );
 
-create table if not exists raw.report_rows (reading_id bigint, line bigint, cells varchar);
-
 -- The queue for the snapshot, which takes one content of each report at a time.
 create table if not exists control.report_captures (
     capture_id bigint,
@@ -59,25 +57,19 @@ from control.report_captures
 where is_waiting
 group by report_name;
 
--- What dbt reads.
+-- What dbt reads. It is given rows, from the stored bytes, when a snapshot is due.
 create or replace view raw.reports as
 select
-    captures.report_name,
-    captures.capture_id,
-    readings.header,
-    report_rows.line,
-    report_rows.cells
-from control.next_report_captures as captures
-inner join raw.report_readings as readings on captures.reading_id = readings.reading_id
-inner join raw.report_rows as report_rows on captures.reading_id = report_rows.reading_id;
+    cast(null as varchar) as report_name,
+    cast(null as bigint) as capture_id,
+    cast(null as varchar) as header,
+    cast(null as bigint) as line,
+    cast(null as varchar) as cells
+where false;
 
--- What each file or URL held when a run last looked. The sensor compares with this.
-create table if not exists control.report_sources (
-    path varchar,
-    stamp varchar,  -- a file's size and times, or a download's ETag
-    sha256 varchar,
-    digest varchar  -- for a download that was a table
-);
+-- Format 1 kept these.
+drop table if exists raw.report_rows;
+drop table if exists control.report_sources;
 
 create table if not exists published.report_versions (
     report_name varchar,

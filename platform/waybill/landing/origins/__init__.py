@@ -1,0 +1,33 @@
+"""Where deliveries come from. Each origin offers bytes under a path, or says why it can't be read."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from waybill.core.columns import feed_of, folder_of
+from waybill.landing.origins import inbox, tables
+from waybill.landing.origins.offers import Offer, Outage, UnreachableError
+from waybill.warehouse.writer import Writer
+
+
+def find(writer: Writer, feed: str, connections: ExitStack) -> Iterator[Offer | Outage]:
+    """All that a dated feed has to offer. It can be copied for as long as `connections` is open."""
+    yield from inbox.find(writer.home, feed)
+    for name, source in writer.settings.sources.items():
+        if source.url and feed_of(name) == feed:
+            from waybill.landing.origins import urls
+
+            try:
+                yield from urls.find(name, source.url, connections)
+            except UnreachableError as error:
+                yield Outage("url", name, url_path(name), str(error))
+    for table in tables.configured(writer.settings):
+        if feed_of(table.source) == feed:
+            try:
+                yield from tables.find(writer, table)
+            except UnreachableError as error:
+                yield Outage("table", table.source, table.path, str(error))
+
+
+def url_path(source: str) -> str:
+    """Stands for a source's `url` in every table and message."""
+    return f"{folder_of(source)} (URL)"

@@ -1,0 +1,66 @@
+"""Finds the files in the inbox and takes private copies of them. It never writes there."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from waybill.core.columns import source_of
+from waybill.core.errors import FileRefusedError
+from waybill.core.home import Home
+from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, is_at_rest, is_ignored, let_settle
+
+
+def find(home: Home, folder: str) -> Iterator[Offer | Outage]:
+    return _visit(home.inbox / folder, folder, frozenset())
+
+
+def _visit(location: Path, path: str, above: frozenset[Path]) -> Iterator[Offer | Outage]:
+    try:
+        status = location.stat()
+        names = sorted(entry.name for entry in os.scandir(location)) if stat.S_ISDIR(status.st_mode) else []
+    except OSError as error:
+        # A link to nowhere may be a share that is not mounted.
+        if not isinstance(error, FileNotFoundError) or location.is_symlink():
+            cause = f"{error.strerror}. Check its permissions, and that it is mounted."
+            yield Outage("folder", source_of(f"{path}/"), path, cause)
+        return
+    if stat.S_ISREG(status.st_mode):
+        copy_to = partial(_copy, location, status)
+        yield Offer("folder", source_of(path), path, copy_to, status.st_size, _stamp(status), location)
+    elif names and (real := location.resolve()) not in above:
+        for name in (name for name in names if not is_ignored(name)):
+            # A name that is not UTF-8 is recorded with its odd bytes spelled out.
+            spelled = os.fsencode(name).decode(errors="backslashreplace")
+            yield from _visit(location / name, f"{path}/{spelled}", above | {real})
+
+
+def _stamp(status: os.stat_result) -> str:
+    """Changes whenever the content does, even if a copying tool puts the old modification time back."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _copy(location: Path, status: os.stat_result, target: Path) -> Copy:
+    stamp = _stamp(status) if is_at_rest(status.st_ctime) else None
+    let_settle(status.st_mtime)
+    digest = hashlib.sha256()
+    with target.open("wb") as copy:
+        for block in _blocks(location, status):
+            digest.update(block)
+            copy.write(block)
+    return Copy(digest.hexdigest(), stamp)
+
+
+def _blocks(location: Path, status: os.stat_result) -> Iterator[bytes]:
+    try:
+        with location.open("rb") as file:
+            while file.tell() <= status.st_size and (block := file.read(1 << 20)):
+                yield block
+        if _stamp(location.stat()) != _stamp(status):
+            raise StillGrowingError
+    except FileNotFoundError:
+        raise StillGrowingError from None
+    except OSError as error:
+        raise FileRefusedError(f"it can't be read ({error.strerror}). Check its permissions.") from None
