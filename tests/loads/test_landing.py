@@ -47,7 +47,7 @@ def test_a_carrier_file_may_return_to_earlier_content(home):
 
 
 def test_new_content_is_noticed_under_the_old_size_and_time(home, monkeypatch):
-    monkeypatch.setattr("waybill.landing.deliveries.COARSEST_FILE_CLOCK_SECONDS", -1)
+    monkeypatch.setattr("waybill.landing.origins.offers.COARSEST_FILE_CLOCK_SECONDS", -1)
     before = home.deliver("events/a.csv", ROWS).stat()
     landing(home)
     os.utime(home.deliver("events/a.csv", OTHER_ROWS), ns=(before.st_atime_ns, before.st_mtime_ns))

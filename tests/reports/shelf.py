@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from support.homes import Site
 from waybill.cli import app
-from waybill.landing.reports import landing
+from waybill.landing import deliveries
 from waybill.publishing import reports
 
 A = "lane,rate\nA,1\nB,2\n"
@@ -22,7 +22,7 @@ class Shelf:
 
     def land(self, now=None):
         with self.site.session(now) as writer:
-            return landing.land(writer)
+            return deliveries.land(writer, "reports")
 
     def capture(self, now=None):
         with self.site.session(now) as writer:

@@ -53,7 +53,7 @@ def test_a_report_is_named_by_its_path_without_the_ending(shelf):
     for file in ("2026.03 rates.tsv", "bare", "eu/rates.csv", "~$rates.xlsx", "rates.csv.part"):
         shelf.put(A, file)
     shelf.land()
-    assert shelf.site.rows("select report_name from history.waiting_reports order by all") == [
+    assert shelf.site.rows("select report_name from control.next_report_captures order by all") == [
         (name,) for name in ("2026.03 rates", "bare", "eu/rates", "packed")
     ]
 
@@ -63,7 +63,7 @@ def test_doubtful_setups_warn(shelf, server):
     for file in ("both.csv", "twice.csv", "twice.txt"):
         shelf.put(B, file)
     landed = shelf.land()
-    assert landed.loaded == ["reports/twice.csv", "reports/twice.txt", "reports/both (URL)"]
+    assert landed.loaded == ["reports/both (URL)", "reports/twice.csv", "reports/twice.txt"]
     assert [warning[:44] for warning in landed.warnings] == [
         "reports/both.csv is not read, because the re",
         "2 files in inbox/reports/ are the report twi",

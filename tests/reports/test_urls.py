@@ -7,8 +7,10 @@ import zstandard
 
 from reports.shelf import A, B
 from waybill.core.errors import FileRefusedError
+from waybill.core.home import Home
 from waybill.core.settings.reports import ReportSettings
-from waybill.landing.reports.download import UnreachableError, download
+from waybill.landing.origins.links import download
+from waybill.landing.origins.offers import UnreachableError
 from waybill.publishing.reports import watch
 
 SECRET = "s3cr3t-t0ken"
@@ -17,7 +19,7 @@ SECRET = "s3cr3t-t0ken"
 @pytest.fixture
 def fetch(tmp_path):
     def get(url, **settings):
-        download(ReportSettings(url=url, **settings), tmp_path / "copy")
+        download(Home(tmp_path).create(), ReportSettings(url=url, **settings), tmp_path / "copy")
         return (tmp_path / "copy").read_text()
 
     return get
@@ -28,7 +30,10 @@ def test_redirects_are_followed_with_their_cookies_and_without_the_password(serv
     server.serve("/end", A)
     assert fetch(server.url.replace("//", "//me:p%40ss@") + "/start?sheet=Köln Süd#gid=0") == A
     first, second = server.requests
-    assert (first.path, first.headers["Authorization"]) == ("/start?sheet=K%C3%B6ln%20S%C3%BCd", "Basic bWU6cEBzcw==")
+    assert (first.path, first.headers["Authorization"]) == (
+        "/start?sheet=K%C3%B6ln%20S%C3%BCd&gid=0",
+        "Basic bWU6cEBzcw==",
+    )
     assert (second.headers["Cookie"], second.headers["Authorization"]) == ("visit=1", None)
 
 

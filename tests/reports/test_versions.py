@@ -200,7 +200,7 @@ def test_reports_are_captured_when_the_shipment_load_fails(shelf, monkeypatch):
     def fail(*_):
         raise WaybillError("the disk is full")
 
-    monkeypatch.setattr("waybill.orchestration.landing.land", fail)
+    monkeypatch.setattr("waybill.landing.deliveries.land", fail)
     shelf.put(A)
     summary = run_job(shelf.site.home, "run", None, job="nightly_load")
     assert (summary.problem, list(shelf.downstream())) == ("The run failed: the disk is full", ["rates/1.csv"])

@@ -73,7 +73,7 @@ class Cuts:
         return b""
 
     def _breaks_off(self, file: IO[bytes], old: Loaded, size: int) -> bool:
-        """Whether both have the same bytes up to `size`, with no end of a line on either side of it. UTF-16 pads them."""
+        """Whether both are the same up to `size`, with no line end on either side of it. UTF-16 pads one with 0."""
         file.seek(max(size - 2, 0))
         if file.read(2).rstrip(b"\0").endswith((b"\n", b"\r")):
             return False

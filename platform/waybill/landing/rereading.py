@@ -75,7 +75,9 @@ def catch_up(writer: Writer, delivery_id: int) -> dict[int, Reading]:
             others = [other for other in others if other.run_id == missed]
         if missed and not others:
             options, version = old.options_today(writer.settings), READER_VERSION
-        elif others and all(readings.rules_of(other.options) == readings.rules_of(others[0].options) for other in others):
+        elif others and all(
+            readings.rules_of(other.options) == readings.rules_of(others[0].options) for other in others
+        ):
             own = {"landed_at": old.options.landed_at, "business_timezone": writer.settings.timezone}
             options, version = others[0].options.model_copy(update=own), min(other.reader_version for other in others)
         else:
@@ -92,7 +94,8 @@ def _last_reread_of(writer: Writer, old: LoadedDelivery) -> int | None:
     """The run of the last `reread` that would have covered a delivery, had it not been withdrawn."""
     day = str(clock.business_date(old.options.landed_at, writer.settings.timezone))
     for run_id, subject in writer.warehouse.rows(
-        "select run_id, subject from control.actions where action = 'reread' and run_id > ? order by run_id desc", old.run_id
+        "select run_id, subject from control.actions where action = 'reread' and run_id > ? order by run_id desc",
+        old.run_id,
     ):
         source, _, since = subject.partition(" since ")
         if _covers(source, old.source) and since <= day:
@@ -131,7 +134,8 @@ def _compare(writer: Writer, delivery: LoadedDelivery, reading: Reading) -> Diff
         *(f"coalesce(sum({identifier(name)}) filter (reason is null), 0)" for name in amounts),
     ]
     before, after = (
-        writer.warehouse.rows(f"select {', '.join(measures)} from {rows}")[0] for rows in (earlier, reading.rows.relation)
+        writer.warehouse.rows(f"select {', '.join(measures)} from {rows}")[0]
+        for rows in (earlier, reading.rows.relation)
     )
     counts, quarantined, *pairs = zip(before, after, strict=True)
     hashes = f"select hash(line, reason, {', '.join(names)}) from"

@@ -46,7 +46,16 @@ class Settings(Section):
     @model_validator(mode="after")
     def _sources_suit_the_rest(self) -> Self:
         for name, source in self.sources.items():
-            source.check_columns(name, feed_of(name), self.columns_of(feed_of(name)))
+            feed = feed_of(name)
+            known = [column.name for column in self.columns_of(feed)]
+            known += ("timezone", "_fivetran_deleted") if feed == "events" else ()
+            for table in ("columns", "constants", "expressions", "timestamp_formats"):
+                for key in (key for key in getattr(source, table) if key not in known):
+                    raise ValueError(
+                        f"sources.{name}.{table}.{key} is not a column of {feed}; they are {', '.join(known)}"
+                    )
+            if source.cursor and not source.table:
+                raise ValueError(f"sources.{name}.cursor is a column of a landing table, so set `table` too")
             if source.table and not source.database and self.warehouse.engine == "duckdb":
                 raise ValueError(f"sources.{name}.table needs `database`, unless [warehouse] is Trino or BigQuery")
         return self

@@ -19,7 +19,7 @@ def find(writer: Writer, feed: str, connections: ExitStack) -> Iterator[Offer | 
             try:
                 yield from urls.find(name, source.url, connections)
             except UnreachableError as error:
-                yield Outage("url", name, url_path(name), str(error))
+                yield Outage("url", name, _url_path(name), str(error))
     for table in tables.configured(writer.settings):
         if feed_of(table.source) == feed:
             try:
@@ -28,6 +28,10 @@ def find(writer: Writer, feed: str, connections: ExitStack) -> Iterator[Offer | 
                 yield Outage("table", table.source, table.path, str(error))
 
 
-def url_path(source: str) -> str:
-    """Stands for a source's `url` in every table and message."""
+def path_of(offer: Offer) -> str:
+    """The path under which its origin's outage is recorded."""
+    return _url_path(offer.source) if offer.kind == "url" else offer.path
+
+
+def _url_path(source: str) -> str:
     return f"{folder_of(source)} (URL)"

@@ -1,6 +1,7 @@
 """Downloads a report. Its link is a secret, so no message here quotes it, the server or a library's error."""
 
 import hashlib
+import logging
 import os
 import re
 import socket
@@ -27,6 +28,9 @@ LONGEST_PAUSE_SECONDS = 86_400
 _PAGE = re.compile(rb"\A(\xef\xbb\xbf)?\s*<(!|\?xml|[a-z]+[\s>/])", re.IGNORECASE)
 _TAG = re.compile(rb"</?(html|head|body|form|script|title)[\s>]", re.IGNORECASE)
 _USE_EXPORT_LINK = "Give the link that exports CSV, and share it so that it opens without signing in."
+
+# Its messages quote the link.
+logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 
 def download(home: Home, report: ReportSettings, target: Path, known: Copy | None = None) -> Copy:

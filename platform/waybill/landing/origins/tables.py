@@ -61,7 +61,9 @@ def find(writer: Writer, table: Table) -> Iterator[Offer]:
     comparison = _Comparison(writer.home, writer.settings, writer.warehouse, table, scratch)
     rows = comparison.fetch_new(writer.today, turn=writer.run_id)
     for first in range(0, rows, DELIVERY_ROWS):
-        yield Offer("table", table.source, table.path, partial(comparison.copy_part, first), is_new=not table.lands_whole)
+        yield Offer(
+            "table", table.source, table.path, partial(comparison.copy_part, first), is_new=not table.lands_whole
+        )
 
 
 def missed_rows(home: Home, record: Warehouse, scratch: Path) -> Iterator[tuple[str, str]]:
@@ -132,7 +134,9 @@ class _Comparison:
             [columns] = database.select(f"select * from {name} where 1 = 0")
             cursor = next((database.quote(column) for column in columns if column.lower() == self._cursor), "")
             if self._cursor and not cursor:
-                raise UnreachableError(f"it has no column {settings.cursor}. Take its cursor from {listed(columns, 30)}.")
+                raise UnreachableError(
+                    f"it has no column {settings.cursor}. Take its cursor from {listed(columns, 30)}."
+                )
             where = self._days_to_fetch(database, name, cursor, newest, turn) if newest else "1 = 1"
             databases.write_csv(database.select(f"select * from {name} where {where}"), fetched)
             self._names, rows = self._rows_of(fetched)
@@ -188,20 +192,26 @@ class _Comparison:
         return Copy(sha256_of(target))
 
     def _rows_of(self, file: Path) -> tuple[list[str], str]:
-        """The columns' names, and a query. Blanks and the order of columns are outside the hash, so a new column is too."""
+        """The columns' names, and a query. The hash leaves out blanks, so adding a column changes no old row."""
         with file.open(encoding="utf-8", newline="") as text:
             names = next(csv.reader(text))
         cells = {f"cell{place}": name.lower() for place, name in enumerate(names)}
         cursor = next((cell for cell, name in cells.items() if name == self._cursor), "cast(null as varchar)")
-        parts = (f"{literal(cells[cell] + ':')} || strlen({cell}) || ':' || {cell}" for cell in sorted(cells, key=cells.__getitem__))
-        return names, f"""
+        parts = (
+            f"{literal(cells[cell] + ':')} || strlen({cell}) || ':' || {cell}"
+            for cell in sorted(cells, key=cells.__getitem__)
+        )
+        return (
+            names,
+            f"""
             select *, {cursor} as cursor, try_cast(regexp_extract({cursor}, '^\\d{{4}}-\\d\\d-\\d\\d') as date) as day,
                 cast(md5(concat({", ".join(parts)})) as uuid) as row_hash
             from read_csv(
                 {file_to_read(file)}, header = true, auto_detect = false, delim = ',', quote = '"', escape = '"',
                 hive_partitioning = false, columns = {dict.fromkeys(cells, "varchar")}
             )
-        """
+        """,
+        )
 
     def _hashes_of(self, sha256: str) -> Path:
         cursor = hashlib.sha256(self._cursor.encode()).hexdigest()[:8]

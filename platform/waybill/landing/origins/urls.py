@@ -31,7 +31,7 @@ def find(source: str, address: str, connections: ExitStack) -> Iterator[Offer]:
         files, pattern = _connect(expand(address), connections)
         root = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
         if fsspec.core.has_magic(pattern) and files.protocol[0] != "http":
-            # A glob finds nothing where the folder is missing or closed to us, and that must not pass for a quiet night.
+            # A glob finds nothing where the folder is missing or closed, which must not pass for a quiet night.
             files.ls(root or "/")
             found = files.glob(pattern, detail=True, on_error="raise")
         elif files.isdir(pattern):

@@ -18,7 +18,8 @@ def latest_readings(record: Warehouse) -> dict[str, tuple[str, int]]:
 
 def record(writer: Writer, delivery_id: int, path: str, content: Content) -> None:
     writer.warehouse.execute(
-        "insert into raw.report_readings select coalesce(max(reading_id), 0) + 1, ?, ?, ?, ?, ? from raw.report_readings",
+        "insert into raw.report_readings "
+        "select coalesce(max(reading_id), 0) + 1, ?, ?, ?, ?, ? from raw.report_readings",
         *(delivery_id, name_of(path), content.header, len(content.rows), content.digest),
     )
     queue_changes(writer)

@@ -45,6 +45,9 @@ def doubts(home: Home, settings: Settings) -> Iterator[str]:
     for path in (path for path in paths if name_of(path) in linked):
         yield f"{path} is not read, because the report {name_of(path)} has a url."
     for name in (name for name, count in files.items() if count > 1 and name not in linked):
-        yield f"{files[name]} files in inbox/reports/ are the report {name}, and the last to change counts. Keep just one."
+        yield (
+            f"{files[name]} files in inbox/reports/ are the report {name}, and the last to change counts. "
+            "Keep just one."
+        )
     for name in (name for name in settings.reports if name not in linked and name not in files):
         yield f"The report {name} is in waybill.toml, but has no url and no file in inbox/reports/."

@@ -65,7 +65,9 @@ def _publish(writer: Writer, capture_id: int) -> None:
             f"""
             insert into published.report_versions
             select report_name, earlier + 1, fingerprint, row_count, header, capture_id, ?, ?
-            from (select report_name, fingerprint, count(*) as row_count, header, capture_id from {rows} group by all) as new,
+            from (
+                select report_name, fingerprint, count(*) as row_count, header, capture_id from {rows} group by all
+            ) as new,
             lateral (select count(*) as earlier from published.report_versions where report_name = new.report_name)
             """,
             *(name, writer.run_id),

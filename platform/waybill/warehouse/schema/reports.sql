@@ -67,9 +67,10 @@ select
     cast(null as varchar) as cells
 where false;
 
--- Format 1 kept these.
+-- Format 1 kept each row here.
 drop table if exists raw.report_rows;
-drop table if exists control.report_sources;
+
+create table if not exists control.report_sources (path varchar, stamp varchar, sha256 varchar, digest varchar);
 
 create table if not exists published.report_versions (
     report_name varchar,

@@ -2,11 +2,11 @@
 
 import csv
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from decimal import Decimal
 
-from waybill.core.columns import FEEDS, FeedName
+from waybill.core.columns import FeedName, source_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class EventRow:
     currency: str | None = None
     updated_at: datetime | None = None
     is_void: bool = False
+    weight_kg: Decimal | None = None
+    """A declared column. A file has it only if one of its rows does."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,13 @@ class File:
     @property
     def source(self) -> str:
         """The NAME of its `[sources.NAME]`."""
-        parts = self.path.split("/")
-        return parts[1] if self.feed == "events" and len(parts) > 2 else parts[0]
+        return source_of(self.path)
 
     def to_csv(self) -> bytes:
         """A header on line 1, then a line for each row."""
-        names = [column.name for column in FEEDS[self.feed]]
+        names = [field.name for field in fields(EventRow if self.feed == "events" else CarrierRow)]
+        if all(getattr(row, "weight_kg", None) is None for row in self.rows):
+            names = [name for name in names if name != "weight_kg"]
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(names)
