@@ -49,7 +49,7 @@ class Server(ThreadingHTTPServer):
 @pytest.fixture
 def server(monkeypatch):
     """A web server on loopback."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
     with Server() as started:
         threading.Thread(target=started.serve_forever, args=(0.02,), daemon=True).start()
         yield started

@@ -25,16 +25,17 @@ def fetch(tmp_path):
     return get
 
 
-def test_redirects_are_followed_with_their_cookies_and_without_the_password(server, fetch):
-    server.serve("/start", status=307, Location="/end", Set_Cookie="visit=1")
+def test_redirects_are_followed_with_their_cookies_and_take_no_password_to_another_host(server, fetch):
+    server.serve("/start", status=307, Location="/on", Set_Cookie="visit=1")
+    server.serve("/on", status=302, Location=f"http://localhost:{server.server_port}/end")
     server.serve("/end", A)
     assert fetch(server.url.replace("//", "//me:p%40ss@") + "/start?sheet=Köln Süd#gid=0") == A
-    first, second = server.requests
+    first, second, third = server.requests
     assert (first.path, first.headers["Authorization"]) == (
         "/start?sheet=K%C3%B6ln%20S%C3%BCd&gid=0",
         "Basic bWU6cEBzcw==",
     )
-    assert (second.headers["Cookie"], second.headers["Authorization"]) == ("visit=1", None)
+    assert (second.headers["Cookie"], third.headers["Authorization"]) == ("visit=1", None)
 
 
 def test_a_redirect_never_leads_to_a_local_file(server, fetch, tmp_path):
