@@ -83,7 +83,11 @@ def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_
     assert ui.ending(quiet) == (True, "unchanged")
     assert days_of(quiet) == ["2026-03-03"]
     assert ui.unsynced() == {}
-    assert [ui.check(name).passed for name in ("late_events", "quarantine_rate", "conservation")] == [False, False, True]
+    assert [ui.check(name).passed for name in ("late_events", "quarantine_rate", "conservation")] == [
+        False,
+        False,
+        True,
+    ]
     shown = values(ui.check("late_events").metadata)
     assert (shown["dates"], shown["carriers"]) == ("2026-02-10, 2026-03-01", "ACME")
     refused = ui.check("files_loaded", "raw_costs")

@@ -39,7 +39,9 @@ class Ui:
 
     def check(self, name, asset=None):
         """The result that the check's page shows."""
-        [key] = (key for key in self.graph.asset_check_keys if key.name == name and asset in (None, *key.asset_key.path))
+        [key] = (
+            key for key in self.graph.asset_check_keys if key.name == name and asset in (None, *key.asset_key.path)
+        )
         return self.instance.get_latest_asset_check_evaluation_record(key).evaluation
 
     def day(self, day):
@@ -55,7 +57,10 @@ class Ui:
     def unsynced(self):
         """Each asset and day that the UI marks so, with the reason."""
         resolver = CachingStaleStatusResolver(self.instance, self.graph, LoadingContextForTest(self.instance))
-        subjects = [*((key, None) for key in self.graph.materializable_asset_keys), *((FACT, day) for day in self.days())]
+        subjects = [
+            *((key, None) for key in self.graph.materializable_asset_keys),
+            *((FACT, day) for day in self.days()),
+        ]
         return {
             (key.to_user_string(), day): f"{cause.reason}: {cause.dependency}"
             for key, day in subjects
