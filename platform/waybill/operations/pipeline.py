@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from typing import Final
 
 from waybill import finance
 from waybill.core.columns import FEEDS
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries, readings
-from waybill.landing.reports import landing as report_landing
 from waybill.operations import alerts, stopping
 from waybill.publishing import announcing, gate
 from waybill.publishing.reports import keys, versions
@@ -23,7 +23,7 @@ from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
 
-REPORTS = "reports"
+REPORTS: Final = "reports"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ EVERYTHING = Selection()
 class Progress:
     """What a load has done so far, which stays true when a later step fails."""
 
-    landed: dict[str, deliveries.Landing | report_landing.Landing] = field(default_factory=dict)
+    landed: dict[str, deliveries.Landing] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     """For each dbt node that was built."""
     unbuilt: set[str] = field(default_factory=set)
@@ -98,7 +98,7 @@ def _land(writer: Writer, selection: Selection, progress: Progress) -> None:
 
 def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -> None:
     if REPORTS in selection.feeds:
-        progress.landed[REPORTS] = report_landing.land(writer, selection.reports)
+        progress.landed[REPORTS] = deliveries.land(writer, REPORTS, selection.reports)
     if nodes := selection.among([node.name for node in load_project(writer.home).stage(versions.REPORTS.name)]):
         progress.note(versions.snapshot(writer, nodes))
     if selection.writes_report_keys:

@@ -22,12 +22,15 @@ class Summary:
 def summarize(writer: Writer, has_landed: bool, other_problem: str | None = None) -> Summary:
     """`other_problem` is what failed beside the load, such as an asset of the user's own."""
     outcome, detail = outcome_of(writer)
-    refused = writer.warehouse.column(
-        "select path from raw.deliveries where run_id = ? and refusal is not null order by path", writer.run_id
+    # A report's dead link only warns.
+    unloaded = writer.warehouse.rows(
+        "select path, kind = 'file' from raw.unloaded where run_id = ? and kind != 'link' order by path", writer.run_id
     )
     lines = [_landed(writer)] if has_landed else []
-    if refused:
+    if refused := [path for path, is_file in unloaded if is_file]:
         lines.append(f"Refused {counted(len(refused), 'file')}: {listed(refused)}.")
+    if unread := [path for path, is_file in unloaded if not is_file]:
+        lines.append(f"Could not read {listed(unread)}.")
     lines += (f"Warning: {result}." for result in checks.failed(writer, "warn"))
 
     version = writer.published_version
@@ -41,7 +44,7 @@ def summarize(writer: Writer, has_landed: bool, other_problem: str | None = None
     if outcome == "held":
         return Summary([*lines, *(f"Held: {reason}." for reason in detail.splitlines()), readers], None, 3)
     if outcome in ("published", "unchanged"):
-        return Summary(lines, other_problem, 1 if other_problem else 4 if refused else 0)
+        return Summary(lines, other_problem, 1 if other_problem else 4 if unloaded else 0)
     verdict = "Publication was blocked" if outcome == "blocked" else "The run failed"
     return Summary([*lines, readers], f"{verdict}: {detail or STOPPED}", 1)
 

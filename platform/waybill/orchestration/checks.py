@@ -8,6 +8,7 @@ import dagster as dg
 
 from waybill.core.checks import declarations
 from waybill.core.wording import date_ranges, listed
+from waybill.operations.findings import MOST_DETAILS, file_names
 from waybill.orchestration.graph import RAW, VERSION
 from waybill.orchestration.metadata import table
 from waybill.transform import checks
@@ -116,17 +117,11 @@ def _last_real_failures(writer: Writer) -> dict[str, checks.CheckResult]:
 
 
 def _of_failure(writer: Writer, result: checks.CheckResult) -> dict[str, Any]:
-    paths = dict(
-        writer.warehouse.rows(
-            "select delivery_id, path from raw.deliveries where list_contains(?::bigint[], delivery_id)",
-            result.delivery_ids,
-        )
-    )
     metadata = {
         "severity": result.severity,
         "dates": date_ranges(result.dates),
         "carriers": listed(result.carriers, most=20),
-        "files": listed(paths.values(), most=20),
+        "files": listed(file_names(writer.warehouse, result.delivery_ids), most=20),
         "failures": table([asdict(failure) for failure in result.failures]),
     }
     is_waived = all(failure.is_waived for failure in result.failures)
@@ -150,15 +145,15 @@ def _of_failure(writer: Writer, result: checks.CheckResult) -> dict[str, Any]:
 
 def _of_files(writer: Writer, feed: str) -> dict[str, Any]:
     rows = writer.warehouse.rows(
-        "select path, refusal from raw.deliveries "
-        "where feed = ? and refusal is not null and is_in_inbox and not is_withdrawn order by path",
+        "select path, if(kind = 'file', 'was refused: ', 'cannot be read: ') || cause from raw.unloaded "
+        "where feed = ? order by path",
         feed,
     )
     if not rows:
         return {"passed": True, "description": "No file is refused, and everything could be read."}
     return {
         "passed": False,
-        "description": " ".join(f"{path} was refused: {cause}" for path, cause in rows[:5]),
+        "description": " ".join(f"{path} {cause}" for path, cause in rows[:MOST_DETAILS]),
         "metadata": {
             "files": listed((path for path, _ in rows), most=20),
             "causes": table([{"path": path, "cause": cause} for path, cause in rows]),

@@ -15,6 +15,7 @@ from waybill.orchestration import jobs, outcomes
 from waybill.orchestration.checks import check_specs
 from waybill.orchestration.events import BACKFILL_TAG, Event, Report
 from waybill.orchestration.graph import FACT, RAW, REPORT_KEYS, VERSION, asset_specs
+from waybill.orchestration.logs import relaying
 from waybill.orchestration.partitions import event_dates
 from waybill.transform.project import Project
 from waybill.warehouse.writer import Writer
@@ -48,8 +49,12 @@ class Load:
         )
         def load(context: dg.AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
             selection = _selection(context, config)
-            session = pipeline.session(self.home, _command(context, selection), on_wait=context.log.warning)
-            with outcomes.explaining(context), nullcontext(self.held) if self.held else session as writer:
+            session = pipeline.session(self.home, _command(context, selection))
+            with (
+                relaying(context.log),
+                outcomes.explaining(context),
+                nullcontext(self.held) if self.held else session as writer,
+            ):
                 report = Report(context, writer, self.project)
                 error = self._run(report, selection)
                 events, ending = report.events(), outcomes.ending_of(writer)

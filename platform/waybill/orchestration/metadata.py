@@ -26,8 +26,12 @@ def table(rows: Sequence[Mapping[str, object]]) -> dg.TableMetadataValue:
 def of_landing(landing: Landing) -> Metadata:
     return {
         "files_landed": len(landing.loaded),
+        "files_skipped": landing.skipped,
         "files_refused": len(landing.refused),
+        "files_still_growing": len(landing.growing),
         "rows_read": landing.rows_read,
+        "rows_quarantined": landing.rows_quarantined,
+        "rows_filtered": landing.rows_filtered,
         "paths": listed(landing.loaded, most=MOST_ROWS),
     }
 

@@ -10,6 +10,7 @@ import dagster as dg
 from waybill.core.errors import WaybillError
 from waybill.core.wording import listed
 from waybill.operations import pipeline
+from waybill.operations.findings import file_names
 from waybill.operations.stopping import STOPPED
 from waybill.transform import checks
 from waybill.warehouse.writer import Writer
@@ -42,10 +43,7 @@ def ending_of(writer: Writer) -> Ending:
     if outcome == "held" and writer.warehouse.value("select count(*) from control.pause"):
         advice.append("To publish, launch the job `resume`.")
     if outcome == "held" and (holding := checks.failed(writer, "hold")):
-        paths = writer.warehouse.column(
-            "select path from raw.deliveries where list_contains(?::bigint[], delivery_id) order by path",
-            [each for result in holding for each in result.delivery_ids],
-        )
+        paths = file_names(writer.warehouse, [each for result in holding for each in result.delivery_ids])
         advice.append(
             f"If the data is wrong, launch the job `withdraw` for {listed(paths) or 'its file'}. "
             "If it is right, launch `accept`."
