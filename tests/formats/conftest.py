@@ -1,13 +1,15 @@
 import itertools
 from dataclasses import dataclass
 from datetime import date, datetime
+from unittest import mock
 
 import duckdb
 import pytest
 
 from waybill.core.errors import FileRefusedError
 from waybill.core.settings import SourceSettings
-from waybill.landing.formats import ReadOptions, ReadSummary, read_cells, read_rows
+from waybill.landing.formats import ReadOptions, ReadSummary, grid, read_cells, read_rows, writing
+from waybill.landing.formats.small import write_small
 
 AWKWARD_FOLDER = 'it\'s "a" [b]*? {c,d} k=v'
 """Every test reads from a folder of this name, so a path that is taken for SQL or for a pattern fails them all."""
@@ -43,6 +45,7 @@ class Reader:
     def __init__(self, con, folder):
         self.con = con
         self._folder = folder
+        self.project = folder / "project"
         self._numbers = itertools.count()
 
     def place(self, content):
@@ -62,9 +65,26 @@ class Reader:
             landed_at=datetime(2027, 1, 1),
             declared=declared or {},
         )
+        self.was_small = False
+        with mock.patch.object(writing, "write_small", self._noting_small):
+            result = self._read(content, options)
+        if self.was_small:
+            # Every small file of every test also proves that Python and DuckDB type rows alike.
+            with mock.patch.object(grid, "FEW_ROWS", 0):
+                small, result = result, self._read(content, options)
+            assert (small.rows, small.summary.warnings) == (result.rows, result.summary.warnings)
+            assert small.summary.used_business_timezone <= result.summary.used_business_timezone
+        return result
+
+    def _noting_small(self, *arguments):
+        found = write_small(*arguments)
+        self.was_small |= found is not None
+        return found
+
+    def _read(self, content, options):
         sink = Sink(self.con)
         path, scratch = self.place(content)
-        summary = read_rows(self.con, path, options, sink, scratch)
+        summary = read_rows(self.con, path, options, sink, scratch, self.project)
         names = [column[0] for column in self.con.execute("from sunk order by line").description]
         return Result(summary, [dict(zip(names, row, strict=True)) for row in self.con.fetchall()], sink.writes)
 

@@ -1,20 +1,20 @@
 """Read an undated report: any table, with no declared columns and every cell as text."""
 
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import duckdb
 
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
-from waybill.landing.formats.containers import unpack
+from waybill.landing.formats.containers import check_is_a_table, files_of, unpack
+from waybill.landing.formats.documents import is_document
 from waybill.landing.formats.jsonlines import NOT_JSON_LINES, checked_blocks, is_json
 from waybill.landing.formats.parquet import ParquetFile, refusing_damage
-from waybill.landing.formats.preamble import first_rows
+from waybill.landing.formats.preamble import evenness, first_rows, split_lines, usual_width
 from waybill.landing.formats.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
 from waybill.landing.formats.text import BLANKS, DAMAGE, Text, lines_of, open_text
 from waybill.landing.formats.wording import check_width, shown
@@ -32,11 +32,22 @@ class Table:
 def read_cells(path: Path, scratch: Path) -> Table:
     """Raises FileRefusedError. `scratch` is an empty folder, which the caller removes."""
     content = unpack(path, scratch, limits.REPORT_BYTES)
+    if content.kind == "zip":
+        if len(list(islice(files_of(content.path, scratch / "member", limits.REPORT_BYTES), 2))) > 1:
+            raise FileRefusedError("it is a zip archive of several files. Save each as a report.")
+        (scratch / "inner").mkdir()
+        content = unpack(scratch / "member", scratch / "inner", limits.REPORT_BYTES)
+    if content.kind == "zip":
+        raise FileRefusedError("it is a zip within a zip. Pack the file once.")
+    content.check_is_usable()
     if content.kind == "parquet":
         return _parquet_table(content.path)
     if content.kind == "xlsx":
         return _workbook_table(content.path, scratch)
     text = open_text(content.path, None, "Save it as UTF-8.")
+    check_is_a_table(text)
+    if is_document(text) and ("\n" in text.head or not is_json(text)):
+        raise FileRefusedError(f"it is one JSON document, not JSON Lines. {NOT_JSON_LINES}")
     return _json_table(text) if is_json(text) else _delimited_table(text)
 
 
@@ -61,31 +72,12 @@ def _workbook_table(path: Path, scratch: Path) -> Table:
 def _delimited_table(text: Text) -> Table:
     lines = text.head_lines()
     declared = declared_delimiter(next((line for line in lines if line.strip(BLANKS)), ""))
-    dialect = Dialect(declared or max(DELIMITERS, key=lambda delimiter: _evenness(lines, delimiter)))
-    width = _usual_width(_split(lines, dialect))
+    dialect = Dialect(declared or max(DELIMITERS, key=lambda delimiter: evenness(lines, delimiter)))
+    width = usual_width(split_lines(lines, dialect))
     records = (row for row in RecordReader(text.blocks(), dialect, width) if not is_blank(row.cells))
     if declared:
         next(records)
     return _below_the_titles(records)
-
-
-def _split(lines: list[str], dialect: Dialect) -> list[Record]:
-    return first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
-
-
-def _usual_width(rows: list[Record]) -> int:
-    widths = Counter(len(row.cells) for row in rows)
-    return max(widths, key=lambda width: (widths[width], width), default=1)
-
-
-def _evenness(lines: list[str], delimiter: str) -> tuple[bool, int, bool]:
-    """How well a separator splits the lines. Of two that do equally well, the comma is likelier to be text."""
-    rows = _split(lines, Dialect(delimiter))
-    width = _usual_width(rows)
-    even_rows = sum(len(row.cells) == width and not row.misquoted for row in rows)
-    if width == 1 or not even_rows:
-        return False, int(bool(rows) and len(rows[0].cells) > 1 and not rows[0].misquoted), delimiter == ","
-    return True, even_rows, delimiter != ","
 
 
 def _below_the_titles(records: Iterator[Record]) -> Table:
@@ -103,7 +95,7 @@ def _below_the_titles(records: Iterator[Record]) -> Table:
 def _header_index(rows: list[Record]) -> int:
     """The first row, unless it is clearly a title: a row taken for one is in no version."""
     ends = [len(_without_empty_end(row.cells)) for row in rows]
-    width = min(_usual_width(rows), sorted(ends)[-min(2, len(ends))])
+    width = min(usual_width(rows), sorted(ends)[-min(2, len(ends))])
     index = next(index for index, end in enumerate(ends) if end >= width)
     if not 0 < index <= limits.TITLE_ROWS:
         return 0

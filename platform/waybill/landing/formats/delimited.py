@@ -5,18 +5,29 @@ is split here, and leaves empty rows in its place, so a row's position in DuckDB
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from waybill.core.errors import FileRefusedError
+from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, filled_sql
-from waybill.landing.formats.headers import Header, match_header
+from waybill.landing.formats.headers import Header, fit, match_header, numbered
 from waybill.landing.formats.parts import Parts
-from waybill.landing.formats.preamble import ABOVE_THE_HEADER, Score, first_rows, is_title, likeliest_header
+from waybill.landing.formats.preamble import (
+    ABOVE_THE_HEADER,
+    Score,
+    evenness,
+    header_of,
+    is_title,
+    likeliest_header,
+    split_lines,
+    usual_width,
+)
 from waybill.landing.formats.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
 from waybill.landing.formats.text import BLANKS, Text
-from waybill.landing.formats.wording import EMPTY, shown
+from waybill.landing.formats.wording import EMPTY, check_width, shown
 
 
 @dataclass(frozen=True)
@@ -61,19 +72,19 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             parts.skip(reader.next_line - start)
     wanted = "".join(f", c{cell.position}" for cell in header.cells)
     scans = [f"select line, null{wanted} from ({part}) where {filled_sql(parts.cells)}" for part in parts.selects()]
-    return Grid(
-        select=" union all ".join([spool.select, *scans]),
-        header=header,
-        sample=spool.sample,
-        point_is_usual=delimiter not in ";\t",
-        form={
-            "format": "separated text",
-            "encoding": text.encoding,
-            "separator": "tab" if delimiter == "\t" else shown(delimiter),
-            "header": f"line {layout.header_line}",
-        },
+    form = {
+        "format": "separated text",
+        "encoding": text.encoding,
+        "separator": "tab" if delimiter == "\t" else shown(delimiter),
+        "header": f"line {layout.header_line}" if options.source.header else "none",
+    }
+    grid = spool.grid(header, form, point_is_usual=delimiter not in ";\t")
+    return replace(
+        grid,
+        select=" union all ".join([grid.select, *scans]),
         is_split=len(parts) > 1,
         has_rows_in_order=True,
+        few_rows=None if scans else grid.few_rows,
     )
 
 
@@ -84,7 +95,8 @@ def _fault(row: Record, layout: Layout) -> str:
     if row.misquoted and any(cell.position in row.misquoted and not cell.is_declared for cell in layout.header.cells):
         return ""  # The stray quote is the better reason.
     if len(row.cells) not in layout.widths or (len(row.cells) > width and not is_blank(row.cells[width:])):
-        return f"wrong field count: the row has {len(row.cells)} and the header has {width}"
+        usual = "the header has" if layout.header_line else "the others have"
+        return f"wrong field count: the row has {len(row.cells)} and {usual} {width}"
     return ""
 
 
@@ -92,9 +104,11 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     lines = text.head_lines()
     first = next((line for line in lines if line.strip(BLANKS)), "")
     declared = declared_delimiter(first) or options.source.delimiter
+    if not options.source.header:
+        return _layout_without_a_header(lines, [declared] if declared else DELIMITERS, options)
     best: tuple[Score, int, list[Record], Dialect] | None = None
     for dialect in (Dialect(d, quote) for quote in "\"'" for d in ([declared] if declared else DELIMITERS)):
-        rows = first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
+        rows = split_lines(lines, dialect)
         score, index = likeliest_header(rows, options)
         if rows and (best is None or score[: 3 if dialect.quote == '"' else 2] > best[0]):
             best = (score, index, rows, dialect)
@@ -103,7 +117,7 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     if best is None:
         raise FileRefusedError(EMPTY)
     _, index, rows, dialect = best
-    header = match_header(rows[index].cells, options)
+    header = header_of(rows[index].cells, options)
     titles = [row.cells for row in rows[:index] if is_title(row, header, options)]
 
     # Some exports end only the header, or only the rows, with a separator. A lone long row is another matter: its
@@ -113,6 +127,24 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
     usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
     return Layout(dialect, header, rows[index].line, titles, frozenset({*range(named, width + 1), usual}), usual)
+
+
+def _layout_without_a_header(lines: list[str], delimiters: Sequence[str], options: ReadOptions) -> Layout:
+    """Rows too short to have the source's columns, such as headings and totals, don't count towards the width."""
+    found = []
+    for delimiter in delimiters:
+        rows = split_lines(lines, Dialect(delimiter))
+        fits = {width: fit(numbered(width), options) for width in {min(len(r.cells), limits.COLUMNS + 1) for r in rows}}
+        best = max(fits.values(), default=(False, 0))
+        width = usual_width([row for row in rows if fits[min(len(row.cells), limits.COLUMNS + 1)] == best])
+        found.append((best, evenness(lines, delimiter), delimiter, width, rows))
+    *_, delimiter, width, rows = max(found)
+    if not rows:
+        raise FileRefusedError(EMPTY)
+    header_line = rows[0].line if declared_delimiter(lines[rows[0].line - 1]) else 0
+    check_width(width)
+    header = match_header(numbered(width), options)
+    return Layout(Dialect(delimiter), header, header_line, [], frozenset({width}), width)
 
 
 class BlockChecker:

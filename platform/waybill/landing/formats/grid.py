@@ -16,7 +16,10 @@ from waybill.landing.formats.headers import Cell, Header, header_key
 from waybill.landing.formats.text import BLANKS, DAMAGE
 
 SAMPLE_ROWS = 20
+FEW_ROWS = 300
 LONGEST_CELL = 4_000
+KEPT_CHARACTERS = 64 * 1024
+"""Of a cell. One that is cut to this is still too long, and is quarantined when it is typed."""
 NUMBER_MARK = "e0"
 """Ends an amount that the file stored as a number: `1.234e0` can't be taken for a thousand and more."""
 FLAW = "\ufdd0"
@@ -44,6 +47,8 @@ class Grid:
     """Whether a bare number of days counts from 1904, as in old Macs' workbooks."""
     doubts: dict[str, str] = field(default_factory=dict)
     """Declared columns that can't be read at all, and why."""
+    few_rows: list[tuple[int, list[str]]] | None = None
+    """Every row's line and cells, if there are few and none has a fault."""
 
 
 def marked_sql(number: str) -> str:
@@ -96,7 +101,8 @@ class Spool:
         self._columns = [cell.alias for cell in cells]
         self._file = path.open("w", encoding="utf-8", errors="replace", newline="")
         self._writer = csv.writer(self._file, quoting=csv.QUOTE_ALL, lineterminator="\n")
-        self.sample: list[dict[str, str]] = []
+        self._sample: list[dict[str, str]] = []
+        self._few_rows: list[tuple[int, list[str]]] | None = []
 
     def __enter__(self) -> Self:
         return self
@@ -104,27 +110,30 @@ class Spool:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._file.close()
 
-    def add(self, line: int, values: list[str], fault: str = "", flaws: dict[int, str] | None = None) -> None:
-        """`flaws` says what is wrong with single values, by their index."""
+    def add(self, line: int, values: list[str], fault: str = "", flaws: dict[int, str] | None = None) -> int:
+        """`flaws` says what is wrong with single values, by their index. Gives the characters written."""
         joined = "".join(values)
         if DAMAGE in joined or len(joined) > limits.MIB:
             damaged = [index for index, value in enumerate(values) if DAMAGE in value]
             flaws = (flaws or {}) | dict.fromkeys(damaged, "has a byte that is not text in the file's encoding")
-            # A cell that is still too long is quarantined when it is typed.
-            values = [value.replace(DAMAGE, "\ufffd")[: limits.MIB // 16] for value in values]
+            values = [value.replace(DAMAGE, "\ufffd")[:KEPT_CHARACTERS] for value in values]
         for index, problem in flaws.items() if flaws else ():
             if self._cells[index].is_declared:
                 values[index] = f"{FLAW}it {problem}"
             else:
                 fault = fault or f"{self._cells[index].label} {problem}"
-        if len(self.sample) < SAMPLE_ROWS and not fault:
-            self.sample.append(dict(zip(self._columns, values, strict=True)))
-        self._writer.writerow((line, fault, *values))
+        if len(self._sample) < SAMPLE_ROWS and not fault:
+            self._sample.append(dict(zip(self._columns, values, strict=True)))
+        if self._few_rows is not None:
+            self._few_rows.append((line, values))
+            if fault or len(self._few_rows) > FEW_ROWS:
+                self._few_rows = None
+        return int(self._writer.writerow((line, fault, *values)))
 
-    @property
-    def select(self) -> str:
+    def grid(self, header: Header, form: dict[str, str], point_is_usual: bool) -> Grid:
         columns = {"line": "bigint", "fault": "varchar"} | dict.fromkeys(self._columns, "varchar")
-        return f"select * from {read_csv_sql(self._path, columns)}"
+        select = f"select * from {read_csv_sql(self._path, columns)}"
+        return Grid(select, header, self._sample, point_is_usual, form, few_rows=self._few_rows)
 
 
 class HeaderEchoes:

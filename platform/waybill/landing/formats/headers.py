@@ -28,6 +28,7 @@ class HeaderRefusedError(FileRefusedError):
         self.names = list(names)
         self.needs = needs or {}
         """The `header` or `records` that the file seems to need first."""
+        self.cause = message.partition(" Its columns")[0].partition(" Set ")[0]
 
 
 class Cell(NamedTuple):

@@ -12,14 +12,13 @@ from waybill.core.sqltext import literal
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import NUMBER_MARK, Grid, guarded_sql, sample_of
-from waybill.landing.formats.headers import match_header
+from waybill.landing.formats.headers import Cell, match_header
 from waybill.landing.formats.parts import Parts
 from waybill.landing.formats.text import BLANKS, Text
 from waybill.landing.formats.wording import check_width
 
 COMMENT_LINES = r"(?:(?:#|//|```)[^\r\n]*+\s*+)*+"
 STARTS_AN_OBJECT = re.compile(COMMENT_LINES + r"""\{\s*(?:\}\s*(?:\n|\r|\Z)|"(?:[^"\\\n]|\\.)*"\s*:)""")
-IS_A_DOCUMENT = re.compile(r"""\{[ \t]*[\r\n]|\[\s*(?:\{\s*["}]|\[|\]\s*\Z)""")
 NOT_JSON_LINES = "Export it as JSON Lines, with one whole object to a line."
 
 STRING = rb'"(?:[^"\\\n]++|\\.)*+"?'
@@ -33,8 +32,6 @@ END = b"\x01"
 
 
 def is_json(text: Text) -> bool:
-    if IS_A_DOCUMENT.match(text.head):
-        raise FileRefusedError(f"it is one JSON document, not JSON Lines. {NOT_JSON_LINES}")
     return bool(STARTS_AN_OBJECT.match(text.head))
 
 
@@ -80,7 +77,7 @@ def read_json_lines(con: duckdb.DuckDBPyConnection, text: Text, options: ReadOpt
         flaws = [(f"{count} > 1", "is given twice")] if keys.get(key) else []
         if cell.label in header.positions:
             flaws.append((f"(v{index} like '{{%' or v{index} like '[%')", "is a list or an object"))
-        cells.append(guarded_sql(cell, _text_sql(f"v{index}", cell.is_number), flaws, faults))
+        cells.append(guarded_sql(cell, _text_sql(f"v{index}", cell), flaws, faults))
     found = f"try(json_extract(c0, [{', '.join(map(literal, pointers or ['']))}]))"
     values = "".join(f", found[{index}]::varchar as v{index}" for index in range(1, len(used) + 1))
     select = (
@@ -109,22 +106,23 @@ def _keys(con: duckdb.DuckDBPyConnection, lines: str) -> dict[str, bool]:
     return dict(rows)
 
 
-def _text_sql(value: str, is_number: bool) -> str:
+def _text_sql(value: str, cell: Cell) -> str:
     """The text of a JSON value. pandas writes whole numbers with a gap among them as `7.0`, and the gap as NaN."""
     quoted = f"{value}[{len(QUOTED_NUMBER) + 1}:-2]"
     escaped = (
-        f"case when starts_with({value}, '{QUOTED_NUMBER}') then {_number_sql(quoted, is_number)} "
-        f"else {value} ->> '$' end"
+        f"case when starts_with({value}, '{QUOTED_NUMBER}') then {_number_sql(quoted, cell)} else {value} ->> '$' end"
     )
     return (
         f"""case when {value} like '"%' then """
         f"case when contains({value}, '\\') then {escaped} else nullif({value}[2:-2], '') end "
-        f"when {value} not in ('null', 'NaN') then {_number_sql(value, is_number)} end"
+        f"when {value} not in ('null', 'NaN') then {_number_sql(value, cell)} end"
     )
 
 
-def _number_sql(number: str, is_number: bool) -> str:
-    if is_number:
+def _number_sql(number: str, cell: Cell) -> str:
+    if cell.label.endswith("_id"):
+        return number
+    if cell.is_number:
         has_bare_fraction = f"contains({number}, '.') and not contains({number}, 'e')"
         return f"case when {has_bare_fraction} then {number} || '{NUMBER_MARK}' else {number} end"
     return f"case when {number} like '%.0' then {number}[:-3] else {number} end"

@@ -1,7 +1,8 @@
 """Read Parquet. Its values become text like any other file's, so one set of rules types them."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -24,18 +25,26 @@ class ParquetFile:
 
     def __init__(self, con: duckdb.DuckDBPyConnection, path: Path, limit_bytes: int) -> None:
         file = file_to_read(path)
-        self.names = _top_level_names(con.execute(f"select name, num_children from parquet_schema({file})").fetchall())
+        schema = _top_level(con.execute(f"select name, type, num_children from parquet_schema({file})").fetchall())
+        self.names = [name for name, _ in schema]
+        self._is_utc = [stored == "INT96" for _, stored in schema]
         check_width(len(self.names))
         [(self.row_count, unpacked_bytes)] = con.execute(
             f"""select (select sum(num_rows) from parquet_file_metadata({file})),
-                (select coalesce(sum(total_uncompressed_size), 0) from parquet_metadata({file}))"""
+                (select sum(greatest(total_uncompressed_size, num_values)) from parquet_metadata({file}))"""
         ).fetchall()
         if self.row_count > limits.PARQUET_ROWS:
             raise FileRefusedError(f"it has more rows than the limit of {limits.PARQUET_ROWS:,}. Split it.")
-        check_unpacked_size(unpacked_bytes, unpacked_bytes, limit_bytes)
+        packed_bytes = path.stat().st_size
+        check_unpacked_size(packed_bytes, unpacked_bytes or 0, limit_bytes)
         aliases = ", ".join(f"c{position}" for position in range(len(self.names)))
         self.scan = f"read_parquet({file}, hive_partitioning = false) as file({aliases})"
         self.types = [str(column[1]) for column in con.execute(f"from {self.scan} limit 0").description]
+        # A dictionary stores a text once however many rows have it, so only the rows tell what it unpacks to.
+        lengths = {"VARCHAR": "strlen", "BLOB": "octet_length"}
+        if sums := [f"coalesce(sum({lengths[t]}(c{p})), 0)" for p, t in enumerate(self.types) if t in lengths]:
+            [text_bytes] = con.execute(f"select {', '.join(sums)} from {self.scan}").fetchall()
+            check_unpacked_size(packed_bytes, sum(text_bytes), limit_bytes)
 
     def text_sql(self, position: int) -> str:
         cell, sql_type = f"c{position}", self.types[position]
@@ -47,7 +56,8 @@ class ParquetFile:
             return (
                 f"case when isnan({cell}) then null when {whole} then {cell}::bigint::varchar else {cell}::varchar end"
             )
-        return f"{cell}::varchar"
+        # Spark, Hive and their kin store times as INT96, which has no way to say that they are UTC.
+        return f"{cell}::varchar || 'Z'" if self._is_utc[position] else f"{cell}::varchar"
 
 
 def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions) -> Grid:
@@ -88,17 +98,32 @@ def refusing_damage(con: duckdb.DuckDBPyConnection, path: Path) -> Iterator[None
             con.execute(f"select max(hash(columns(*)::varchar)) from {file.scan}").fetchall()
         except (duckdb.Error, UnicodeError) as error:
             if not isinstance(error, NOT_THE_FILES_FAULT):
-                raise FileRefusedError("its Parquet data is damaged or cut short. Ask for the file again.") from error
+                raise FileRefusedError(_cause(con, path, str(error))) from error
         raise
 
 
-def _top_level_names(schema: list[tuple[str, int | None]]) -> list[str]:
-    """The names as the file has them: DuckDB renames those that differ only in case."""
+def _cause(con: duckdb.DuckDBPyConnection, path: Path, said: str) -> str:
+    is_encrypted = "encrypt" in said.lower().replace(str(path).lower(), "")
+    with suppress(duckdb.Error, UnicodeError):
+        about = f"select encryption_algorithm from parquet_file_metadata({file_to_read(path)})"
+        is_encrypted = is_encrypted or bool(con.execute(about).fetchall()[0][0])
+    if is_encrypted:
+        return "its Parquet data is encrypted. Ask for it without encryption."
+    if lack := re.search(r"[^:\n]*(?:only supported|not supported|unsupported|not implemented)[^:\n]*", said, re.I):
+        return (
+            f"it uses a feature of Parquet that DuckDB lacks: {lack[0].strip()[:200].rstrip('.')}. "
+            "Ask for it with the usual encodings and compression, or as CSV."
+        )
+    return "its Parquet data is damaged or cut short. Ask for the file again."
+
+
+def _top_level(schema: list[tuple[str, str, int | None]]) -> list[tuple[str, str]]:
+    """Each column's name and stored type. DuckDB would rename those that differ only in case."""
     names, nested = [], 0
-    for name, children in schema[1:]:
+    for name, stored, children in schema[1:]:
         if nested:
             nested -= 1
         else:
-            names.append(name)
+            names.append((name, stored))
         nested += children or 0
     return names

@@ -1,14 +1,16 @@
 """Pick the header among the first rows of a sheet or a text file, and judge the rows above it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from waybill.core.columns import DAY, TIME
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.headers import Header, fit
-from waybill.landing.formats.records import Record, is_blank
+from waybill.landing.formats.headers import Header, HeaderRefusedError, fit, header_key, match_header
+from waybill.landing.formats.records import Dialect, Record, RecordReader, is_blank
 from waybill.landing.formats.times import parse_time
+from waybill.landing.formats.wording import remedy
 
 ABOVE_THE_HEADER = "the row stands above the header"
 ROWS_BELOW = 50
@@ -18,6 +20,39 @@ Score = tuple[bool, int, int]
 
 def first_rows(records: Iterable[Record]) -> list[Record]:
     return list(islice((row for row in records if not is_blank(row.cells)), limits.TITLE_ROWS + ROWS_BELOW))
+
+
+def split_lines(lines: list[str], dialect: Dialect) -> list[Record]:
+    return first_rows(RecordReader((f"{line}\n".encode() for line in lines), dialect))
+
+
+def usual_width(rows: list[Record]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def evenness(lines: list[str], delimiter: str) -> tuple[bool, int, bool]:
+    """How well a separator splits the lines. Of two that do equally well, the comma is likelier to be text."""
+    rows = split_lines(lines, Dialect(delimiter))
+    width = usual_width(rows)
+    even_rows = sum(len(row.cells) == width and not row.misquoted for row in rows)
+    if width == 1 or not even_rows:
+        return False, int(bool(rows) and len(rows[0].cells) > 1 and not rows[0].misquoted), delimiter == ","
+    return True, even_rows, delimiter != ","
+
+
+def header_of(cells: Sequence[str], options: ReadOptions) -> Header:
+    """A row with a date in it and no name that the source knows is data, even where `column7` would fit it."""
+    known = (*(column.name for column in options.readable), *options.source.columns.values(), *options.inputs)
+    cells_shown = cells[: limits.COLUMNS + 1]
+    if set(map(header_key, known)).isdisjoint(map(header_key, cells_shown)) and any(
+        any(parse_time(cell)) for cell in cells_shown
+    ):
+        lacks = ", ".join(c.name for c in options.columns if c.required and c.name not in options.computed)
+        advice = remedy('header = false, and columns by number as in "column3",', options)
+        cause = f"it lacks the required columns {lacks}" if lacks else "it lacks a header"
+        raise HeaderRefusedError(f"{cause}: its first row is data, not names. {advice}", cells, {"header": False})
+    return match_header(cells, options)
 
 
 def likeliest_header(rows: Sequence[Record], options: ReadOptions) -> tuple[Score, int]:

@@ -1,29 +1,29 @@
-"""Read one file of a feed: find its form, type its rows, and hand them to the sink."""
+"""Read one delivery of a feed: find the form of its file, or of each file in its zip, and have the rows written."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
-from waybill.core.columns import FILTERED
-from waybill.core.sqltext import literal
-from waybill.landing.formats import spellings
-from waybill.landing.formats.containers import unpack
+from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import file_to_read, literal
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import Content, check_is_a_table, check_unpacked_size, files_of, unpack
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
+from waybill.landing.formats.custom import read_with_reader
 from waybill.landing.formats.delimited import read_delimited
+from waybill.landing.formats.documents import is_document, likeliest_records, read_document
 from waybill.landing.formats.grid import Grid
+from waybill.landing.formats.headers import HeaderRefusedError
 from waybill.landing.formats.jsonlines import is_json, read_json_lines
 from waybill.landing.formats.parquet import read_parquet, refusing_damage
 from waybill.landing.formats.sheets import read_workbook
-from waybill.landing.formats.text import open_text
-from waybill.landing.formats.typed import NOT_PLAIN, TypedQuery
-from waybill.landing.formats.wording import remedy
-
-ANY_ORDER = ("preserve_insertion_order", "false")
-"""DuckDB runs the branches of a union side by side only if it need not keep their order."""
-JOINS_AS_WRITTEN = ("disabled_optimizers", "join_order,build_side_probe_side")
-"""DuckDB can't tell the size of a scan, and would hold the whole file in memory in place of the small lookups."""
+from waybill.landing.formats.text import WESTERN, Text, open_text
+from waybill.landing.formats.wording import remedy, shown, toml_string
+from waybill.landing.formats.writing import check_line, write
+from waybill.landing.formats.x12 import is_x12, read_x12
 
 
 def read_rows(
@@ -37,68 +37,106 @@ def read_rows(
     """Write each data row of the file to the sink once, in no set order, or raise FileRefusedError.
 
     `con` is in autocommit mode, with the time zone UTC. `scratch` is an empty folder, which the caller removes.
+    `project` is the home's folder of that name, where a source's `reader` is.
     """
-    content = unpack(path, scratch)
-    if content.kind == "parquet":
-        with refusing_damage(con, content.path):
-            return _write(con, read_parquet(con, content.path, options), options, sink, scratch)
-    if content.kind == "xlsx":
-        return _write(con, read_workbook(content.path, options, scratch), options, sink, scratch)
-    text = open_text(content.path, options.source.encoding, remedy("encoding", options))
-    grid = read_json_lines(con, text, options, scratch) if is_json(text) else read_delimited(text, options, scratch)
-    return _write(con, grid, options, sink, scratch)
+    content, reader = unpack(path, scratch), Reader(con, options, project)
+    if content.kind == "zip":
+        return reader.read_zip(content.path, path.stat().st_size, sink, scratch)
+    return reader.read_file(content, sink, scratch)
 
 
-def _write(
-    con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path
-) -> ReadSummary:
-    query = TypedQuery(grid, options)
-    found = spellings.Spellings()
-    uses_business_timezone = any(plain.uses_business_timezone for plain in query.plain.values())
-    with _setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
-        if not _wrote_plainly(query, sink):
+@dataclass(frozen=True)
+class Reader:
+    con: duckdb.DuckDBPyConnection
+    options: ReadOptions
+    project: Path | None
+
+    def read_file(self, content: Content, sink: RowSink, scratch: Path, member: str = "") -> ReadSummary:
+        con, options, path = self.con, self.options, content.path
+        if options.source.reader:
+            return write(con, read_with_reader(path, options, scratch, self.project), options, sink, scratch, member)
+        content.check_is_usable()
+        if content.kind == "parquet":
+            with refusing_damage(con, path):
+                return write(con, read_parquet(con, path, options), options, sink, scratch, member)
+        if content.kind == "xlsx":
+            return write(con, read_workbook(path, options, scratch), options, sink, scratch, member)
+        mend = remedy("encoding", options)
+        text = open_text(path, options.source.encoding, mend)
+        grid = self._grid_of(text, scratch)
+        if text.encoding == WESTERN and not options.source.encoding:
+            grid.header.warnings.append(f"it is not Unicode, and was read as Windows-1252, which is a guess. {mend}")
+        return write(con, grid, options, sink, scratch, member)
+
+    def _grid_of(self, text: Text, scratch: Path) -> Grid:
+        options = self.options
+        if is_x12(text):
+            return read_x12(text, options, scratch)
+        check_is_a_table(text)
+        try:
+            if is_document(text) or (options.source.records and is_json(text)):
+                return read_document(text, options, scratch)
+            if is_json(text):
+                return read_json_lines(self.con, text, options, scratch)
+        except HeaderRefusedError as refusal:
+            records = None if options.source.records and refusal.names else likeliest_records(text, options)
+            if not records:
+                raise
+            advice = f"Its rows seem to be in a list. {remedy(f'records = {toml_string(records)}', options)}"
+            raise HeaderRefusedError(f"{refusal.cause} {advice}", refusal.names, {"records": records}) from None
+        return read_delimited(text, options, scratch)
+
+    def read_zip(self, path: Path, packed_bytes: int, sink: RowSink, scratch: Path) -> ReadSummary:
+        """Each file is judged alone, and its lines follow on from those of the one before."""
+        parts: list[ParquetSink] = []
+        summaries: list[tuple[str, ReadSummary]] = []
+        file, unpacked_bytes = scratch / "member", 0
+        # Where the earlier line wins, the later file still has to.
+        for name in files_of(path, file, limits.UNPACKED_BYTES, is_reversed=self.options.source.newest_first):
+            parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet"))
             try:
-                found, lookups = spellings.read_spellings(
-                    con, query.texts_to_read(), query.spelled, grid, options, scratch
-                )
-                with _setting(con, *JOINS_AS_WRITTEN):
-                    sink.write(query.rows(lookups))
-            finally:
-                spellings.drop_tables(con)
-    counts = f"count(*), count(nullif(reason, '{FILTERED}')), count(*) filter (reason = '{FILTERED}')"
-    [(rows_read, rows_quarantined, rows_filtered)] = con.execute(f"select {counts} from {sink.relation}").fetchall()
-    columns = {column: grid.header.names[position] for column, position in grid.header.positions.items()}
-    return ReadSummary(
-        rows_read,
-        rows_quarantined,
-        uses_business_timezone or found.uses_business_timezone,
-        grid.form | found.findings,
-        found.settled,
-        columns,
-        rows_filtered,
-        (*grid.header.warnings, *found.warnings),
-        tuple(grid.header.ignored),
+                with TemporaryDirectory(dir=scratch) as folder:
+                    content = unpack(file, Path(folder))
+                    unpacked_bytes += content.path.stat().st_size
+                    check_unpacked_size(packed_bytes, unpacked_bytes, limits.UNPACKED_BYTES)
+                    if content.kind == "zip":
+                        raise FileRefusedError("it is a zip within a zip. Pack the files once.")
+                    summaries.append((name, self.read_file(content, parts[-1], Path(folder), name)))
+            except FileRefusedError as refusal:
+                refusal.args = (f"in its file {shown(name)}: {refusal}",)
+                raise
+        lengths = [self.con.execute(f"select max(line) from {part.relation}").fetchall()[0][0] or 0 for part in parts]
+        check_line(sum(lengths))
+        files = ", ".join(file_to_read(part.path) for part in parts)
+        line = f"line + {list(accumulate(lengths, initial=0))}[file_index::bigint + 1]"
+        sink.write(f"select * replace ({line} as line) from read_parquet([{files}], hive_partitioning = false)")
+        return _together(summaries)
+
+
+@dataclass(frozen=True)
+class ParquetSink:
+    con: duckdb.DuckDBPyConnection
+    path: Path
+
+    @property
+    def relation(self) -> str:
+        return f"read_parquet({file_to_read(self.path)}, hive_partitioning = false)"
+
+    def write(self, select: str) -> None:
+        self.con.execute(f"copy ({select}) to {literal(str(self.path))} (format parquet)")
+
+
+def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
+    summaries = [summary for _, summary in named]
+    first_to_say = {text: name for name, summary in reversed(named) for text in summary.warnings}
+    count = f"{len(named):,} file{'s' * (len(named) > 1)}"
+    return replace(
+        summaries[0],
+        rows_read=sum(summary.rows_read for summary in summaries),
+        rows_quarantined=sum(summary.rows_quarantined for summary in summaries),
+        rows_filtered=sum(summary.rows_filtered for summary in summaries),
+        used_business_timezone=any(summary.used_business_timezone for summary in summaries),
+        form={"zip": f"{count}, starting with {shown(named[0][0])}"} | summaries[0].form,
+        warnings=tuple(f"in its file {shown(name)}: {text}" for text, name in first_to_say.items())[-20:],
+        ignored=tuple(dict.fromkeys(name for summary in summaries for name in summary.ignored)),
     )
-
-
-def _wrote_plainly(query: TypedQuery, sink: RowSink) -> bool:
-    """Try the single pass, which gives up at the first value that is not plainly spelled."""
-    if not all(plain.fits_sample for plain in query.plain.values()):
-        return False
-    try:
-        sink.write(query.rows(None))
-    except duckdb.Error as error:
-        if NOT_PLAIN not in str(error):
-            raise
-        return False
-    return True
-
-
-@contextmanager
-def _setting(con: duckdb.DuckDBPyConnection, name: str, value: str) -> Iterator[None]:
-    [(before,)] = con.execute(f"select current_setting('{name}')").fetchall()
-    con.execute(f"set {name} = {literal(value)}")
-    try:
-        yield
-    finally:
-        con.execute(f"set {name} = {literal(before)}")

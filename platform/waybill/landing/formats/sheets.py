@@ -1,38 +1,85 @@
 """Read a feed from the one sheet of a workbook that has its columns."""
 
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from waybill.core.columns import DAY, TIME
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.conventions import Witness
 from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, marked
-from waybill.landing.formats.headers import match_header
-from waybill.landing.formats.preamble import ABOVE_THE_HEADER, first_rows, is_title, likeliest_header
+from waybill.landing.formats.headers import fit, match_header, numbered
+from waybill.landing.formats.ids import SHEET_EXACT_BELOW
+from waybill.landing.formats.preamble import ABOVE_THE_HEADER, first_rows, header_of, is_title, likeliest_header
 from waybill.landing.formats.records import Record, is_blank
+from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import EMPTY, remedy, shown
-from waybill.landing.formats.workbook import Sheet, cell_text, open_sheets
+from waybill.landing.formats.workbook import UNCALCULATED, Cell, Sheet, cell_text, open_sheets
 
-EXACT_BELOW = 10**15
+
+@dataclass
+class Dates:
+    """A spreadsheet that opens text of the other order swaps day and month where it can, and leaves the rest."""
+
+    swappable: Witness = field(default_factory=Witness)
+    left_as_text: Witness = field(default_factory=Witness)
+    has_a_late_day: bool = False
+    """A date cell past the 12th can't have been swapped, so the others weren't either."""
+
+    def add(self, cell: Cell, text: str, line: int, is_1904: bool) -> None:
+        if self.has_a_late_day or not text[:1].isdigit():
+            return
+        day_first, month_first = parse_time(text, None, is_1904)
+        if isinstance(cell, str):
+            if (day_first is None) != (month_first is None):
+                self.left_as_text.add(text, line, 1)
+        elif day_first and day_first.wall.day > 12:
+            self.has_a_late_day = True
+        elif day_first and day_first.wall.day != day_first.wall.month:
+            self.swappable.add(str(day_first.wall.date()), line, 1)
+
+    @property
+    def doubt(self) -> str | None:
+        if self.has_a_late_day or not (self.swappable.rows and self.left_as_text.rows):
+            return None
+        return (
+            f"only the days up to 12 are date cells, as {self.swappable.at('row')}, and the rest are text, as "
+            f"{self.left_as_text.at('row')}, so a spreadsheet has probably swapped their day and month"
+        )
 
 
 def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
     sheet, (*above, names) = _choose(open_sheets(path, scratch, options.source.sheet), options)
-    header = match_header(names.cells, options)
+    header = (header_of if options.source.header else match_header)(names.cells, options)
     echoes = HeaderEchoes(header, [row.cells for row in above if is_title(row, header, options)])
+    times = {column.name for column in options.columns if column.sql_type in (TIME, DAY)}
+    times |= {shown(name) for name, setting in options.inputs.items() if setting.partition(".")[2] in times}
+    dates = {wanted: Dates() for wanted in header.cells if wanted.label in times}
     with Spool(scratch / "rows.csv", header.cells) as spool:
         for line, cells in sheet.rows():
             texts = [cell_text(cell) for cell in cells]
             if line == names.line or is_blank(texts) or echoes.include(line, texts):
                 continue
-            fault = ABOVE_THE_HEADER if line < names.line else ""
             values, flaws = [], {}
             for index, wanted in enumerate(header.cells):
                 cell, text = cells[wanted.position], texts[wanted.position]
-                if not isinstance(cell, str) and wanted.label.endswith("_id") and abs(cell) >= EXACT_BELOW:
-                    flaws[index] = "is stored as a number too long to be exact"
-                values.append(marked(text) if wanted.is_number and not isinstance(cell, str) else text)
-            spool.add(line, values, fault, flaws)
-    form = {"format": "xlsx", "sheet": shown(sheet.name), "header": f"row {names.line}"}
-    return Grid(spool.select, header, spool.sample, point_is_usual=False, form=form)
+                if isinstance(cell, float | int):
+                    text = marked(text) if wanted.is_number else text
+                    if wanted.label.endswith("_id") and abs(cell) >= SHEET_EXACT_BELOW:
+                        flaws[index] = "is stored as a number too long to be exact"
+                elif text == UNCALCULATED:
+                    flaws[index] = f'"{text}" is an uncalculated formula; open the workbook in Excel and save it'
+                values.append(text)
+            for wanted, seen in dates.items():
+                seen.add(cells[wanted.position], texts[wanted.position], line, sheet.is_1904)
+            spool.add(line, values, ABOVE_THE_HEADER if line < names.line else "", flaws)
+    doubts = {wanted: doubt for wanted, seen in dates.items() if (doubt := seen.doubt)}
+    for wanted, doubt in doubts.items():
+        if not wanted.is_declared:
+            raise FileRefusedError(f"in {wanted.label}, {doubt}. Ask for the file as it was before Excel opened it.")
+    form = {"format": "xlsx", "sheet": shown(sheet.name), "header": f"row {names.line}" if names.line else "none"}
+    grid = spool.grid(header, form, point_is_usual=False)
+    return replace(grid, is_1904=sheet.is_1904, doubts={wanted.label: doubt for wanted, doubt in doubts.items()})
 
 
 def _choose(sheets: list[Sheet], options: ReadOptions) -> tuple[Sheet, list[Record]]:
@@ -41,7 +88,11 @@ def _choose(sheets: list[Sheet], options: ReadOptions) -> tuple[Sheet, list[Reco
         raise FileRefusedError(f"it has no sheet named {shown(options.source.sheet)}. {remedy('sheet', options)}")
     found = []
     for sheet in sheets:
-        if rows := first_rows(sheet.records()):
+        rows = first_rows(sheet.records())
+        if rows and not options.source.header:
+            names = Record(0, numbered(len(rows[0].cells)))
+            found.append(((*fit(names.cells, options), 0), True, sheet, [names]))
+        elif rows:
             score, index = likeliest_header(rows, options)
             found.append((score, len(rows) > index + 1, sheet, rows[: index + 1]))
     if not found:

@@ -1,13 +1,11 @@
 """Open an xlsx workbook, and give its sheets as rows of cells."""
 
-import errno
 import json
 import re
 import signal
 import subprocess
 import sys
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,17 +13,22 @@ from typing import IO
 
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits, workbook_worker
-from waybill.landing.formats.containers import USABLE_FORMATS, check_unpacked_size
+from waybill.landing.formats.containers import check_unpacked_size, open_zip, part_name
 from waybill.landing.formats.records import Record
 
-Cell = str | float | bool
+Cell = str | float | bool | list[str]
+"""A date or a time is its ISO text in a list."""
 
 DAMAGED = "its workbook is damaged or cut short. Ask for the file again."
 ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=)["']e["']""")
-UNCALCULATED_CELL = re.compile(
-    rb"""<c((?:\s+(?!t=)[\w:]+="[^"]*")*)(?:\s+t="n")?((?:\s+(?!t=)[\w:]+="[^"]*")*)>"""
-    rb"""<f\b[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>"""
+FORMULA_CELL = re.compile(
+    rb"<(?P<space>(?:\w+:)?)c(?P<attributes>\s[^<>]*)?(?<!/)>\s*<(?P=space)f\b[^<>]*(?:/>|>[^<]*</(?P=space)f>)\s*"
+    rb"(?:(?P<stored><(?P=space)v\b[^<>]*(?:/>|>(?P<value>[^<]*)</(?P=space)v>))\s*)?</(?P=space)c>"
 )
+CELL_TYPE = re.compile(rb"""\st=["'](\w+)["']""")
+ASKS_TO_BE_CALCULATED = re.compile(rb"""\b(?:fullCalcOnLoad=["'](?:1|true)|calc(?:OnSave|Completed)=["'](?:0|false))""")
+COUNTS_FROM_1904 = re.compile(rb"""\bdate1904=["'](?:1|true)""")
+UNCALCULATED = "#UNCALCULATED"
 CELL_END = re.compile(rb".*</(?:\w+:)?(?:c|si)>", re.S)
 
 
@@ -33,9 +36,10 @@ CELL_END = re.compile(rb".*</(?:\w+:)?(?:c|si)>", re.S)
 class Sheet:
     name: str
     path: Path
+    is_1904: bool
 
     def rows(self) -> Iterator[tuple[int, list[Cell]]]:
-        """The rows that are not empty, with their numbers. Dates and times are ISO text."""
+        """The rows that are not empty, with their numbers."""
         with self.path.open(encoding="ascii") as file:
             yield from map(json.loads, file)
 
@@ -47,13 +51,13 @@ def cell_text(cell: Cell) -> str:
     """A number has the 15 digits that Excel keeps."""
     if isinstance(cell, bool):
         return str(cell).lower()
-    return cell if isinstance(cell, str) else f"{cell:.15g}"
+    return cell if isinstance(cell, str) else cell[0] if isinstance(cell, list) else f"{cell:.15g}"
 
 
 def open_sheets(path: Path, scratch: Path, wanted: str | None = None) -> list[Sheet]:
     """The sheet of that name, or else every visible one."""
     book = scratch / "book.xlsx"
-    _repack(path, book)
+    is_1904 = _repack(path, book)
     arguments = [book, (wanted or "").replace("\0", ""), limits.SHEET_CELLS, limits.WORKBOOK_MEMORY_BYTES]
     command = [sys.executable, "-P", workbook_worker.__file__, *map(str, arguments)]
     with (
@@ -61,7 +65,7 @@ def open_sheets(path: Path, scratch: Path, wanted: str | None = None) -> list[Sh
         subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as worker,
     ):
         assert worker.stdout
-        sheets = _store(worker.stdout, scratch)
+        sheets = _store(worker.stdout, scratch, is_1904)
     if worker.returncode == workbook_worker.UNREADABLE:
         raise FileRefusedError(DAMAGED)
     if worker.returncode in (workbook_worker.TOO_LARGE, -signal.SIGABRT):
@@ -76,12 +80,12 @@ def open_sheets(path: Path, scratch: Path, wanted: str | None = None) -> list[Sh
     return sheets
 
 
-def _store(output: IO[bytes], scratch: Path) -> list[Sheet]:
+def _store(output: IO[bytes], scratch: Path, is_1904: bool) -> list[Sheet]:
     sheets: list[Sheet] = []
     size = 0
     line = output.readline()
     while line.endswith(b"\n"):
-        sheets.append(Sheet(json.loads(line), scratch / f"sheet-{len(sheets)}"))
+        sheets.append(Sheet(json.loads(line), scratch / f"sheet-{len(sheets)}", is_1904))
         with sheets[-1].path.open("wb") as file:
             while (line := output.readline()).startswith(b"["):
                 size += file.write(line)
@@ -89,31 +93,21 @@ def _store(output: IO[bytes], scratch: Path) -> list[Sheet]:
     return sheets
 
 
-def _repack(path: Path, target: Path) -> None:
-    """Copy the workbook, within the limits, with its error cells as text: calamine would give them as empty."""
-    try:
-        with zipfile.ZipFile(path) as source, zipfile.ZipFile(target, "w") as copy:
-            members = {member.filename: member for member in source.infolist()}
-            if "xl/workbook.xml" not in map(str.lower, members):
-                raise FileRefusedError(f"it is {_other_kind(set(members))}. {USABLE_FORMATS}")
-            unpacked_bytes = sum(member.file_size for member in members.values())
-            check_unpacked_size(path.stat().st_size, unpacked_bytes, limits.WORKBOOK_BYTES)
-            for name, member in members.items():
-                if name.lower().endswith((".xml", ".rels")):
-                    with source.open(member) as reader, copy.open(name, "w") as writer:
-                        writer.writelines(map(_with_errors_as_text, _whole_cells(reader)))
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError):
-        raise FileRefusedError(DAMAGED) from None
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, None):  # A damaged index points outside the file. A full disk is not that.
-            raise
-        raise FileRefusedError(DAMAGED) from None
-
-
-def _other_kind(names: set[str]) -> str:
-    if "xl/workbook.bin" in names:
-        return "a binary Excel workbook (xlsb)"
-    return "an OpenDocument file" if {"mimetype", "content.xml"} <= names else "a zip archive, not an xlsx workbook"
+def _repack(path: Path, target: Path) -> bool:
+    """Copy the workbook, within the limits, with errors as text: calamine would give them as empty. Is it from 1904?"""
+    with open_zip(path, "workbook") as source, zipfile.ZipFile(target, "w") as copy:
+        members = {part_name(member): member for member in source.infolist()}
+        unpacked_bytes = sum(member.file_size for member in members.values())
+        check_unpacked_size(path.stat().st_size, unpacked_bytes, limits.WORKBOOK_BYTES)
+        with source.open(next(member for name, member in members.items() if name.lower() == "xl/workbook.xml")) as part:
+            about = part.read(16 * limits.MIB)
+        is_stale = bool(ASKS_TO_BE_CALCULATED.search(about))
+        for name, member in members.items():
+            if name.lower().endswith((".xml", ".rels")):
+                with source.open(member) as reader, copy.open(name, "w") as writer:
+                    pieces = (_with_errors_as_text(xml, is_stale) for xml in _whole_cells(reader))
+                    writer.writelines(xml.replace(b"\\", b"/") if name.endswith(".rels") else xml for xml in pieces)
+    return bool(COUNTS_FROM_1904.search(about))
 
 
 def _whole_cells(reader: IO[bytes]) -> Iterator[bytes]:
@@ -126,7 +120,17 @@ def _whole_cells(reader: IO[bytes]) -> Iterator[bytes]:
     yield rest
 
 
-def _with_errors_as_text(xml: bytes) -> bytes:
+def _with_errors_as_text(xml: bytes, is_stale: bool) -> bytes:
+    """A program that doesn't calculate leaves no result, or leaves 0 and asks for the workbook to be calculated."""
+
+    def mended(cell: re.Match[bytes]) -> bytes:
+        attributes, value = cell["attributes"] or b"", (cell["value"] or b"").strip()
+        is_empty_text = bool(cell["stored"]) and CELL_TYPE.findall(attributes) == [b"str"]
+        if (value or is_empty_text) and not (is_stale and value in (b"", b"0", b"0.0")):
+            return cell[0]
+        text = b'<:c%s t="str"><:v>%s</:v></:c>'.replace(b":", cell["space"])
+        return text % (CELL_TYPE.sub(b"", attributes), UNCALCULATED.encode())
+
     if b'"e"' in xml or b"'e'" in xml:
         xml = ERROR_CELL.sub(rb'\1"str"', xml)
-    return UNCALCULATED_CELL.sub(rb'<c\1\2 t="str"><v>#UNCALCULATED</v></c>', xml) if b"<f" in xml else xml
+    return FORMULA_CELL.sub(mended, xml) if b"<f" in xml or b":f" in xml else xml

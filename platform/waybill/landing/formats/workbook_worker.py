@@ -21,7 +21,7 @@ def cap_memory(memory_bytes: int) -> None:
 
 
 def dump(path: Path, wanted: str, most_cells: int) -> int:
-    """Print each sheet's name, then its filled rows as `[row number, cells]`."""
+    """Print each sheet's name, then its filled rows as `[row number, cells]`. A date or time is a list of one text."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -34,9 +34,10 @@ def dump(path: Path, wanted: str, most_cells: int) -> int:
             sheet = book.get_sheet_by_name(about.name)
             if sheet.height * sheet.width > most_cells:
                 return TOO_LARGE
+            margin = [""] * (sheet.start[1] if sheet.start else 0)  # So that column A is the first.
             for number, row in enumerate(sheet.iter_rows() if sheet.height else (), 1):
                 if row.count("") < len(row):
-                    print(json.dumps([number, row], default=str))
+                    print(json.dumps([number, margin + row], default=lambda time: [str(time)]))
     except MemoryError:
         return TOO_LARGE
     except BaseException as error:

@@ -1,0 +1,111 @@
+"""Type a grid's rows, by the quickest way that fits it, and hand them to the sink."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import duckdb
+
+from waybill.core.columns import FILTERED
+from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import literal
+from waybill.landing.formats import limits, spellings
+from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
+from waybill.landing.formats.grid import Grid
+from waybill.landing.formats.lookalikes import lookalikes
+from waybill.landing.formats.small import write_small
+from waybill.landing.formats.typed import NOT_PLAIN, TypedQuery
+from waybill.landing.formats.wording import remedy, shown
+
+ANY_ORDER = ("preserve_insertion_order", "false")
+"""DuckDB runs the branches of a union side by side only if it need not keep their order."""
+JOINS_AS_WRITTEN = ("disabled_optimizers", "join_order,build_side_probe_side")
+"""DuckDB can't tell the size of a scan, and would hold the whole file in memory in place of the small lookups."""
+MOST_LOOKALIKES = 8
+
+
+def write(
+    con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path, member: str = ""
+) -> ReadSummary:
+    """`member` is the file's name in its zip."""
+    if found := write_small(grid, options, sink, scratch):
+        read, quarantined, filtered = len(grid.few_rows or ()), 0, 0
+    else:
+        try:
+            found = _write_typed(con, grid, options, sink, scratch, member)
+        except (duckdb.NotImplementedException, duckdb.BinderException) as error:  # What `try` doesn't catch.
+            if not (options.source.expressions or options.source.where):
+                raise
+            cause = shown(str(error).partition("\n")[0].partition(": ")[2])
+            raise FileRefusedError(
+                f"an expression failed: {cause}. {remedy('expressions or where', options)}"
+            ) from None
+        counts = f"count(*), count(nullif(reason, '{FILTERED}')), count(*) filter (reason = '{FILTERED}'), max(line)"
+        [(read, quarantined, filtered, last)] = con.execute(f"select {counts} from {sink.relation}").fetchall()
+        check_line(last or 0)
+    header = grid.header
+    warnings = [*header.warnings, *list(lookalikes(grid, options))[:MOST_LOOKALIKES], *found.warnings]
+    if read and filtered == read:
+        warnings.append(f"every row was filtered out. If that is wrong: {remedy('where', options)}")
+    return ReadSummary(
+        read,
+        quarantined,
+        found.uses_business_timezone,
+        grid.form | found.findings,
+        found.settled,
+        {column: header.names[position] for column, position in header.positions.items()},
+        filtered,
+        tuple(warnings),
+        tuple(header.ignored),
+    )
+
+
+def check_line(line: int) -> None:
+    if line > limits.LINES:
+        raise FileRefusedError(f"it has more lines than the limit of {limits.LINES:,}. Split it.")
+
+
+def _write_typed(
+    con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path, member: str
+) -> spellings.Spellings:
+    query = TypedQuery(grid, options)
+    found = spellings.Spellings()
+
+    def placed(select: str) -> str:
+        """Where `line` is not simply the file's line, a reason says where its row is."""
+        if grid.unit == "line" and not member:
+            return select
+        place = f"{literal(f' ({shown(member)}, {grid.unit} ' if member else f' ({grid.unit} ')} || line || ')'"
+        return f"select * replace (if(reason = '{FILTERED}', reason, reason || {place}) as reason) from ({select})"
+
+    def wrote_plainly() -> bool:
+        """Try the single pass, which gives up at the first value that is not plainly spelled."""
+        try:
+            sink.write(placed(query.rows(None)))
+        except duckdb.Error as error:
+            if NOT_PLAIN not in str(error):
+                raise
+            return False
+        return True
+
+    with _setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
+        if not (all(plain.fits_sample for plain in query.plain.values()) and wrote_plainly()):
+            try:
+                texts = query.texts_to_read()
+                found, lookups = spellings.read_spellings(con, texts, query.spelled, grid, options, scratch)
+                with _setting(con, *JOINS_AS_WRITTEN):
+                    sink.write(placed(query.rows(lookups)))
+            finally:
+                spellings.drop_tables(con)
+    found.uses_business_timezone |= any(plain.uses_business_timezone for plain in query.plain.values())
+    return found
+
+
+@contextmanager
+def _setting(con: duckdb.DuckDBPyConnection, name: str, value: str) -> Iterator[None]:
+    [(before,)] = con.execute(f"select current_setting('{name}')").fetchall()
+    con.execute(f"set {name} = {literal(value)}")
+    try:
+        yield
+    finally:
+        con.execute(f"set {name} = {literal(before)}")
