@@ -1,9 +1,11 @@
 """The carrier dimension, from files to the point-in-time join."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from support.homes import carrier, delivered
 
+ALWAYS = "1900-01-01 00:00:00"
 NAMED_FACTS = """
     select shipment_id, carrier_name from fct_shipments inner join dim_carrier using (carrier_key) order by all
 """
@@ -47,3 +49,35 @@ def test_history_mode_rekeys_just_the_facts_that_a_back_dated_version_covers(hom
         "select distinct shipment_id, cause, path from shipment_changes inner join deliveries using (delivery_id) "
         "where version = 2"
     ) == [("on", "carrier_change", "carriers/history.csv")]
+
+
+def ranges(home, columns="carrier_name, is_deleted"):
+    return home.rows(
+        f"select carrier_id, {columns}, cast(effective_start as varchar) from dim_carrier "
+        "where carrier_id is not null order by carrier_id, effective_start"
+    )
+
+
+def test_fivetrans_ways_of_deleting_from_files_to_the_dimension(home):
+    home.deliver(
+        "carriers/history.csv",
+        "carrier_id,carrier_name,_fivetran_start,_fivetran_end,_fivetran_active,_fivetran_synced\n"
+        "GONE,Gone,2026-01-01T00:00:00Z,2026-02-10T00:00:00Z,false,2026-02-10T01:00:00Z\n",
+    )
+    home.deliver(
+        "carriers/keyless.csv",
+        "carrier_id,carrier_name,_fivetran_deleted,_fivetran_synced,_fivetran_id\n"
+        "KEYLESS,Old,true,2026-02-10T07:15:29.566Z,aaa\nKEYLESS,New,false,2026-02-10T07:15:29.560Z,bbb\n",
+    )
+    live = carrier("FLIP", "Flip", synced="2026-02-01 00:00")
+    home.night("2026-03-02", carriers=[live])
+    assert home.night("2026-03-03", carriers=[replace(live, _fivetran_deleted=True)]).outcome == "unchanged"
+
+    home.run("2026-03-03 02:01")
+    assert ranges(home) == [
+        ("FLIP", "Flip", False, ALWAYS),
+        ("FLIP", "Flip", True, "2026-03-03 01:00:00"),
+        ("GONE", "Gone", False, ALWAYS),
+        ("GONE", "Gone", True, "2026-02-10 00:00:00"),
+        ("KEYLESS", "New", False, ALWAYS),
+    ]

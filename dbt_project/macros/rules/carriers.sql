@@ -24,3 +24,32 @@
 {% macro joined_carrier_key(event, version) -%}
     coalesce({{ version }}.carrier_key, {{ carrier_key(event ~ '.carrier_id', start_of_time()) }})
 {%- endmacro %}
+
+
+{#-
+    The Type 2 attributes, Waybill's own and then those that the home declares, as a list of quoted names. A model that
+    works on them gives the declared ones a prefix, so that none can clash with a name of its own.
+-#}
+{% macro carrier_attributes(prefix='') %}
+    {% set names = [] %}
+    {% for name in ['carrier_name', 'service_level', 'is_deleted'] %}
+        {% do names.append(adapter.quote(name)) %}
+    {% endfor %}
+    {{ return(names + declared_carrier_attributes(prefix)) }}
+{% endmacro %}
+
+
+{% macro declared_carrier_attributes(prefix='') %}
+    {% set names = [] %}
+    {% for name in this_run().columns.carriers %}
+        {% do names.append(adapter.quote(prefix ~ name)) %}
+    {% endfor %}
+    {{ return(names) }}
+{% endmacro %}
+
+
+{% macro differs_from_row_before(columns, window) -%}
+    ({% for column in columns %}
+        {{ 'or ' if not loop.first }}{{ column }} is distinct from lag({{ column }}) over {{ window }}
+    {%- endfor %})
+{%- endmacro %}
