@@ -43,6 +43,15 @@ def play(*steps, **settings):
     return oracle
 
 
+def only(facts, key=S1):
+    [fact] = [fact for fact in facts if fact[:2] == key]
+    return fact
+
+
+def revenues(oracle):
+    return [fact.revenue for fact in sorted(oracle.facts(), key=lambda fact: fact.event_timestamp)]
+
+
 def causes(oracle):
     return {key: cause for _, key, _, _, cause in oracle.changes(oracle.version)}
 
@@ -60,7 +69,7 @@ def test_the_winner_has_the_greatest_stamp_then_the_later_path_then_the_later_li
         File("events/c.csv", (event(revenue="4", updated_at=at("03-01 19:00")),)),
     )
     oracle = play(Night(at("03-02 01:00"), files))
-    assert oracle.facts()[S1].revenue == 3
+    assert only(oracle.facts()).revenue == 3
     assert oracle.fates() == {"current": 2, "superseded": 4}
 
 
@@ -73,7 +82,7 @@ def test_a_void_beats_older_rows_that_come_later_and_a_return_is_a_correction():
     assert (oracle.version, causes(oracle), oracle.dim_carrier()) == (2, {S1: "void"}, {BLANK_MEMBER})
     oracle.apply(night("03-05 01:00", "events/4.csv", event(revenue="11")))
     assert causes(oracle) == {S1: "correction"}
-    assert oracle.published_facts()[S1].restated_at == at("03-05 01:00")
+    assert only(oracle.published_facts()).restated_at == at("03-05 01:00")
 
 
 def test_a_resent_row_undoes_its_correction_unless_its_source_says_otherwise():
@@ -83,11 +92,11 @@ def test_a_resent_row_undoes_its_correction_unless_its_source_says_otherwise():
         night("03-04 01:00", "events/acme/copy.csv", event()),
     )
     resent = night("03-05 01:00", "events/acme/3.csv", event(), event("S2"))
-    assert play(*steps).facts()[S1].revenue == 11
-    assert play(*steps, resent).facts()[S1].revenue == 10
-    assert play(*steps, resent, resent_sources=("acme",)).facts()[S1].revenue == 11
+    assert only(play(*steps).facts()).revenue == 11
+    assert only(play(*steps, resent).facts()).revenue == 10
+    assert only(play(*steps, resent, resent_sources=("acme",)).facts()).revenue == 11
     withdrawal = Withdraw(at("03-05 02:00"), "events/acme/1.csv")
-    assert play(*steps, resent, withdrawal, resent_sources=("acme",)).facts()[S1].revenue == 10
+    assert only(play(*steps, resent, withdrawal, resent_sources=("acme",)).facts()).revenue == 10
 
 
 def test_dates_and_quarantine_follow_the_business_zone():
@@ -106,7 +115,7 @@ def test_dates_and_quarantine_follow_the_business_zone():
         billable_events=("delivered",),
     )
     assert oracle.quarantined() == {("events/1.csv", 3), ("events/1.csv", 4), ("events/1.csv", 6)}
-    assert {key: (fact.event_date, fact.revenue) for key, fact in oracle.facts().items()} == {
+    assert {fact.key: (fact.event_date, fact.revenue) for fact in oracle.facts()} == {
         S1: (date(2026, 3, 1), 10),
         ("S3", "picked_up"): (date(2026, 3, 3), None),
         ("S5", "delivered"): (date(2026, 3, 1), Decimal("-0.0001")),
@@ -158,7 +167,7 @@ def test_a_pause_publishes_only_the_net_difference():
 
 def test_withdrawing_and_restoring_are_both_withdrawals():
     oracle = play(night("03-02 01:00", "events/1.csv", event()), Withdraw(at("03-02 09:00"), "events/1.csv"))
-    assert (oracle.facts(), oracle.fates(), causes(oracle)) == ({}, {"withdrawn": 1}, {S1: "withdrawal"})
+    assert (oracle.facts(), oracle.fates(), causes(oracle)) == (set(), {"withdrawn": 1}, {S1: "withdrawal"})
     oracle.apply(Restore(at("03-02 10:00"), "events/1.csv"))
     assert oracle.changes(3) == Counter([(1, S1, date(2026, 3, 1), "ACME", "withdrawal")])
 
@@ -175,3 +184,32 @@ def test_changes_to_a_closed_month_and_those_before_it_go_to_the_first_open_one(
         ("2026-03", date(2026, 3, 1), "B", False): (10, 0),
         ("2026-03", date(2026, 1, 20), "ACME", True): (7, 0),
     }
+
+
+def test_each_time_of_a_repeating_event_is_a_fact_that_only_a_row_of_that_time_corrects():
+    scans = event(when="03-01 08:00", revenue="1"), event(revenue="2"), event(revenue="2")
+    oracle = play(night("03-02 01:00", "events/1.csv", *scans), repeating_events=("delivered",))
+    assert revenues(oracle) == [1, 2]
+    oracle.apply(night("03-03 01:00", "events/2.csv", event(is_void=True), event(when="03-01 08:00:01", revenue="3")))
+    assert revenues(oracle) == [1, 3]
+    assert {(sign, cause) for sign, *_, cause in oracle.changes(2)} == {(-1, "void"), (1, "late")}
+
+
+def test_a_row_between_two_parcels_of_an_id_makes_them_one_until_it_is_withdrawn():
+    parcels = event(when="03-01 12:00", revenue="1"), event(when="03-21 12:00", revenue="2")
+    oracle = play(night("03-22", "events/1.csv", *parcels), id_reuse_days=10)
+    assert revenues(oracle) == [1, 2]
+    oracle.apply(night("03-23", "events/2.csv", event(when="03-11 12:00", is_void=True, updated_at=at("03-12"))))
+    assert (revenues(oracle), causes(oracle)) == ([2], {S1: "correction"})
+    oracle.apply(Withdraw(at("03-24"), "events/2.csv"))
+    assert (revenues(oracle), causes(oracle)) == ([1, 2], {S1: "withdrawal"})
+
+
+def test_a_lower_priority_loses_whatever_its_time_and_newest_first_turns_the_lines_round():
+    steps = (
+        night("03-02", "events/own/1.csv", event(revenue="1"), event(revenue="2")),
+        night("03-03", "events/tracker/1.csv", event(revenue="3")),
+    )
+    assert revenues(play(*steps)) == [3]
+    assert revenues(play(*steps, priorities=(("tracker", -1),))) == [2]
+    assert revenues(play(*steps, priorities=(("tracker", -1),), newest_first_sources=("own",))) == [1]

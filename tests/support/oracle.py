@@ -1,11 +1,11 @@
 """A plain-Python model of a home: what its tables must hold after each step of a history.
 
 It shares no logic with the product, and computes everything again from all delivered rows.
-A key is (shipment_id, event_type).
+A key is (shipment_id, event_type), and has a fact for each of its stretches that a void did not win.
 """
 
-from collections import Counter, defaultdict
-from datetime import date, datetime, timedelta
+from collections import Counter, defaultdict, namedtuple
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -23,22 +23,12 @@ from waybill.trials.synthetic.histories import (
     Withdraw,
 )
 
-
-class PublishedFact(NamedTuple):
-    event_timestamp: datetime
-    event_date: date
-    carrier_id: str | None
-    carrier_start: datetime
-    hub_id: str | None
-    revenue: Decimal | None
-    carrier_cost: Decimal | None
-    restated_at: datetime | None
+PublishedFact = namedtuple("PublishedFact", [*Fact._fields, "restated_at"])
 
 
 class _Change(NamedTuple):
     version: int
     sign: int
-    key: tuple[str, str]
     fact: Fact
     cause: str
     period: str
@@ -56,8 +46,9 @@ class Oracle:
         self._withdrawn = set()
         self._latest_run = None
         self._settled = 0  # how many deliveries had landed by the last run that was not held
+        self._withdrawn_when_settled = set()
         self._published_at = None
-        self._published_facts = {}
+        self._published_facts = set()
         self._published_dim = {BLANK_MEMBER}
         self._restated_at = {}
         self._changes = []
@@ -83,21 +74,17 @@ class Oracle:
         self._latest_run = step.now
         if not self.paused:
             self._publish(step.now)
-            self._settled = len(self._deliveries)
+            self._settled, self._withdrawn_when_settled = len(self._deliveries), set(self._withdrawn)
 
     # Fresh computations, which take no notice of a pause.
 
     def facts(self):
         members = self.dim_carrier()
-        return {
-            key: rules.fact(line.row, members, self.settings)
-            for key, line in self._winners().items()
-            if not line.row.is_void
-        }
+        return {rules.fact(line.row, members, self.settings) for line in self._winners() if not line.row.is_void}
 
     def dim_carrier(self):
         recorded = rules.recorded_members(self._live(CarrierRow), self._latest_run, self.settings)
-        return rules.dimension(recorded, self._winners().values())
+        return rules.dimension(recorded, self._winners())
 
     def deliveries(self):
         """(path, status) in landing order."""
@@ -112,7 +99,7 @@ class Oracle:
 
     def fates(self):
         """How many event rows have each fate. Only a winner is `void`: a void row that lost is superseded."""
-        winners = set(self._winners().values())
+        winners = set(self._winners())
         fates = Counter("quarantined" for line in self._unusable if isinstance(line.row, EventRow))
         for line in self._lines:
             if not isinstance(line.row, EventRow):
@@ -128,7 +115,7 @@ class Oracle:
     # What readers see.
 
     def published_facts(self):
-        return {key: PublishedFact(*fact, self._restated_at[key]) for key, fact in self._published_facts.items()}
+        return Counter(PublishedFact(*fact, self._restated_at[fact]) for fact in self._published_facts)
 
     def published_dim(self):
         return set(self._published_dim)
@@ -136,7 +123,7 @@ class Oracle:
     def changes(self, version):
         """A multiset of (sign, key, event_date, carrier_id, cause)."""
         return Counter(
-            (change.sign, change.key, change.fact.event_date, change.fact.carrier_id, change.cause)
+            (change.sign, change.fact.key, change.fact.event_date, change.fact.carrier_id, change.cause)
             for change in self._changes
             if change.version == version
         )
@@ -161,8 +148,11 @@ class Oracle:
             rivals = [earlier for earlier in self._deliveries if earlier.source == file.source]
         if file.to_csv() in [rival.to_csv() for rival in rivals]:
             return
+        priority = dict(self.settings.priorities).get(file.source, 0)
+        is_newest_first = file.source in self.settings.newest_first_sources
         for number, row in enumerate(file.rows, start=2):
-            line = Line(len(self._deliveries), number, file.path, file.source, now, rules.cleaned(row))
+            row = rules.cleaned(row, self.settings)
+            line = Line(len(self._deliveries), number, file.path, file.source, now, row, priority, is_newest_first)
             (self._unusable if rules.is_unusable(line, self.settings) else self._lines).append(line)
         self._deliveries.append(file)
 
@@ -173,37 +163,57 @@ class Oracle:
     def _live(self, kind):
         return [line for line in self._lines if isinstance(line.row, kind) and line.delivery not in self._withdrawn]
 
+    def _stretches(self):
+        return rules.stretches(self._live(EventRow), self.settings)
+
     def _winners(self):
-        return rules.winners(self._live(EventRow), self.settings)
+        return [rules.winner(stretch, self.settings) for own in self._stretches().values() for stretch in own]
 
     def _publish(self, now):
         facts, members = self.facts(), self.dim_carrier()
         if facts == self._published_facts and members == self._published_dim:
             return
-        winners = self._winners()
-        known = {line.key for line in self._live(EventRow) if line.delivery < self._settled and not line.row.is_void}
-        for key in facts.keys() | self._published_facts.keys():
-            old, new = self._published_facts.get(key), facts.get(key)
-            if old == new:
-                continue
-            cause = self._cause(old, new, winners.get(key), key in known)
-            self._restated_at[key] = None if cause == "new" else now
-            for sign, fact in ((-1, old), (1, new)):
-                if fact:
-                    period = max(f"{fact.event_date:%Y-%m}", self._first_open_month)
-                    self._changes.append(_Change(self.version + 1, sign, key, fact, cause, period))
+        stretches = self._stretches()
+        for sign, changed in ((-1, self._published_facts - facts), (1, facts - self._published_facts)):
+            for fact in changed:
+                cause = self._cause(fact, stretches[fact.key], members) if self.version else "new"
+                period = max(f"{fact.event_date:%Y-%m}", self._first_open_month)
+                self._changes.append(_Change(self.version + 1, sign, fact, cause, period))
+                self._restated_at[fact] = None if cause == "new" else now
         self.version += 1
         self._published_facts, self._published_dim, self._published_at = facts, members, now
 
-    def _cause(self, old, new, winner, known_before):
-        if self.version == 0:
-            return "new"
-        if old and new and old._replace(carrier_start=new.carrier_start) == new:
-            return "carrier_change"
-        if winner is None or winner.delivery < self._settled:
+    def _stretch_of(self, fact, stretches):
+        """The nearest in time, if that is within the gap."""
+
+        def distance(stretch):
+            return min(abs(line.row.event_timestamp - fact.event_timestamp) for line in stretch)
+
+        near = [stretch for stretch in stretches if distance(stretch) <= rules.gap(fact.event_type, self.settings)]
+        return min(near, key=distance, default=None)
+
+    def _cause(self, fact, stretches, members):
+        """All the facts that come or go in one stretch have one cause."""
+        if not (stretch := self._stretch_of(fact, stretches)):
             return "withdrawal"
-        if winner.row.is_void:
+        winner = rules.winner(stretch, self.settings)
+        old = [
+            old for old in self._published_facts if old.key == fact.key and self._stretch_of(old, stretches) is stretch
+        ]
+        new = None if winner.row.is_void else rules.fact(winner.row, members, self.settings)
+        if new and any(one != new == one._replace(carrier_start=new.carrier_start) for one in old):
+            return "carrier_change"
+        taken_out_or_put_back = self._withdrawn ^ self._withdrawn_when_settled
+        is_disturbed = any(
+            isinstance(line.row, EventRow) and line.key == fact.key
+            for line in self._lines
+            if line.delivery in taken_out_or_put_back and line.delivery < self._settled
+        )
+        earlier = [line for line in stretch if line.delivery < self._settled]
+        if winner in earlier and (is_disturbed or earlier == stretch):
+            return "withdrawal"
+        if not new:
             return "void"
-        if old or known_before:
+        if old or any(not line.row.is_void for line in earlier):
             return "correction"
         return "new" if new.event_date >= rules.business_date(self._published_at, self.settings) else "late"

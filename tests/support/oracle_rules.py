@@ -14,6 +14,8 @@ END = datetime(9999, 12, 31)
 
 
 class Fact(NamedTuple):
+    shipment_id: str
+    event_type: str
     event_timestamp: datetime
     event_date: date
     carrier_id: str | None
@@ -21,6 +23,11 @@ class Fact(NamedTuple):
     hub_id: str | None
     revenue: Decimal | None
     carrier_cost: Decimal | None
+    weight_kg: Decimal | None
+
+    @property
+    def key(self):
+        return self.shipment_id, self.event_type
 
 
 class Member(NamedTuple):
@@ -47,20 +54,26 @@ class Line:
     source: str
     landed_at: datetime
     row: EventRow | CarrierRow
+    priority: int = 0
+    is_newest_first: bool = False
 
     @property
     def key(self):
         return self.row.shipment_id, self.row.event_type
 
+    @property
+    def place(self):
+        return self.delivery, -self.number if self.is_newest_first else self.number
+
     def rank(self, stamp):
-        return stamp or self.landed_at, self.delivery, self.number
+        return self.priority, stamp or self.landed_at, self.place
 
 
 def business_date(moment, settings):
     return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(settings.timezone)).date()
 
 
-def cleaned(row):
+def cleaned(row, settings):
     def text(value):
         return (value or "").strip() or None
 
@@ -77,6 +90,7 @@ def cleaned(row):
         hub_id=text(row.hub_id),
         revenue=money(row.revenue),
         carrier_cost=money(row.carrier_cost),
+        weight_kg=row.weight_kg if settings.declares_weight else None,
     )
 
 
@@ -94,20 +108,37 @@ def is_unusable(line, settings):
     )
 
 
-def winners(lines, settings):
-    """The winning line of each key, void or not, from live event lines in landing order."""
-    best = {}
-    unstamped = set()
-    for line in lines:
+def gap(event_type, settings):
+    """The furthest apart that two neighbours of one stretch can be."""
+    repeating = settings.repeating_events
+    if event_type in repeating or ("*" in repeating and event_type not in settings.billable_events):
+        return timedelta(0)
+    return timedelta(settings.id_reuse_days) if settings.id_reuse_days else timedelta.max
+
+
+def stretches(lines, settings):
+    """For each (shipment_id, event_type), its live lines in order of time, cut into one list for each fact."""
+    found = defaultdict(list)
+    for line in sorted(lines, key=lambda line: line.row.event_timestamp):
+        own = found[line.key]
+        if own and line.row.event_timestamp - own[-1][-1].row.event_timestamp <= gap(line.row.event_type, settings):
+            own[-1].append(line)
+        else:
+            own.append([line])
+    return found
+
+
+def winner(stretch, settings):
+    """Void or not."""
+    rivals, unstamped = [], set()
+    for line in sorted(stretch, key=lambda line: line.place):
         if line.row.updated_at is None:
-            values = replace(line.row, currency=None)
+            values = line.priority, replace(line.row, currency=None)
             if values in unstamped and line.source in settings.resent_sources:
                 continue
             unstamped.add(values)
-        rival = best.get(line.key)
-        if rival is None or line.rank(line.row.updated_at) > rival.rank(rival.row.updated_at):
-            best[line.key] = line
-    return best
+        rivals.append(line)
+    return max(rivals, key=lambda line: line.rank(line.row.updated_at))
 
 
 def _attributes(line):
@@ -115,29 +146,43 @@ def _attributes(line):
 
 
 def _with_starts(lines):
-    """Pairs of a carrier line and the effective_start that it stands for."""
+    """Each carrier line that its file doesn't overwrite, its effective_start, and when it was seen to have changed."""
     by_stamp = defaultdict(dict)
     for line in lines:
-        row = line.row
-        if row.effective_start or not row._fivetran_synced:
-            yield line, row.effective_start or line.landed_at
-        else:
-            by_stamp[row.carrier_id, row._fivetran_synced][line.delivery] = line
-    for (_, start), last_line_by_delivery in by_stamp.items():
-        preceding = None
+        by_stamp[line.row.carrier_id, line.row.effective_start, line.row._fivetran_synced][line.delivery] = line
+    for (_, start, stamp), last_line_by_delivery in by_stamp.items():
+        preceding = changed_at = None
         for line in last_line_by_delivery.values():
-            if preceding and _attributes(line) != _attributes(preceding):
-                start = line.landed_at
-            yield line, start
+            if stamp and preceding and _attributes(line) != _attributes(preceding):
+                changed_at = line.landed_at
+            yield line, start or changed_at or stamp or line.landed_at, changed_at
             preceding = line
+
+
+def _is_undone(deletion, seen_at, lines, holdback):
+    """Whether a deletion under an old stamp turned out to be a re-sync."""
+    old = deletion.row
+    return any(
+        line.landed_at - seen_at <= holdback or old._fivetran_synced < line.row._fivetran_synced <= seen_at
+        for line in lines
+        if line.delivery > deletion.delivery
+        and (line.row.carrier_id, line.row.effective_start) == (old.carrier_id, old.effective_start)
+        and not line.row._fivetran_deleted
+        and (line.row._fivetran_synced or datetime.min) >= old._fivetran_synced
+    )
 
 
 def recorded_members(lines, latest_run, settings):
     """The versions of each carrier with a record that counts, from live carrier lines in landing order."""
-    records = defaultdict(lambda: defaultdict(list))
-    for line, start in _with_starts(lines):
-        stamp = line.row._fivetran_synced
-        if stamp is None or latest_run - stamp > timedelta(minutes=settings.holdback_minutes):
+    records, dated = defaultdict(lambda: defaultdict(list)), list(_with_starts(lines))
+    holdback = timedelta(minutes=settings.holdback_minutes)
+    for line, start, changed_at in dated:
+        held_from = line.row._fivetran_synced
+        if changed_at and line.row._fivetran_deleted:
+            if _is_undone(line, changed_at, [other for other, *_ in dated], holdback):
+                continue
+            held_from = max(held_from, changed_at)
+        if held_from is None or latest_run - held_from > holdback:
             records[line.row.carrier_id][start].append(line)
 
     members = set()
@@ -167,6 +212,8 @@ def fact(row, members, settings):
     ]
     billable = not settings.billable_events or row.event_type in settings.billable_events
     return Fact(
+        row.shipment_id,
+        row.event_type,
         row.event_timestamp,
         business_date(row.event_timestamp, settings),
         row.carrier_id,
@@ -174,4 +221,5 @@ def fact(row, members, settings):
         row.hub_id,
         row.revenue if billable else None,
         row.carrier_cost if billable else None,
+        row.weight_kg,
     )

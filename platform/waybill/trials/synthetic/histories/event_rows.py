@@ -8,16 +8,19 @@ from random import Random
 from waybill.trials.synthetic.histories.calendar import SECOND, Calendar
 from waybill.trials.synthetic.histories.carrier_rows import CarrierRows
 from waybill.trials.synthetic.histories.files import EventRow
+from waybill.trials.synthetic.histories.steps import History
 
 _EVENT_TYPES = ("picked_up", "in_transit", "delivered")
 _AMOUNTS = (None, None, *map(Decimal, ("10", "12.49", "12.4900", "7.0001", "9.99985", "0.00", "-3.50", "25.75")))
+_WEIGHTS = (None, *map(Decimal, ("1.5", "1.50", "2", "0.000000001")))
 _DAY = timedelta(1)
 
 
 class EventRows:
     """Files stay far below the 100 priced rows at which `amount_variance` could hold publication."""
 
-    def __init__(self, random: Random, calendar: Calendar, carriers: CarrierRows) -> None:
+    def __init__(self, random: Random, calendar: Calendar, carriers: CarrierRows, settings: History) -> None:
+        self._settings = settings
         self._random = random
         self._calendar = calendar
         self._carriers = carriers
@@ -61,6 +64,11 @@ class EventRows:
             ],
             [replace(self._first(f"ODD{self._night}", now), carrier_id=self._carriers.stranger())],
         ]
+        if self._settings.id_reuse_days:
+            # Two parcels of one id, and a row between them that makes them one for as long as it is not withdrawn.
+            parcel, gap = self._first(f"TWICE{self._night}", now), self._settings.id_reuse_days * _DAY
+            times = [now - gap * share for share in (0, 0.75, 1.5)]
+            self._sequels.append([replace(parcel, event_timestamp=time) for time in random.sample(times, 3)])
         rows = tuple(story.pop(0) for story in self._sequels)
         self._sequels = [story for story in self._sequels if story]
         return rows
@@ -77,6 +85,7 @@ class EventRows:
             random.choice(_AMOUNTS),
             random.choice(_AMOUNTS),
             updated_at=random.choice([None, now - timedelta(hours=random.randint(1, 3))]),
+            weight_kg=random.choice(_WEIGHTS) if self._settings.declares_weight else None,
         )
 
     def _carrier_and_moment(self, now: datetime) -> tuple[str | None, datetime]:
@@ -114,10 +123,19 @@ class EventRows:
                 replace(row, carrier_id=other.carrier_id),
                 replace(row, event_timestamp=other.event_timestamp, carrier_id=other.carrier_id),
                 replace(row, event_type=f" {(row.event_type or '').strip().upper()}", revenue=other.revenue),
+                *([replace(row, weight_kg=other.weight_kg)] if self._settings.declares_weight else []),
+                *(replace(row, event_timestamp=row.event_timestamp + shift) for shift in self._shifts()),
             ]
         )
         stamps = [None, None, None, now, now, now - timedelta(hours=1), stamp, stamp, stamp - SECOND, now + _DAY]
         return replace(revised, updated_at=random.choice(stamps))
+
+    def _shifts(self) -> list[timedelta]:
+        """Steps in time that just keep a row in its stretch, and that just don't."""
+        shifts = [SECOND] if self._settings.repeating_events else []
+        if days := self._settings.id_reuse_days:
+            shifts += [-days * _DAY, -days * _DAY - SECOND, days * _DAY]
+        return shifts
 
     def _unusable(self, row: EventRow, now: datetime) -> EventRow:
         """A row to quarantine, which would win its key if it were let in."""

@@ -4,20 +4,23 @@ from collections import Counter
 from datetime import datetime
 from random import Random
 
+from waybill.core.columns import folder_of
 from waybill.trials.synthetic.histories.calendar import Calendar
 from waybill.trials.synthetic.histories.carrier_rows import CarrierRows
 from waybill.trials.synthetic.histories.event_rows import EventRows
 from waybill.trials.synthetic.histories.files import File
+from waybill.trials.synthetic.histories.steps import History
 
 RESENT_SOURCE = "echo"
-_EVENT_FOLDERS = ("events", "events/acme", f"events/{RESENT_SOURCE}")
+EVENT_SOURCES = ("events", "acme", RESENT_SOURCE)
+_EVENT_FOLDERS = tuple(map(folder_of, EVENT_SOURCES))
 
 
 class Inbox:
-    def __init__(self, random: Random, calendar: Calendar) -> None:
+    def __init__(self, random: Random, calendar: Calendar, settings: History) -> None:
         self._random = random
         self._carriers = CarrierRows(random, calendar)
-        self._events = EventRows(random, calendar, self._carriers)
+        self._events = EventRows(random, calendar, self._carriers, settings)
         self._night = 0
         self._delivered: list[File] = []
         self.withdrawn: list[str] = []

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from random import Random
 
 from waybill.trials.synthetic.histories.calendar import Calendar, month_after
-from waybill.trials.synthetic.histories.inbox import RESENT_SOURCE, Inbox
+from waybill.trials.synthetic.histories.inbox import EVENT_SOURCES, RESENT_SOURCE, Inbox
 from waybill.trials.synthetic.histories.steps import (
     Backfill,
     CloseMonth,
@@ -32,10 +32,11 @@ _PLACES = (
 _LAST_CLOCK = datetime(2026, 11, 29)
 
 
-def random_history(seed: int, steps: int = 12, operations: bool = True) -> History:
+def random_history(seed: int, steps: int = 12, operations: bool = True, plain: bool = False) -> History:
     """A history that starts with a night, crosses two month ends or more, and does not end paused.
 
-    Without `operations` it has only nights, reruns and backfills.
+    Without `operations` it has only nights, reruns and backfills. A `plain` one has one fact for each shipment and
+    event type, no declared column, and sources that all rank alike.
     """
     if steps < 2:
         raise ValueError("A history needs at least 2 steps to cross a month end.")
@@ -48,10 +49,24 @@ def random_history(seed: int, steps: int = 12, operations: bool = True) -> Histo
         start_date=date(2026, month, 15),
         resent_sources=(RESENT_SOURCE,),
     )
+    if not plain:
+        settings = _with_keys_and_ranks(random, settings)
     calendar = Calendar(zone, settings.start_date, timedelta(minutes=settings.holdback_minutes), clock_change)
-    plot = _Plot(random, calendar, operations)
+    plot = _Plot(random, calendar, Inbox(random, calendar, settings), operations)
     clocks = _clocks(random, calendar, steps)
     return replace(settings, steps=tuple(plot.step(now, steps - 1 - index) for index, now in enumerate(clocks)))
+
+
+def _with_keys_and_ranks(random: Random, settings: History) -> History:
+    every_other_type = [("*",)] if settings.billable_events else []
+    return replace(
+        settings,
+        repeating_events=random.choice([(), ("in_transit",), ("in_transit", "delivered"), *every_other_type]),
+        id_reuse_days=random.choice([None, 1, 3, 3, 10]),
+        priorities=((random.choice(EVENT_SOURCES), random.choice([-1, -1, 2])),),
+        newest_first_sources=tuple(random.sample(EVENT_SOURCES, random.choice([1, 2]))),
+        declares_weight=True,
+    )
 
 
 def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
@@ -71,11 +86,11 @@ def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
 class _Plot:
     """Picks each step among those that the home would accept at that point."""
 
-    def __init__(self, random: Random, calendar: Calendar, operations: bool) -> None:
+    def __init__(self, random: Random, calendar: Calendar, inbox: Inbox, operations: bool) -> None:
         self._random = random
         self._calendar = calendar
         self._operations = operations
-        self._inbox = Inbox(random, calendar)
+        self._inbox = inbox
         self._previous: Step | None = None
         self._steps_since_night = 0
         self._paused = False
@@ -111,7 +126,7 @@ class _Plot:
         if not self._operations:
             return options
         if paths := self._inbox.withdrawable():
-            options[Withdraw(now, self._random.choice(paths))] = 16
+            options[Withdraw(now, self._random.choice(paths))] = 32
         if self._inbox.withdrawn:
             options[Restore(now, self._random.choice(self._inbox.withdrawn))] = 14
         if self._paused and not isinstance(self._previous, Pause):

@@ -70,6 +70,13 @@ class History:
     start_date: date = date(2020, 1, 1)
     resent_sources: tuple[str, ...] = ()
     """The sources that have `ignore_resent_rows`."""
+    newest_first_sources: tuple[str, ...] = ()
+    priorities: tuple[tuple[str, int], ...] = ()
+    """Sources, each with its `priority`."""
+    repeating_events: tuple[str, ...] = ()
+    id_reuse_days: int | None = None
+    declares_weight: bool = False
+    """Whether `weight_kg` is a declared column of events."""
 
     @property
     def settings_toml(self) -> str:
@@ -78,10 +85,18 @@ class History:
             f"start_date = {self.start_date}",
             f"billable_events = {json.dumps(self.billable_events)}",
             f"holdback_minutes = {self.holdback_minutes}",
+            *([f"repeating_events = {json.dumps(self.repeating_events)}"] if self.repeating_events else []),
+            *([f"id_reuse_days = {self.id_reuse_days}"] if self.id_reuse_days else []),
+            *(["", "[columns.events]", 'weight_kg = "number"'] if self.declares_weight else []),
             "",
             "[reconciliation]",
             "tolerance = 1000000  # so wide that no restatement opens a break, which would stop a sign-off",
         ]
-        for source in self.resent_sources:
-            lines += ["", f"[sources.{json.dumps(source)}]", "ignore_resent_rows = true"]
+        keys = [
+            *((source, "ignore_resent_rows = true") for source in self.resent_sources),
+            *((source, "newest_first = true") for source in self.newest_first_sources),
+            *((source, f"priority = {priority}") for source, priority in self.priorities),
+        ]
+        for name in sorted(dict(keys)):
+            lines += ["", f"[sources.{json.dumps(name)}]", *(key for source, key in keys if source == name)]
         return "\n".join(lines) + "\n"
