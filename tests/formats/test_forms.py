@@ -1,5 +1,6 @@
 """A file as people really save it gives the clean file's rows, or a refusal that names the cause."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -51,6 +52,8 @@ FORMS = {
     "no last line end": CLEAN.rstrip() + "\x1a",
     "json lines": JSON_LINES,
     "json lines, utf-16, gzip": gzip.compress(JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-16")),
+    "json array": json.dumps([dict(zip(NAMES, row, strict=True)) for row in ROWS]),
+    "json objects, indented": "".join(json.dumps(dict(zip(NAMES, row, strict=True)), indent=2) for row in ROWS),
     "xlsx of text": workbook(Scans=[NAMES, *ROWS]),
     "xlsx of values": workbook(Notes=[["Read me"]], Scans=[[], ["Title"], *([None, *row] for row in (NAMES, *TYPED))]),
 }
@@ -74,19 +77,16 @@ REFUSED = {
     "web page": ("<!DOCTYPE html><html>Sign in", "web page"),
     "pdf": (b"%PDF-1.7", "a PDF document"),
     "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old Excel workbook"),
-    "zip": (zipped("a.csv"), "a zip archive"),
+    "opendocument": (zipped("META-INF/manifest.xml"), "an OpenDocument file"),
+    "edifact": ("UNB+UNOA:1+A+B'", "Give its source a reader"),
     "false workbook": (zipped("xl/workbook.xml"), "workbook is damaged"),
     "binary": (bytes(range(256)) * 8, "binary data"),
     "cut gzip": (FORMS["gzip"][:-12], "gzip data is damaged"),
     "cut xlsx": (FORMS["xlsx of text"][:-100], "workbook is damaged"),
     "xlsx with a gap": (FORMS["xlsx of text"][:50] + FORMS["xlsx of text"][60:], "workbook is damaged"),
     "cut parquet": (b"PAR1\x15\x04\x15\x00" * 4, "Parquet data is damaged"),
-    "json array": (json.dumps([{"shipment_id": "1"}], indent=1), "not JSON Lines"),
-    "cut json": ('{"shipment_id": "1', "none of its lines is a whole JSON object"),
+    "cut json": ('{"shipment_id": "1', "cut short"),
     "two sheets": (workbook(Mon=[NAMES, *ROWS], Tue=[NAMES, *ROWS]), 'sheets "Mon" and "Tue"'),
-    "cyrillic": (events(["2026-03-01"]).replace("ACME", "Почта").encode("cp1251"), "Set encoding"),
-    "polish": (events(["2026-03-01"]).replace("ACME", "Przesyłka").encode("cp1250"), "Set encoding"),
-    "mac": (CLEAN.encode("mac-roman"), "Set encoding"),
 }
 
 
@@ -101,8 +101,24 @@ def test_an_unusable_file_is_refused_by_cause(read, form):
     assert cause in read.refusal(content)
 
 
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Почта"), ("cp1250", "Przesyłka"), ("mac-roman", "Müller")])
+def test_a_code_page_is_never_guessed_in_silence_and_unicode_outranks_the_stated_one(read, encoding, name):
+    content = events(["2026-03-01"]).replace("ACME", name)
+    assert "Set encoding" in read(content.encode(encoding)).summary.warnings[0]
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        result = read(content.encode(saved_as), encoding=encoding)
+        assert (result["carrier_id"], result.summary.warnings) == ([name], ())
+        assert result.summary.encoding == codecs.lookup(saved_as).name
+
+
+def test_the_first_accent_tells_the_encoding_however_late_and_a_stray_byte_costs_its_row(read):
+    content = events(["2026-03-01"] * 4000) + "Z,x,2026-03-01,Müller,1\n"
+    assert read(content.encode("cp1252"))["carrier_id"][-1] == "Müller"
+    result = read(CLEAN.encode() + b"Z,x,2026-03-01,\xff,1\n")
+    assert result.values[:2] == EXPECTED and "a byte that is not text" in result["reason"][2]
+
+
 def test_a_setting_mends_the_refusal(read):
-    assert read(REFUSED["mac"][0], encoding="mac-roman").values == EXPECTED
     assert read(REFUSED["two sheets"][0], sheet="Tue").values == EXPECTED
     assert read(REFUSED["a column twice"][0], columns={"carrier_id": "carrier_id"})["carrier_id"][0] == "Müller, Söhne"
     assert read(separated([NAMES, *ROWS], "~"), delimiter="~").values == EXPECTED
@@ -177,7 +193,7 @@ def test_a_workbooks_errors_and_rounded_ids_are_quarantined_by_row_number(read):
     assert result["revenue"][2:4] == [Decimal("1.234"), Decimal("0.3")]
     assert result["reason"] == [
         'revenue "#DIV/0!" is not an amount',
-        'revenue "#UNCALCULATED" is not an amount',
+        'revenue "#UNCALCULATED" is an uncalculated formula; open the workbook in Excel and save it',
         None,
         None,
         "shipment_id is stored as a number too long to be exact",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from waybill.cli.options import HomeOption
-from waybill.core.columns import FeedName
+from waybill.core.columns import FeedName, feed_of, source_of
 from waybill.core.errors import FileRefusedError, UsageError
 from waybill.core.home import Home
 from waybill.core.wording import counted, printable
@@ -38,9 +38,11 @@ def inspect(
 ) -> None:
     """Show how a file would be read, and settings to start from. Nothing is landed."""
     # Imported here, so that other commands don't wait for the readers.
-    from waybill.landing.formats import ReadOptions
     from waybill.landing.formats.headers import HeaderRefusedError
     from waybill.landing.formats.inspection import inspect_file
+    from waybill.landing.formats.suggestions import settings_block
+    from waybill.landing.formats.x12 import OtherFeedError
+    from waybill.landing.readings import options_under
 
     place = Home.locate(home)
     settings = place.settings()
@@ -52,63 +54,65 @@ def inspect(
         _show_report(path, file)
         return
 
-    def attempt(name: FeedName) -> "Inspection":
-        source_name = source if source and name == "events" else name
-        options = ReadOptions(
-            feed=name,
-            source_name=source_name,
-            source=settings.source(source_name),
-            business_timezone=settings.timezone,
-            currency=settings.currency,
-            start_date=settings.start_date,
-            landed_at=datetime.now(UTC).replace(tzinfo=None),
-            declared=getattr(settings.columns, name),
-        )
-        return inspect_file(path, options, settings.warehouse.memory_limit_mb)
+    def attempt(name: FeedName, **needs: str | bool) -> "Inspection":
+        options = options_under(settings, name, source or name, datetime.now(UTC).replace(tzinfo=None))
+        options = options.model_copy(update={"source": options.source.model_copy(update=needs)})
+        return inspect_file(path, options, settings.warehouse.memory_limit_mb, place.root / "project")
 
     inspection = attempt("carriers" if feed is Feed.carriers else "costs" if feed is Feed.costs else "events")
-    if feed is None and isinstance(inspection.outcome, HeaderRefusedError):
+    misfits = (HeaderRefusedError, OtherFeedError)
+    if feed is None and isinstance(inspection.outcome, misfits):
         others: tuple[FeedName, ...] = ("costs", "carriers")
-        fitting = (tried for tried in map(attempt, others) if not isinstance(tried.outcome, HeaderRefusedError))
-        inspection = next(fitting, inspection)
+        inspection = next((it for it in map(attempt, others) if not isinstance(it.outcome, misfits)), inspection)
     _show(inspection, file)
+    outcome, mended = inspection.outcome, inspection
+    if isinstance(outcome, HeaderRefusedError) and outcome.needs:
+        mended = attempt(inspection.options.feed, **outcome.needs)
+        if "header" in outcome.needs:
+            _say("Its first row:")
+            _table([(f"column{number}", cell) for number, cell in enumerate(outcome.names, 1) if cell.strip()], 80)
+    _say(f"# For waybill.toml\n{settings_block(mended.options, mended.outcome)}")
+    if isinstance(outcome, FileRefusedError):
+        raise typer.Exit(1)
 
 
 def _origin(path: Path, inbox: Path, feed: Feed | None, source: str | None) -> tuple[Feed | None, str | None]:
     """The feed and source that were named, completed from the file's place in the inbox."""
     if source is not None:
-        own = Feed(source) if source in ("carriers", "costs") else Feed.events
+        own = Feed(feed_of(source))
         if feed not in (None, own):
-            raise UsageError(f"The source {source} belongs to {own}, not {feed}. Leave out --feed or --source.")
+            raise UsageError(
+                f"The source {source} belongs to {own}, not {feed}. Leave out --feed, or name it as in costs/ups."
+            )
         return own, source
     folder = path.absolute().parent.resolve()
     folders = folder.relative_to(inbox.resolve()).parts if folder.is_relative_to(inbox.resolve()) else ()
     if folders and folders[0] in list(Feed) and feed in (None, folders[0]):
-        return Feed(folders[0]), folders[1] if len(folders) > 1 else None
+        return Feed(folders[0]), source_of("/".join((*folders, path.name)))
     return feed, None
 
 
 def _show(inspection: "Inspection", file: Path) -> None:
-    from waybill.landing.formats.suggestions import settings_block
-
-    outcome, options = inspection.outcome, inspection.options
+    outcome = inspection.outcome
     if isinstance(outcome, FileRefusedError):
         typer.echo(printable(f"{file} would be refused: {outcome}\n"), err=True)
-    else:
-        rows = counted(outcome.rows_read, "row")
-        _say(f"{file} would load as {options.feed}: {rows}, {outcome.rows_quarantined:,} quarantined.\n")
-        _table(list(outcome.form.items()), 80)
-        if renamed := [(column, f'from "{name}"') for column, name in outcome.columns.items() if name != column]:
-            _table(renamed, 80)
-        if inspection.rows:
-            _say("First rows, with times in UTC:")
-            _table([inspection.columns, *inspection.rows], CELL_CHARACTERS)
-        if inspection.reasons:
-            _say("Quarantined:")
-            _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
-    _say(f"# For waybill.toml\n{settings_block(options, outcome)}")
-    if isinstance(outcome, FileRefusedError):
-        raise typer.Exit(1)
+        return
+    counts = f"{counted(outcome.rows_read, 'row')}, {outcome.rows_quarantined:,} quarantined"
+    counts += f", {outcome.rows_filtered:,} filtered" if outcome.rows_filtered else ""
+    _say(f"{file} would load as {inspection.options.feed}: {counts}.\n")
+    _table(list(outcome.form.items()), 80)
+    if renamed := [(column, f'from "{name}"') for column, name in outcome.columns.items() if name != column]:
+        _table(renamed, 80)
+    if outcome.ignored:
+        _say(f"Ignored columns: {', '.join(name[:80] for name in outcome.ignored)}\n")
+    for warning in outcome.warnings:
+        _say(f"Warning: {warning}\n")
+    if inspection.rows:
+        _say("First rows, with times in UTC:")
+        _table([inspection.columns, *inspection.rows], CELL_CHARACTERS)
+    if inspection.reasons:
+        _say("Quarantined:")
+        _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
 
 
 def _show_report(path: Path, file: Path) -> None:

@@ -1,12 +1,11 @@
-"""Rows as CSV. Before Python 3.13 the csv module leaves a carriage return unquoted unless it also ends the lines."""
+"""Rows as CSV."""
 
-import re
+import csv
+import io
 from collections.abc import Sequence
-
-_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def csv_line(cells: Sequence[str]) -> str:
-    fields = ('"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells)
-    # A row of one blank cell would otherwise read as no row.
-    return (",".join(fields) or '""') + "\n"
+    # Before Python 3.13 a carriage return is quoted only if it also ends the lines, as it does by default.
+    csv.writer(line := io.StringIO()).writerow(cells)
+    return line.getvalue()[:-2] + "\n"

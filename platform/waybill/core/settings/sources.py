@@ -92,10 +92,10 @@ class SourceSettings(Section):
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
-        if self.url and self.database:
-            raise ValueError("a source has a url or a database, not both; make it two sources")
-        if bool(self.database) != bool(self.table):
-            raise ValueError("a landing table needs both database and table")
+        if self.url and (self.database or self.table):
+            raise ValueError("a source has a url or a table, not both; make it two sources")
+        if self.database and not self.table:
+            raise ValueError("database needs table, the landing table's name")
         if self.reader and self.records:
             raise ValueError("a reader finds the rows itself, so leave out records")
         if both := self.constants.keys() & self.expressions.keys():

@@ -164,7 +164,7 @@ def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse
             if _unit(header_key(name), header_key(column.name)):
                 doubts.append(f"{shown(name)} may or may not be {column.name}.")
                 if column.sql_type == MONEY and (other := currency_in(name, options.currency)):
-                    mend = f"It is in {other}, and the books are in {options.currency}. Ask for it in that currency."
+                    mend = f"It is in {other}, but the books are not. Ask for it in {options.currency}."
         if doubts and (column.is_declared or (is_sparse and column.sql_type != MONEY)):
             header.warnings.append(f"{doubts[0].partition(' Its columns')[0]} It was left blank. {mend}")
         elif doubts:

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
+from waybill.core.columns import FILTERED
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
@@ -35,7 +36,7 @@ class _TrialSink:
         self._con.execute(f"create or replace table {self.relation} as {select}")
 
 
-def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int) -> Inspection:
+def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int, project: Path) -> Inspection:
     with TemporaryDirectory(prefix="waybill-inspect-") as folder, duckdb.connect() as con:
         scratch = Path(folder, "scratch")
         scratch.mkdir()
@@ -46,17 +47,18 @@ def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int) -> Insp
         link = Path(folder, "file")  # DuckDB would read meaning into the file's own name.
         link.symlink_to(path.resolve())
         try:
-            summary = read_rows(con, link, options, _TrialSink(con), scratch)
+            summary = read_rows(con, link, options, _TrialSink(con), scratch, project)
         except FileRefusedError as refusal:
             return Inspection(options, refusal)
         given = summary.columns.keys() | options.computed
+        given |= {"is_void"} if "_fivetran_deleted" in given else set()
         columns = ["line", *(column.name for column in options.columns if column.name in given)]
         texts = ", ".join(f"coalesce({identifier(column)}::varchar, '')" for column in columns)
         rows = con.execute(
             f"select {texts} from trial where reason is null order by line limit {ROWS_SHOWN}"
         ).fetchall()
         reasons = con.execute(
-            f"""select count(*), min(line), arg_min(reason, line) from trial where reason is not null
-            group by regexp_replace(reason, '".*"', '') order by 1 desc, 2 limit {ROWS_SHOWN}"""
+            f"""select count(*), min(line), arg_min(reason, line) from trial where reason <> '{FILTERED}'
+            group by regexp_replace(reason, '".*"|\\d+\\)$', '', 'g') order by 1 desc, 2 limit {ROWS_SHOWN}"""
         ).fetchall()
     return Inspection(options, summary, columns, rows, reasons)

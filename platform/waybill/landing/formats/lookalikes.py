@@ -14,6 +14,7 @@ from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import remedy, shown
 
 CURRENCY = re.compile(r"currency|ccy|^curr?(code|cd)?$|währung|waehrung|devise|moneda|valuta")
+MONEY_WORDS = re.compile(r"revenue|cost|freight|charge|amount|price|total|^net")
 ZONE = re.compile(r"timezone|^tz|tz(name|id|offset)?$|(utc|gmt|time|zone)offset|^offset$|zeitzone|fuseau")
 CLOCK = re.compile(r"time(ofday|local|utc)?$|^hour|uhrzeit|heure|^hora|hhmm")
 DELETION = re.compile(r"deleted|^(is)?(delete|void|removed)|voided|cancell?ed|(del|delete|cancel|void)(flag|ind)")
@@ -39,7 +40,7 @@ def lookalikes(grid: Grid, options: ReadOptions) -> Iterator[str]:
         key, ignored = leaf_key(name), f"its column {shown(name)} is ignored, but looks like"
         if has_money and "currency" not in given and CURRENCY.search(key):
             yield f"{ignored} a currency. Money is read as {options.currency}. {remedy('columns.currency', options)}"
-        elif has_money and (other := currency_in(name, options.currency)):
+        elif has_money and MONEY_WORDS.search(key) and (other := currency_in(name, options.currency)):
             yield f"{ignored} money in another currency, {other}. Ask for it in {options.currency}."
         elif options.feed == "events" and "timezone" not in given and ZONE.search(key):
             yield f"{ignored} a time zone. {remedy('columns.timezone', options)}"

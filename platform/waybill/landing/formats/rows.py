@@ -1,5 +1,6 @@
 """Read one delivery of a feed: find the form of its file, or of each file in its zip, and have the rows written."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -24,6 +25,8 @@ from waybill.landing.formats.text import WESTERN, Text, open_text
 from waybill.landing.formats.wording import remedy, shown, toml_string
 from waybill.landing.formats.writing import check_line, write
 from waybill.landing.formats.x12 import is_x12, read_x12
+
+MOST_WARNINGS = 20
 
 
 def read_rows(
@@ -128,7 +131,12 @@ class ParquetSink:
 
 def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
     summaries = [summary for _, summary in named]
-    first_to_say = {text: name for name, summary in reversed(named) for text in summary.warnings}
+    # A warning about the layout is the same for every file, and is given once.
+    warnings = dict.fromkeys(
+        f"in its file {shown(name)}: {text}" if re.search(r"(line|segment|record) \d", text) else text
+        for name, summary in named
+        for text in summary.warnings
+    )
     count = f"{len(named):,} file{'s' * (len(named) > 1)}"
     return replace(
         summaries[0],
@@ -137,6 +145,6 @@ def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
         rows_filtered=sum(summary.rows_filtered for summary in summaries),
         used_business_timezone=any(summary.used_business_timezone for summary in summaries),
         form={"zip": f"{count}, starting with {shown(named[0][0])}"} | summaries[0].form,
-        warnings=tuple(f"in its file {shown(name)}: {text}" for text, name in first_to_say.items())[-20:],
+        warnings=tuple(warnings)[:MOST_WARNINGS],
         ignored=tuple(dict.fromkeys(name for summary in summaries for name in summary.ignored)),
     )

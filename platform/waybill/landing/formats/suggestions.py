@@ -1,33 +1,41 @@
 """Write the `[sources.NAME]` block that `waybill inspect` offers: today's settings, and what the file suggests."""
 
+import re
 from collections.abc import Sequence
 
 from waybill.core.errors import FileRefusedError
+from waybill.core.sqltext import identifier
+from waybill.landing.formats.amounts import currency_in
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
-from waybill.landing.formats.headers import HeaderRefusedError, candidates, header_key
+from waybill.landing.formats.headers import HeaderRefusedError, candidates
+from waybill.landing.formats.lookalikes import CLOCK, CURRENCY, MONEY_WORDS, ZONE, leaf_key
 from waybill.landing.formats.spellings import AmbiguityRefusedError
 from waybill.landing.formats.times import field_order
 from waybill.landing.formats.wording import section, toml_string
 
-# Parts of the names that carriers give a column, the likeliest first. Columns choose in this order.
+# Patterns for the names that carriers give a column, the likeliest first. Columns choose in this order.
 NAME_HINTS = {
+    "timezone": (ZONE.pattern,),
     "updated_at": ("updated", "modified", "recorded"),
-    "event_timestamp": ("timestamp", "scantime", "eventtime", "datetime", "time", "date"),
-    "event_date": ("shipdate", "servicedate", "date"),
+    "event_timestamp": ("timestamp", "datetime", "scantime", "eventtime", "occurred", "time$", "date"),
+    "event_date": ("ship(ment)?date", "(service|pickup)date", "date"),
     "effective_start": ("effective", "validfrom"),
-    "carrier_cost": ("cost", "freight"),
-    "revenue": ("revenue", "price", "billed"),
-    "amount": ("amount", "total", "charge", "cost"),
-    "currency": ("currency", "ccy"),
-    "invoice_id": ("invoice",),
-    "event_type": ("status", "event", "scan"),
+    "currency": (CURRENCY.pattern,),
+    "invoice_id": ("invoice(no|nr|num|id|#|$)",),
+    "charge_code": ("charge(code|type)",),
+    "event_type": ("^status$", "status", "event", "scan"),
     "carrier_name": ("name",),
-    "carrier_id": ("carrier", "scac", "vendor", "courier", "code"),
-    "shipment_id": ("tracking", "shipment", "waybill", "awb", "consignment", "parcel"),
+    "shipment_id": ("tracking(no|num|code|id$|#|$)", "shipment(no|num|id|$)", "waybill|awb|consignment|parcel"),
+    "carrier_id": ("^carrier$", "carrier", "scac", "vendor", "courier", "^code$"),
     "hub_id": ("hub", "depot", "facility"),
     "service_level": ("service",),
     "is_void": ("void", "cancel"),
 }
+MONEY_HINTS = {"revenue": "revenue", "carrier_cost": "cost|freight|charge", "amount": "amount|total|charge|cost|^net"}
+NOT_MONEY = re.compile(f"{CURRENCY.pattern}|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms")
+OTHER_MONEY = re.compile(r"cent|pence|minor|invoice|total|gross|tax|vat|due|balance|list|publish|declared|customs|fuel")
+"""An amount in other units, or one that is a part of the row's, or a sum over several rows."""
+CHANGES_MONEY = re.compile(r"(line|record|row)type|credit|debit|^(sign|dc|drcr|crdr)$")
 
 
 def settings_block(options: ReadOptions, outcome: ReadSummary | FileRefusedError) -> str:
@@ -64,28 +72,58 @@ def _settled_lines(settled: dict[str, str]) -> dict[str, str]:
 
 
 def _column_lines(names: Sequence[str], options: ReadOptions) -> dict[str, str]:
-    found = candidates(names, options)
+    prefix = (options.source.records or "").replace("[]", "").lstrip(".") + "."
+    found = candidates(names, options, prefix)
     taken = {position for positions in found.values() for position in positions}
     free = [name for position, name in enumerate(names) if name and position not in taken]
-    lacking = [c for c in options.columns if c.name not in found and c.name not in options.source.constants]
+    free.sort(key=lambda name: not name.startswith(prefix))  # A record's own fields come first.
+    lacking = {c.name: c for c in options.readable if c.name not in found and c.name not in options.computed}
+    lines = {f"columns.{n}": _money_line(n, free, names, options) for n in MONEY_HINTS if n in lacking}
+    free = [name for name in free if NOT_MONEY.search(leaf_key(name)) or not MONEY_WORDS.search(leaf_key(name))]
+
+    def likeliest(*hints: str) -> str | None:
+        return next((name for hint in hints for name in free if re.search(hint, leaf_key(name))), None)
+
+    day, clock = likeliest("^(?!.*(time|updat)).*date"), likeliest(f"^(?!.*date).*({CLOCK.pattern})")
+    if "event_timestamp" in lacking and day and clock and not likeliest("timestamp", "datetime"):
+        joined = _toml(f"{identifier(day)} || ' ' || {identifier(clock)}")
+        lines["expressions.event_timestamp"] = f"expressions.event_timestamp = {joined}  # a guess: check it"
+        free = [name for name in free if name not in (day, clock)]
+        del lacking["event_timestamp"]
     guesses = {}
     for column, hints in NAME_HINTS.items():
-        guess = next((name for hint in hints for name in free if hint in header_key(name[:200])), None)
-        if guess and any(column == other.name for other in lacking):
+        if column in lacking and (guess := likeliest(*hints)):
             guesses[column] = guess
             free.remove(guess)
-    lines = {}
+    for name, column in lacking.items():
+        key = f"columns.{name}"
+        if name in guesses:
+            lines[key] = f"{key} = {_toml(guesses[name])}  # a guess: check it"
+        elif column.required and not lines.get(key):
+            lines[key] = f'# {key} = ""  # required; or give every row one value with constants.{name}'
     for name, positions in found.items():
-        if len(positions) > 1:
-            choices = [f"# columns.{name} = {_toml(names[position])}" for position in positions]
+        if len(positions) > 1 and any(name == column.name for column in options.readable):
+            choices = [f'# columns.{name} = "column{p + 1}"  # {_toml(names[p])}' for p in positions]
             lines[f"columns.{name}"] = "\n".join(["# Choose one:", *choices])
-    for lacked in lacking:
-        key = f"columns.{lacked.name}"
-        if lacked.name in guesses:
-            lines[key] = f"{key} = {_toml(guesses[lacked.name])}  # a guess: check it"
-        elif lacked.required:
-            lines[key] = f'# {key} = ""  # required; or give every row one value with constants.{lacked.name}'
-    return lines
+    order = [column.name for column in options.readable]
+    return {key: lines[key] for key in sorted(lines, key=lambda key: order.index(key.partition(".")[2])) if lines[key]}
+
+
+def _money_line(column: str, free: list[str], names: Sequence[str], options: ReadOptions) -> str:
+    """Money is mapped only where nothing casts doubt on it. Another currency's is not even offered."""
+    keys = {name: leaf_key(name) for name in free}
+    offers = [name for name, key in keys.items() if re.search(MONEY_HINTS[column], key) and not NOT_MONEY.search(key)]
+    offers = [name for name in offers if not currency_in(name, options.currency) and free.count(name) == 1]
+    chosen = [name for name in offers if keys[name].startswith("net")] or offers
+    currencies = [name for name in names if CURRENCY.search(leaf_key(name))]
+    doubts = [name for name, key in keys.items() if CHANGES_MONEY.search(key)] + currencies[1:]
+    if len(chosen) == 1 and not doubts and not OTHER_MONEY.search(keys[chosen[0]]):
+        return f"columns.{column} = {_toml(chosen[0])}  # a guess: check it"
+    advice = f"# Choose the row's own {column}, in whole {options.currency}, and no total over other rows:"
+    notes = [f"# Mind {_toml(name)}: it may call for where or expressions." for name in doubts[:3]]
+    return (
+        "\n".join([advice, *notes, *(f"# columns.{column} = {_toml(name)}" for name in offers[:8])]) if offers else ""
+    )
 
 
 def _toml(value: object) -> str:

@@ -57,6 +57,8 @@ UNAMBIGUOUS = [
         rf"(?:(?P<second>\d\d)(?:\.(?P<fraction>\d{{1,9}}))?)?(?: ?{OFFSET})?",
     )
 ]
+BARE_CLOCK = re.compile(r"(\w{1,4}[-/.]\w{1,9}[-/.]\d{1,4}[ t]\d\d)(\d\d)(\d\d)?(?!\d)")
+"""HHMM or HHMMSS after a date, as when two columns were joined."""
 EXCEL_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?", re.A)
 UNIX_TIME = re.compile(r"1\d{9}(?:\.\d{1,9}|\d{3}|\d{6}|\d{9})?", re.A)
 
@@ -96,6 +98,8 @@ def parse_time(text: str, pattern: str | None = None, is_1904: bool = False) -> 
     if pattern and (match := _compile(pattern).fullmatch(text)):
         moment = _moment(match.groupdict())
         return Readings(moment, moment)
+    if match := BARE_CLOCK.match(text):
+        text = ":".join(filter(None, match.groups())) + text[match.end() :]
     if match := NUMERIC.fullmatch(text):
         parts = match.groupdict()
         a, b = parts["a"], parts["b"]

@@ -23,10 +23,11 @@ CLOSERS = {"SE": "segments", "GE": "transaction sets", "IEA": "groups"}
 class Envelope:
     def __init__(self, text: Text) -> None:
         self._segments = _segments(text.pieces())
+        self._name = ""
         self.warnings: dict[str, str] = {}
 
     def warn(self, kind: str, text: str) -> None:
-        self.warnings.setdefault(kind, text)
+        self.warnings.setdefault(kind, f"in interchange {self._name}, {text}")
 
     def transaction_sets(self) -> Iterator[tuple[str, Iterator[Segment]]]:
         """Each set's kind, and the segments between its ST and SE."""
@@ -41,8 +42,9 @@ class Envelope:
                     pass
             elif tag == "ISA":
                 groups = sets = 0
+                self._name = f"{shown(segment[13])} of {shown(iso_day(segment[9]))}"
                 if segment[15] == "T":
-                    self.warn("test", "it is flagged as a test (ISA15 is T). If it is one, withdraw it.")
+                    self.warn("test", "ISA15 flags the data as a test. If it is one, withdraw the file.")
             elif tag == "GS":
                 groups, sets = groups + 1, 0
             elif tag in ("GE", "IEA"):
