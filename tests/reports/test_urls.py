@@ -148,3 +148,32 @@ def test_the_watch_sees_new_content_at_a_url_and_downloads_nothing_known(shelf, 
     shelf.land()
     assert look_at("<html>2").changed == {}
     assert list(look_at(A, ETag='"1"').changed) == ["rates"]
+
+
+def test_a_link_that_dies_or_returns_starts_one_run_which_records_since_when(shelf, server):
+    shelf.site.configure(f'[reports.rates]\nurl = "{server.serve("/r", status=404)}"\n')
+    assert list(watch.look(shelf.site.home).changed) == ["rates"]
+    shelf.land("2026-03-01")
+    assert watch.look(shelf.site.home).changed == {}
+    assert shelf.site.rows("select path, kind, day(first_seen) from raw.unloaded") == [
+        ("reports/rates (URL)", "link", 1)
+    ]
+    server.serve("/r", A)
+    shelf.land("2026-03-02")
+    assert shelf.site.rows("from raw.unloaded") == []
+
+
+def test_a_short_retry_after_is_waited_for_and_a_long_one_leaves_the_server_alone(server, fetch):
+    def busy_once(handler):
+        server.serve("/r", A)
+        handler.send_response(429)
+        handler.send_header("Retry-After", "1")
+        handler.end_headers()
+
+    server.pages["/r"] = busy_once
+    assert fetch(f"{server.url}/r") == A
+    server.serve("/r", status=503, Retry_After="3600")
+    for cause in ("status 503", "left alone"):
+        with pytest.raises(UnreachableError, match=cause):
+            fetch(f"{server.url}/r")
+    assert len(server.requests) == 3

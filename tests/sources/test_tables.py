@@ -1,0 +1,180 @@
+"""Landing tables: SQLite for the rules, and PostgreSQL for what needs transactions and types."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from snapshot_tools.engines import PostgreSQL, start_postgres
+from waybill.landing import readings
+from waybill.landing.origins import databases, tables
+from waybill.landing.withdrawals import set_withdrawn
+
+SECTION = '[sources.acme]\ndatabase = "${LANDING_URL}"\ntable = "scans"\ncursor = "ingested_at"\n'
+
+
+class Scans:
+    def __init__(self, connection):
+        self.execute = connection.execute
+        self.execute("create table scans (shipment_id, event_type, event_timestamp, carrier_id, Ingested_At)")
+
+    def add(self, *cursors_by_shipment):
+        for shipment, cursor in cursors_by_shipment:
+            self.execute(
+                "insert into scans (shipment_id, event_type, event_timestamp, carrier_id, ingested_at) "
+                "values (?, 'delivered', '2026-01-01 10:00', 'ACME', ?)",
+                (shipment, cursor and f"2026-{cursor}"),
+            )
+
+
+@pytest.fixture
+def scans(dock, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANDING_URL", f"sqlite:///{tmp_path}/landing.db")
+    dock.configure(SECTION)
+    with closing(sqlite3.connect(tmp_path / "landing.db", isolation_level=None)) as connection:
+        yield Scans(connection)
+
+
+def missed(dock, tmp_path):
+    with dock.private() as record:
+        return [" ".join(fault) for fault in tables.missed_rows(dock.home, record, tmp_path)]
+
+
+def test_each_row_lands_once_however_late_and_whatever_happens_to_the_home(dock, scans):
+    assert dock.land().loaded == []
+    scans.add(("B", "03-10 12:00:00"), ("A", "03-09 12:00:00"), ('odd, "id"\r\n1', "03-10 12:00:00"))
+    assert dock.land().loaded == ["events/acme/scans"]
+    assert dock.live("shipment_id, updated_at")[0] == ("A", datetime(2026, 3, 9, 12))
+
+    scans.add(("late", "02-03 00:00:00"), ("no cursor", None))
+    assert dock.land().rows_read == 2
+    with dock.writer() as writer:
+        set_withdrawn(writer, "2", True)
+    shutil.rmtree(dock.home.private / "landed_rows")
+    scans.execute("alter table scans add column hub_id")
+    assert dock.land().loaded == []
+
+    for _ in range(3):
+        scans.add(("B", "03-10 12:00:00"))
+        assert dock.land().rows_read == 1
+    assert dock.land().loaded == []
+
+
+def test_a_row_behind_cursor_days_is_named_by_verify_and_lands_when_that_is_raised(dock, scans, tmp_path):
+    scans.add(("A", "03-10 12:00:00"), ("mistyped year", "12-31 00:00:00"))
+    dock.land()
+    scans.add(("edge", "02-03 00:00:00"), ("too late", "02-02 23:59:59"))
+    [fault] = missed(dock, tmp_path)
+    assert "1 row that never landed" in fault
+    assert "Set cursor_days to 36 or more" in fault
+    dock.land()
+    assert dock.shipments() == ["A", "edge"]
+
+    dock.configure(f"{SECTION}cursor_days = 36")
+    dock.land()
+    assert (dock.shipments()[-1], missed(dock, tmp_path)) == ("too late", [])
+
+
+def test_a_run_that_dies_between_the_parts_of_a_first_load_loses_and_repeats_nothing(dock, scans, monkeypatch):
+    def die_at_the_second(writer, by_delivery, record=readings.record):
+        if 2 in by_delivery:
+            raise KeyboardInterrupt
+        record(writer, by_delivery)
+
+    monkeypatch.setattr(tables, "DELIVERY_ROWS", 2)
+    monkeypatch.setattr("waybill.landing.register.GROUP_FILES", 1)
+    dock.configure(f"{SECTION}cursor_days = 0")
+    scans.add(*((f"S{day}", f"03-0{day} 12:00:00") for day in (5, 4, 3, 2, 1)))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(readings, "record", die_at_the_second)
+        dock.land()
+    assert len(dock.land().loaded) == 2
+    assert dock.shipments() == ["S1", "S2", "S3", "S4", "S5"]
+
+
+def test_large_days_are_fetched_when_their_count_moves_and_otherwise_in_turn(dock, scans, monkeypatch):
+    def watch(rows, target, write=databases.write_csv):
+        rows = list(rows)
+        fetched.append({row[0][0] for row in rows[1:]})
+        write(rows, target)
+
+    fetched = []
+    monkeypatch.setattr(tables, "LARGE_DAY_ROWS", 2)
+    monkeypatch.setattr(databases, "write_csv", watch)
+    scans.add(*((f"{day}{letter}", f"03-0{day}T12:00:00Z") for day in "123" for letter in "ab"))
+    dock.land()
+    scans.add(("2c", "03-02T23:59:59Z"))
+    scans.execute("update scans set carrier_id = 'BOLT' where shipment_id = '3a'")
+    for _ in range(4):
+        dock.land()
+    assert fetched[1:] == [{"1", "2"}, {"1"}, {"2"}, {"3"}]
+    assert dock.live("shipment_id, carrier_id")[6:] == [("2c", "ACME"), ("3a", "BOLT")]
+
+
+def test_a_table_of_carriers_lands_whole_and_can_return_to_earlier_content(dock, scans):
+    dock.configure('[sources.carriers]\ndatabase = "${LANDING_URL}"\ntable = "master"\ncursor = "_fivetran_synced"')
+    scans.execute(
+        "create table master as select 'A' carrier_id, 'Acme' carrier_name, '2026-01-01' _fivetran_synced, "
+        "0 _fivetran_deleted"
+    )
+    for flag in (0, 0, 1, 0):
+        scans.execute(f"update master set _fivetran_deleted = {flag}")
+        dock.land("carriers")
+    assert dock.live("_fivetran_deleted", "carriers") == [(False,), (True,), (False,)]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant", "cause"),
+    [
+        ('"scans"', '"scnas"', "no such table: scnas"),
+        ('"ingested_at"', '"ingested"', "no column ingested. Take its cursor from shipment_id"),
+        ('"ingested_at"', '"shipment_id"', "is not a time"),
+        ("${LANDING_URL}", "${LANDING_URL}2", "file does not exist"),
+        ("${LANDING_URL}", "me:hunter2@nowhere", "Could not parse"),
+    ],
+)
+def test_a_table_that_cannot_be_read_is_a_finding_with_its_cause(dock, scans, written, meant, cause):
+    scans.add(("A", "03-10 12:00:00"))
+    dock.configure(SECTION.replace(written, meant))
+    dock.land()
+    [(kind, found)] = dock.raw("select kind, cause from raw.unloaded")
+    assert (kind, cause in found, "hunter2" in found) == ("table", True, False), found
+
+
+@pytest.mark.slow
+def test_a_row_that_postgresql_commits_late_under_an_old_cursor_lands_once(dock, tmp_path, monkeypatch, caplog):
+    insert = "insert into scans values ('{}', 'delivered', '2026-03-01 10:00+02', 'ACME', {}, false, '{{}}', '{}')"
+    monkeypatch.setattr(tables, "LARGE_DAY_ROWS", 1)
+    with start_postgres(None, None) as server:
+        login = {key: server.profile[key] for key in ("host", "port", "user", "password", "dbname")}
+        url = "postgresql://{user}:{password}@{host}:{port}/{dbname}".format(**login)
+        server.rows(
+            "create schema trial; alter database postgres set timezone = 'Asia/Tokyo';"
+            "create table scans (shipment_id text, event_type text, event_timestamp timestamptz, carrier_id text, "
+            "revenue numeric(18, 3), is_void boolean, extra jsonb, ingested_at timestamptz)"
+        )
+        dock.configure(SECTION.replace('"scans"', '"trial.scans"'))
+        monkeypatch.setenv("LANDING_URL", url.replace(login["password"], f"{login['password']}0"))
+        assert dock.land().unreachable == ["events/acme/trial.scans"]
+        monkeypatch.setenv("LANDING_URL", url)
+
+        with closing(PostgreSQL(login).connection) as slow, slow.cursor() as transaction:
+            transaction.execute("begin;" + insert.format("slow", 2, "2026-03-02 23:00Z"))
+            for day in (2, 3, 4):
+                server.rows(insert.format(f"00{day}", 1.234, f"2026-03-0{day} 23:30Z"))
+            assert dock.land().rows_read == 3
+            transaction.execute("commit")
+        assert [dock.land().rows_read for _ in range(2)] == [1, 0]
+        assert missed(dock, tmp_path) == []
+    assert dock.shipments() == ["002", "003", "004", "slow"]
+    assert dock.live("event_timestamp, revenue, updated_at")[0] == (
+        datetime(2026, 3, 1, 8),
+        Decimal("1.234"),
+        datetime(2026, 3, 2, 23, 30),
+    )
+    assert "password authentication failed" in caplog.text
+    assert login["password"] not in caplog.text
+    assert not dock.holds(login["password"])
