@@ -17,6 +17,9 @@ from waybill.core.settings import Settings, load_settings
         ('[sources.acme]\ncolumns = { shipment = "Id" }', "sources.acme.columns.shipment"),
         ('[checks.row_count_variance]\nseverity = "block"', "checks.row_count_variance.severity"),
         ('[checks.duplicate_keys]\nseverity = "warn"', "duplicate_keys"),
+        ('[sources."costs/ups"]\nexpressions = { revenue = "1" }', "revenue is not a column of costs"),
+        ('[sources.acme]\ncursor = "at"', "set `table` too"),
+        ('[sources.acme]\ntable = "raw.events"', "needs `database`"),
         ("timezone = UTC", "line 1"),
     ],
 )
@@ -40,6 +43,7 @@ def test_the_commented_settings_are_valid_and_show_the_defaults(tmp_path):
     template = resources.files("waybill.core").joinpath("templates/waybill.toml").read_text()
     file = tmp_path / "waybill.toml"
     file.write_text(re.sub(r"^# (\[|\w+ = )", r"\1", template, flags=re.MULTILINE))
-    examples = {"sources": True, "reports": True, "reconciliation": {"owners"}}
+    examples = dict.fromkeys(["sources", "reports", "columns", "id_reuse_days", "books_start"], True)
+    examples["reconciliation"] = {"owners"}
     assert load_settings(file).model_dump(exclude=examples) == Settings().model_dump(exclude=examples)
     assert load_settings(file).source("acme").decimal == ","

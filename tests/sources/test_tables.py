@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+from engines.fixtures import shared_cluster
 from snapshot_tools.engines import PostgreSQL, start_postgres
 from waybill.landing import readings
 from waybill.landing.origins import databases, tables
@@ -133,7 +134,7 @@ def test_a_table_of_carriers_lands_whole_and_can_return_to_earlier_content(dock,
         ('"ingested_at"', '"ingested"', "no column ingested. Take its cursor from shipment_id"),
         ('"ingested_at"', '"shipment_id"', "is not a time"),
         ("${LANDING_URL}", "${LANDING_URL}2", "file does not exist"),
-        ("${LANDING_URL}", "me:hunter2@nowhere", "Could not parse"),
+        ("${LANDING_URL}", "nosuchdb://me:hunter2@nowhere", "load plugin"),
     ],
 )
 def test_a_table_that_cannot_be_read_is_a_finding_with_its_cause(dock, scans, written, meant, cause):
@@ -178,3 +179,25 @@ def test_a_row_that_postgresql_commits_late_under_an_old_cursor_lands_once(dock,
     assert "password authentication failed" in caplog.text
     assert login["password"] not in caplog.text
     assert not dock.holds(login["password"])
+
+
+@pytest.mark.trino
+def test_a_table_in_the_warehouse_lands_through_the_engines_own_login(dock, pytestconfig, tmp_path_factory):
+    cluster = shared_cluster(pytestconfig, tmp_path_factory)
+    insert = "insert into iceberg.synced.scans values ('{}', 'delivered', date '2026-03-01', 'A', 1.234, {})"
+    cluster.rows("create schema iceberg.synced")
+    cluster.rows(
+        "create table iceberg.synced.scans (shipment_id varchar, event_type varchar, event_timestamp timestamp(6), "
+        "carrier_id varchar, revenue decimal(9, 3), ingested_at timestamp(6) with time zone)"
+    )
+    cluster.rows("create table iceberg.synced.carriers as select 'A' as carrier_id, 'Acme' as carrier_name")
+    dock.configure(
+        f'{cluster.settings("landing_tables")}carrier_table = "iceberg.synced.carriers"\n'
+        '[sources.acme]\ntable = "iceberg.synced.scans"\ncursor = "ingested_at"'
+    )
+    assert [len(dock.land("carriers").loaded) for _ in range(2)] == [1, 0]
+    for shipment, cursor in (("A", "2026-03-10 12:00"), ("late", "2026-03-02 12:00")):
+        cluster.rows(insert.format(shipment, f"timestamp '{cursor} UTC'"))
+        assert dock.land().rows_read == 1
+    assert (dock.land().loaded, missed(dock, tmp_path_factory.mktemp("verify"))) == ([], [])
+    assert dock.live("shipment_id, revenue, updated_at")[1] == ("late", Decimal("1.234"), datetime(2026, 3, 2, 12))

@@ -24,12 +24,13 @@ def test_new_and_changed_files_land_in_order_of_path_among_those_of_the_inbox(do
         put(out / name, shipment)
     put(dock.home.inbox / "events/acme/b.csv", "B")
     put(dock.home.inbox / "events/acme/copy.csv", "A")
+    put(out / "b.csv", "B2")
     dock.configure(f'[sources.acme]\nurl = "file://{out}/**/*.csv"')
-    assert dock.land().loaded == ["events/acme/2026/c.csv", "events/acme/a.csv", "events/acme/b.csv"]
+    assert dock.land().loaded == [f"events/acme/{name}" for name in ("2026/c.csv", "a.csv", "b.csv", "b.csv (URL)")]
 
     put(out / "a.csv", "Z")
     assert dock.land().loaded == ["events/acme/a.csv"]
-    assert (dock.land().loaded, dock.shipments()) == ([], ["C", "A", "B", "Z"])
+    assert (dock.land().loaded, dock.shipments()) == ([], ["C", "A", "B", "B2", "Z"])
 
 
 def test_a_url_that_cannot_be_read_is_a_finding_until_it_can_and_the_others_load(dock, tmp_path, monkeypatch):

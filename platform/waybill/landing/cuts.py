@@ -64,7 +64,7 @@ class Cuts:
                     )
 
     def _stored(self, sha256: str) -> IO[bytes]:
-        return zstandard.open(store.location(self._home, sha256))
+        return zstandard.ZstdDecompressor().stream_reader(store.location(self._home, sha256).open("rb"))
 
     def _read_head(self, sha256: str) -> bytes:
         """A damaged store is for `verify` to report."""

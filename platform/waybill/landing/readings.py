@@ -32,6 +32,7 @@ class Reading:
 class LoadedDelivery:
     """With what its latest reading recorded."""
 
+    options: ReadOptions
     delivery_id: int
     path: str
     sha256: str
@@ -39,7 +40,6 @@ class LoadedDelivery:
     reading_id: int
     reader_version: int
     run_id: int
-    options: ReadOptions
 
     @property
     def source(self) -> str:
@@ -123,8 +123,8 @@ def loaded_deliveries(writer: Writer, condition: str, *parameters: object) -> li
     rows = writer.warehouse.rows(
         f"""
         select
-            states.delivery_id, states.path, deliveries.sha256, deliveries.origin,
-            reading_id, readings.reader_version, readings.run_id, readings.options
+            readings.options, states.delivery_id, states.path, deliveries.sha256, deliveries.origin,
+            reading_id, readings.reader_version, readings.run_id
         from raw.reading_states as states
         inner join raw.readings as readings using (reading_id)
         inner join raw.deliveries as deliveries on states.delivery_id = deliveries.delivery_id
@@ -133,7 +133,7 @@ def loaded_deliveries(writer: Writer, condition: str, *parameters: object) -> li
         """,
         *parameters,
     )
-    return [LoadedDelivery(*row[:-1], ReadOptions.model_validate_json(row[-1])) for row in rows]  # type: ignore[call-arg, arg-type]
+    return [LoadedDelivery(ReadOptions.model_validate_json(options), *rest) for options, *rest in rows]
 
 
 def read_again(

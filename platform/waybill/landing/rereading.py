@@ -12,7 +12,7 @@ from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, listed, money
 from waybill.landing import readings
 from waybill.landing.formats import READER_VERSION
-from waybill.landing.readings import LoadedDelivery, Reading
+from waybill.landing.readings import LoadedDelivery, Reading, rules_of
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -69,25 +69,29 @@ def reread(
 
 def catch_up(writer: Writer, delivery_id: int) -> dict[int, Reading]:
     """For a withdrawn delivery that comes back, the reading that its source's other files have, if it lacks that."""
-    for old in readings.loaded_deliveries(writer, "states.delivery_id = ?", delivery_id):
-        others = [other for other in _live(writer, old.options.feed) if other.source == old.source]
-        if missed := _last_reread_of(writer, old):
-            others = [other for other in others if other.run_id == missed]
-        if missed and not others:
-            options, version = old.options_today(writer.settings), READER_VERSION
-        elif others and all(
-            readings.rules_of(other.options) == readings.rules_of(others[0].options) for other in others
-        ):
-            own = {"landed_at": old.options.landed_at, "business_timezone": writer.settings.timezone}
-            options, version = others[0].options.model_copy(update=own), min(other.reader_version for other in others)
-        else:
-            break
-        if readings.rules_of(options) != readings.rules_of(old.options) or version > old.reader_version:
-            try:
-                return readings.read_again(writer, [old], lambda _, options=options: options)  # type: ignore[misc]
-            except WaybillError as error:
-                log.warning("%s It keeps the reading that it had.", error)
-    return {}
+    loaded = readings.loaded_deliveries(writer, "states.delivery_id = ?", delivery_id)
+    if not (options := _options_of_the_others(writer, loaded[0]) if loaded else None):
+        return {}
+    try:
+        return readings.read_again(writer, loaded, lambda _: options)
+    except WaybillError as error:
+        log.warning("%s It comes back with the reading that it had.", error)
+        return {}
+
+
+def _options_of_the_others(writer: Writer, old: LoadedDelivery) -> ReadOptions | None:
+    """Those of a `reread` that it missed, or else those that all the others share. None if it needs no new reading."""
+    missed = _last_reread_of(writer, old)
+    others = [other for other in _live(writer) if other.source == old.source and other.origin == old.origin]
+    others = [other for other in others if missed in (None, other.run_id)]
+    if missed and not others:
+        options, version = old.options_today(writer.settings), READER_VERSION
+    elif others and all(rules_of(other.options) == rules_of(others[0].options) for other in others):
+        own = {"landed_at": old.options.landed_at, "business_timezone": writer.settings.timezone}
+        options, version = others[0].options.model_copy(update=own), min(other.reader_version for other in others)
+    else:
+        return None
+    return options if rules_of(options) != rules_of(old.options) or version > old.reader_version else None
 
 
 def _last_reread_of(writer: Writer, old: LoadedDelivery) -> int | None:
@@ -107,8 +111,8 @@ def _covers(asked: str, source: str) -> bool:
     return asked in (source, source.partition("/")[0])
 
 
-def _live(writer: Writer, feed: str | None = None) -> list[LoadedDelivery]:
-    return readings.loaded_deliveries(writer, "states.is_live and states.feed = coalesce(?, states.feed)", feed)
+def _live(writer: Writer) -> list[LoadedDelivery]:
+    return readings.loaded_deliveries(writer, "states.is_live")
 
 
 def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedDelivery]:

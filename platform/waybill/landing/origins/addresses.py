@@ -40,7 +40,9 @@ def reaching(address: str = "") -> Iterator[None]:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             raise
         cause = getattr(error, "orig", None) or error
-        text = (getattr(cause, "strerror", None) or str(cause)).strip().partition("\n")[0] or type(cause).__name__
+        if isinstance(cause, OSError) and cause.errno and cause.errno in errno.errorcode:
+            raise UnreachableError(f"{os.strerror(cause.errno)}.") from None
+        text = str(cause).strip().partition("\n")[0] or type(cause).__name__
         raise UnreachableError(f"{_without_secrets(text, address)[:300].rstrip('.')}.") from None
 
 
@@ -48,7 +50,7 @@ def _without_secrets(text: str, address: str) -> str:
     """A secret is whatever came from the environment, and an address's login and query, whole or in pieces."""
     hidden = [os.environ.get(name, "") for name in _VARIABLE.findall(address)]
     hidden += [*re.findall(r"(?<=://).*(?=@)", address), *re.findall(r"=([^&;]+)", address)]
-    pieces = {piece for whole in hidden for piece in (whole.strip(), *re.split(r"[:/@?&;=\s]", whole))}
+    pieces = {piece for whole in hidden for piece in (whole.strip(), *re.split(r"[:/@?&;=\s]", whole.split("://")[-1]))}
     spellings = {spelling for piece in pieces for spelling in (piece, unquote(piece), quote(piece, safe=""))}
     for secret in sorted(filter(None, spellings), key=len, reverse=True):
         text = re.sub(re.escape(secret) if len(secret) > 5 else rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)

@@ -29,6 +29,8 @@ class Database:
     quote: Callable[[str], str]
     select: Callable[[str], Rows]
     """The columns' names, and then the rows, of which few are in memory at a time."""
+    select_few: Callable[[str], Rows]
+    """The same for a small result, which a warehouse can give without staging it."""
 
     def day_of(self, column: str) -> str:
         return f"substr({column}, 1, 10)" if self.dialect == "sqlite" else f"cast({column} as date)"
@@ -58,19 +60,24 @@ def by_url(address: str, connections: ExitStack) -> Database:
             yield list(result.keys())
             yield from result
 
-    return Database(dialect, connection.dialect.identifier_preparer.quote, select)
+    return Database(dialect, connection.dialect.identifier_preparer.quote, select, select)
 
 
 def of_warehouse(settings: WarehouseSettings, home_folder: Path, local: Warehouse, scratch: Path) -> Database:
     engine = connect(settings, home_folder)
 
     def select(sql: str) -> Rows:
+        engine.create_schemas()
         with engine.fetched(sql, scratch) as query, local.connection.cursor() as cursor:
             yield [column[0] for column in cursor.execute(query).description]
             while batch := cursor.fetchmany(BATCH_ROWS):
                 yield from batch
 
-    return Database(engine.dialect, engine.quote, select)
+    def select_few(sql: str) -> Rows:
+        result = engine.run(sql)
+        return iter([list(result.columns), *result.rows])
+
+    return Database(engine.dialect, engine.quote, select, select_few)
 
 
 def write_csv(rows: Iterable[Sequence[Any]], target: Path) -> None:

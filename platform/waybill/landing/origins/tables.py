@@ -131,14 +131,15 @@ class _Comparison:
                 else databases.of_warehouse(self._settings.warehouse, self._home.root, self._local, self._scratch)
             )
             name = ".".join(map(database.quote, (settings.table or "").split(".")))
-            [columns] = database.select(f"select * from {name} where 1 = 0")
+            [columns] = database.select_few(f"select * from {name} where 1 = 0")
             cursor = next((database.quote(column) for column in columns if column.lower() == self._cursor), "")
             if self._cursor and not cursor:
                 raise UnreachableError(
                     f"it has no column {settings.cursor}. Take its cursor from {listed(columns, 30)}."
                 )
             where = self._days_to_fetch(database, name, cursor, newest, turn) if newest else "1 = 1"
-            databases.write_csv(database.select(f"select * from {name} where {where}"), fetched)
+            select = database.select_few if self._table.source == "carriers" else database.select
+            databases.write_csv(select(f"select * from {name} where {where}"), fetched)
             self._names, rows = self._rows_of(fetched)
             [(first, last, cursors)] = self._local.rows(f"select min(day), max(day), count(cursor) from ({rows})")
         if cursors and not first and not self._table.lands_whole:
@@ -171,7 +172,7 @@ class _Comparison:
         )
         day, bound = database.day_of(cursor), database.day_literal
         counting = f"select {day} as d, count(*) as n from {name} where {cursor} >= {bound(start)} group by {day}"
-        counts = {(str(row[0]), row[1]) for row in database.select(counting)} if landed else set()
+        counts = {(str(row[0]), row[1]) for row in database.select_few(counting)} if landed else set()
         unchanged = sorted(date.fromisoformat(text) for text, _ in counts.intersection(landed))
         if unchanged:
             # A count can't show a row that was rewritten in place, so these days take turns to be fetched.

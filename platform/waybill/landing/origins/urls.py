@@ -18,7 +18,7 @@ from waybill.landing.origins.addresses import expand, reaching
 from waybill.landing.origins.offers import Copy, Offer, StillGrowingError, is_at_rest, is_ignored, let_settle
 
 SILENCE_SECONDS = 60
-_MARKS_OF_CHANGE = ("mtime", "ctime", "created", "modify", "ETag", "etag", "generation")
+_MARKS_OF_CHANGE = ("mtime", "ctime", "created", "modify", "Last-Modified", "ETag", "etag", "generation")
 """What the various file systems say of a file that moves when its content does."""
 
 # It would log a failed connection with a traceback, beside the cause that the run gives.
@@ -29,19 +29,19 @@ def find(source: str, address: str, connections: ExitStack) -> Iterator[Offer]:
     """A file's path is its source's folder and what the glob matched, so it holds nothing of the address."""
     with reaching(address):
         files, pattern = _connect(expand(address), connections)
-        root = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0]
-        if fsspec.core.has_magic(pattern) and files.protocol[0] != "http":
+        root, is_web = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0], pattern.startswith(("http://", "https://"))
+        if "*" in pattern or (fsspec.core.has_magic(pattern) and not is_web):
             # A glob finds nothing where the folder is missing or closed, which must not pass for a quiet night.
-            files.ls(root or "/")
-            found = files.glob(pattern, detail=True, on_error="raise")
-        elif files.isdir(pattern):
+            files.ls(f"{root}/")
+            found = files.glob(pattern, detail=True, **{} if is_web else {"on_error": "raise"})
+        elif not is_web and files.isdir(pattern):
             root, found = pattern.rstrip("/"), files.find(pattern, detail=True, on_error="raise")
         else:
             found = {pattern: files.info(pattern)}
-        found = {name: files.info(name) if info["type"] == "link" else info for name, info in found.items()}
+        found = {name: files.info(name) if is_web or info["type"] == "link" else info for name, info in found.items()}
     for name, info in found.items():
         below = name.removeprefix(root).lstrip("/")
-        below = below.partition("?")[0] if name.startswith("http") else below
+        below = below.partition("?")[0] if is_web else below
         if info["type"] != "directory" and not any(map(is_ignored, below.split("/"))):
             path = f"{folder_of(source)}/{below}".encode(errors="surrogateescape").decode(errors="backslashreplace")
             yield Offer("url", source, path, partial(_copy, files, name, info, address), info["size"], _stamp(info))
