@@ -11,7 +11,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, listed, money
 from waybill.landing import readings
-from waybill.landing.formats import READER_VERSION
+from waybill.landing.formats import READER_VERSION, ReadOptions
 from waybill.landing.readings import LoadedDelivery, Reading, rules_of
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
