@@ -13,6 +13,11 @@ from waybill.core.home import Home
 from waybill.warehouse.writer import open_writer
 
 SCMS = Path(__file__).parents[3] / "shared/data/scms"
+SHOW_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
+
+
+def imported(finished):
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in finished.stderr.splitlines()}
 
 
 def two_versions(site):
@@ -58,8 +63,10 @@ def test_a_run_says_what_it_did_and_its_status_ranks_a_hold_above_a_refusal(home
     ("words", "status", "message"),
     [
         (["run", "--now", "2026-03-02"], 2, "before the last recorded run"),
+        (["withdraw", "events/typo.csv", "--reason", "wrong"], 1, "No delivery has the path"),
         (["run", "--now", "2999-01-01"], 2, "ahead of the real clock"),
         (["run", "--now", "tonight"], 2, "is not a time"),
+        (["close", "2026-03", "--by", "ana"], 1, "sign"),
         (["backfill", "2026-03-02", "2026-03-01"], 2, "Give the earlier date first"),
         (["backfill", "1/3/26"], 2, "is not a date"),
         (["sql", "from fct_shipment"], 1, "fct_shipments"),
@@ -68,9 +75,10 @@ def test_a_run_says_what_it_did_and_its_status_ranks_a_hold_above_a_refusal(home
         (["demo"], 1, "is in use"),
     ],
 )
-def test_a_mistake_gets_its_cause_and_no_traceback(loaded, words, status, message):
-    finished = loaded.cli(*words, expect=status)
+def test_a_mistake_gets_its_cause_at_once_and_no_traceback(loaded, words, status, message):
+    finished = loaded.cli(*words, expect=status, env=SHOW_IMPORTS)
     assert message in finished.stderr
+    assert not imported(finished) & {"dagster", "dbt"}
     assert finished.stdout == ""
     with open_writer(loaded.home, "the clock has not moved", moment("2026-03-03")):
         pass
@@ -106,15 +114,13 @@ def test_sql_prints_any_version_in_any_format_to_the_last_digit(loaded):
 
 @pytest.mark.parametrize("words", [["sql", "select 1"], ["status"], ["run", "--help"]])
 def test_reading_imports_neither_dagster_nor_dbt(loaded, words):
-    finished = subprocess.run(
-        [sys.executable, "-X", "importtime", WAYBILL, *words, "--home", loaded.root], capture_output=True, text=True
-    )
-    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in finished.stderr.splitlines()}
+    packages = imported(loaded.cli(*words, env=SHOW_IMPORTS))
     assert "duckdb" in packages
     assert not packages & {"dagster", "dagster_dbt", "dbt"}
 
 
-def test_a_backfill_that_starts_during_a_load_waits_and_both_succeed(loaded):
+@pytest.mark.slow
+def test_a_backfill_that_starts_during_a_load_waits_and_both_succeed(loaded, open_ui):
     loaded.deliver("events/third.csv", [delivered("S3", "2026-03-02 11:00")])
     with open_writer(loaded.home, "test", keeps_clock=False):
         commands = [
@@ -126,10 +132,17 @@ def test_a_backfill_that_starts_during_a_load_waits_and_both_succeed(loaded):
     errors = [command.communicate()[1] for command in commands]
     assert [command.returncode for command in commands] == [0, 0], errors
     assert (loaded.version, loaded.rows_by_date()) == (3, {"2026-03-01": 1, "2026-03-02": 2})
+    ui = open_ui(loaded)
+    assert sorted((run.job_name, run.is_success) for run in ui.instance.get_runs()) == [
+        ("nightly_load", True),
+        ("rebuild", True),
+    ]
+    assert {"2026-03-01", "2026-03-02"} <= set(ui.days())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SCMS.is_dir(), reason="the public SCMS file is not beside this checkout")
-def test_the_scms_delivery_history_loads_unchanged(home):
+def test_the_scms_delivery_history_loads_unchanged(home, open_ui):
     home.configure((SCMS / "waybill.toml").read_text())
     home.deliver("events/scms/delivery_history.csv", (SCMS / "delivery_history.csv").read_bytes())
     home.cli("run")
@@ -140,3 +153,4 @@ def test_the_scms_delivery_history_loads_unchanged(home):
         "select count(*), count(distinct event_date), sum(carrier_cost), "
         "sum(carrier_cost) filter (year(event_date) = 2012) from fct_shipments"
     ) == [(6_198, 1_997, Decimal("68817849.41"), Decimal("11046320.65"))]
+    assert len(open_ui(home).days()) == 1_997 + 1

@@ -54,7 +54,6 @@ def figures(reader: Warehouse, since_version: int, also: Collection[str]) -> dic
     return {
         day: {
             "dagster/row_count": count,
-            "dagster/partition_row_count": count,
             "revenue": float(revenue),
             "carrier_cost": float(cost),
             "version": version,
