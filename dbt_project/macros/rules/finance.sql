@@ -1,5 +1,11 @@
 {#- The rules that several of finance's models share. -#}
 
+{#- An amount from the settings. -#}
+{% macro amount_literal(value) -%}
+    cast('{{ '%.4f' % (value | float) }}' as {{ type_total() }})
+{%- endmacro %}
+
+
 {#- A share of an amount's size, rounded to four places so that an amount exactly on the limit is within it. -#}
 {% macro part_of(amount, ratio) -%}
     cast(
@@ -10,80 +16,100 @@
 
 {#- The greater of the two tolerances. -#}
 {% macro tolerance_on(amount, settings) -%}
-    greatest(
-        cast('{{ '%.4f' % (settings.get('tolerance') | float) }}' as {{ type_total() }}),
-        {{ part_of(amount, settings.get('tolerance_ratio')) }}
-    )
+    greatest({{ amount_literal(settings.get('tolerance')) }}, {{ part_of(amount, settings.get('tolerance_ratio')) }})
 {%- endmacro %}
 
 
 {#- The blank carrier equals itself. No id is empty, and every engine can hash this join. -#}
+{% macro same_carrier(left, right) -%}
+    coalesce({{ left }}.carrier_id, '') = coalesce({{ right }}.carrier_id, '')
+{%- endmacro %}
+
+
 {% macro same_carrier_day(left, right) -%}
-    {{ left }}.event_date = {{ right }}.event_date
-    and coalesce({{ left }}.carrier_id, '') = coalesce({{ right }}.carrier_id, '')
+    {{ left }}.event_date = {{ right }}.event_date and {{ same_carrier(left, right) }}
 {%- endmacro %}
 
 
-{% macro reconciled_version() -%}
-    (select coalesce(max(version), 0) from {{ source('finance', 'basis') }})
-{%- endmacro %}
-
-
-{#- Readings of the cost feed that have begun or ceased to count since the last reconciliation. -#}
-{% macro pending_cost_readings() -%}
-    select readings.reading_id
-    from {{ source('raw', 'reading_states') }} as readings
-    left join {{ source('finance', 'readings') }} as reconciled on readings.reading_id = reconciled.reading_id
-    where readings.feed = 'costs' and readings.is_live != coalesce(reconciled.is_live, false)
-{%- endmacro %}
-
-
-{#- The dates and carriers whose cost lines have changed, or whose facts have where the lines name shipments. -#}
-{% macro days_to_compare() -%}
-    select event_date, carrier_id
-    from {{ source('raw', 'costs') }}
-    where reason is null and reading_id in ({{ pending_cost_readings() }})
-
-    union distinct
-
-    select changes.event_date, changes.carrier_id
-    from {{ source('change_log', 'changes') }} as changes
-    inner join {{ source('finance', 'billed_days') }} as billed on {{ same_carrier_day('changes', 'billed') }}
-    where changes.version > {{ reconciled_version() }} and changes.cause != 'carrier_change' and billed.names_shipments
+{% macro same_parcel(left, right) -%}
+    {{ left }}.shipment_id = {{ right }}.shipment_id and {{ same_carrier(left, right) }}
+    and {{ left }}.parcel_day = {{ right }}.parcel_day and {{ left }}.belonging = {{ right }}.belonging
 {%- endmacro %}
 
 
 {#-
-    The priced rows of the published version on the dates of `days`. The working copy may hold all, part or none of a
-    candidate, so the rows that the candidate removes are taken from its change set. Neither table is ref()ed: the books
-    are kept even while no candidate can be built.
+    What is still to be billed of a row's parcel in int_parcels. Charges under half of its cost are taken for a
+    surcharge that came ahead of the freight. A refund is the mirror image, and is billed by credits.
 -#}
-{% macro published_costs(days, version) -%}
-    {%- set fact = working_fact() -%}
-    {%- set columns = 'event_date, carrier_id, shipment_id, carrier_cost' -%}
-    {%- set wanted = 'carrier_cost is not null and event_date in (select event_date from ' ~ days ~ ')' -%}
-    {%- if fact -%}
-        {%- set candidate = adapter.get_relation(this.database, this.schema, 'shipment_changes') -%}
-        select {{ columns }}
-        from {{ fact }} as fact
-        where
-            {{ wanted }}
-            and added_version <= {{ version }}
-            and not exists (
-                select 1 from {{ candidate }} as removed
-                where
-                    removed.sign = -1
-                    and removed.version > {{ version }}
-                    and removed.shipment_id = fact.shipment_id
-                    and removed.event_type = fact.event_type
-            )
+{% macro accrued_on_parcel() -%}
+    case
+        when expected > 0 and charges + charges < expected then expected - charges
+        when expected < 0 and charges = 0 and credits + credits > expected then expected - credits
+        else 0
+    end
+{%- endmacro %}
 
-        union all
 
-        select {{ columns }}
-        from {{ candidate }}
-        where {{ wanted }} and sign = -1 and version > {{ version }}
-    {%- else -%}
-        select event_date, carrier_id, shipment_id, amount as carrier_cost from {{ source('raw', 'costs') }} where false
-    {%- endif -%}
+{#- It is read from the books and not the settings, which may hold a date that was refused. -#}
+{% macro books_start() -%}
+    (select coalesce(max(books.starts_on), date '1900-01-01') from {{ source('finance', 'books') }} as books)
+{%- endmacro %}
+
+
+{#- A date's month, as `2026-03`. -#}
+{% macro period_of(day) -%}
+    substr({{ as_text(day) }}, 1, 7)
+{%- endmacro %}
+
+
+{#- The first day of the month that is so many after a period. -#}
+{% macro start_of(period, months_later=0) -%}
+    cast({{ dbt.dateadd('month', months_later, 'cast(' ~ period ~ " || '-01' as date)") }} as date)
+{%- endmacro %}
+
+
+{#- One row for each `step` from 0 to just under `count`. -#}
+{% macro steps(count) %}{{ return(adapter.dispatch('steps')(count)) }}{% endmacro %}
+
+{% macro default__steps(count) -%}
+    select cast(numbers.step as integer) as step from range({{ count }}) as numbers (step)
+{%- endmacro %}
+
+{% macro trino__steps(count) -%}
+    select numbers.step from unnest(sequence(0, {{ count - 1 }})) as numbers (step)
+{%- endmacro %}
+
+{% macro bigquery__steps(count) -%}
+    select step from unnest(generate_array(0, {{ count - 1 }})) as step
+{%- endmacro %}
+
+
+{#-
+    `lines` of the cost feed, each with its fate. The lines of one delivery with the same shipment, invoice, carrier and
+    date are a group, which a later delivery replaces. `lines` must hold whole groups.
+-#}
+{% macro with_cost_fates(lines, readings) -%}
+    select
+        lines.*,
+        readings.delivery_id,
+        readings.path,
+        readings.standing,
+        case
+            when readings.is_withdrawn then 'withdrawn'
+            when lines.reason = 'filtered' then 'filtered'
+            when lines.reason is not null then 'quarantined'
+            when
+                readings.standing < max(case when lines.reason is null and readings.is_live then readings.standing end)
+                over (partition by lines.shipment_id, lines.invoice_id, lines.carrier_id, lines.event_date)
+                then 'superseded'
+            else 'current'
+        end as fate
+    from {{ lines }} as lines
+    inner join (
+        select
+            *,
+            row_number() over (order by priority, delivery_order) as standing
+        from {{ readings }}
+        where feed = 'costs' and is_latest
+    ) as readings on lines.reading_id = readings.reading_id
 {%- endmacro %}

@@ -1,82 +1,72 @@
--- One row per date and carrier that has been billed. Different invoices net. Days whose lines and facts have not
--- changed keep their totals.
-with days as (
-    {{ days_to_compare() }}
-),
-
-billed as (
+-- One row per date and carrier that lines count on. Unbilled parcels have no rows anywhere: they are the day's cost
+-- less what is covered here.
+with parcels as (
     select
-        event_date,
-        carrier_id,
-        shipment_id,
-        sum(amount) as amount
-    from {{ ref('stg_cost_lines') }}
-    where not is_replaced
-    group by event_date, carrier_id, shipment_id
+        *,
+        {{ accrued_on_parcel() }} as accrued
+    from {{ ref('int_parcels') }}
 ),
 
-itemized_days as (
-    select distinct
-        event_date,
-        carrier_id
-    from {{ source('raw', 'costs') }}
-    where shipment_id is not null and event_date in (select event_date from days)
-),
-
-days_to_itemize as (
-    select days.*
-    from days
-    inner join itemized_days on {{ same_carrier_day('days', 'itemized_days') }}
-),
-
-facts as (
-    {{ published_costs('days_to_itemize', this_run().published_version) }}
-),
-
-shipped as (
+-- A bill covers each date's cost, and whatever it differs by falls on the parcel's day.
+covering as (
     select
-        facts.event_date,
-        facts.carrier_id,
-        facts.shipment_id,
-        sum(facts.carrier_cost) as amount
-    from facts
-    inner join days_to_itemize on {{ same_carrier_day('facts', 'days_to_itemize') }}
-    group by facts.event_date, facts.carrier_id, facts.shipment_id
-),
-
--- One shipment billed short does not excuse another billed over, but a credit that names no shipment does.
-compared as (
-    select
-        billed.*,
+        *,
         case
-            when billed.shipment_id is null then least(billed.amount, 0)
-            else greatest(billed.amount - coalesce(shipped.amount, 0), 0)
-        end as excess
-    from billed
-    left join shipped on {{ same_carrier_day('billed', 'shipped') }} and billed.shipment_id = shipped.shipment_id
+            when accrued = expected and accrued != 0 then 0
+            when event_date = parcel_day then cost - accrued
+            else cost
+        end as covered,
+        case
+            when belonging != 'parcel' then invoiced
+            when event_date = parcel_day then billed - coalesce(expected, 0) + accrued
+            else 0
+        end as variance
+    from parcels
 ),
 
-all_days as (
+dated as (
     select
-        event_date,
+        covering.event_date,
+        covering.carrier_id,
+        covering.parcel_day,
+        sum(covering.covered + covering.variance) as billed_cost,
+        sum(covering.invoiced) as invoiced,
+        sum(covering.covered) as covered,
+        sum(case when covering.version > releases.version then covering.covered end) as covered_of_newer_cost,
+        sum(case when covering.belonging = 'unnamed' then covering.charges end) as unnamed_charges,
+        sum(case when covering.belonging = 'unnamed' then covering.credits end) as unnamed_credits,
+        max(covering.belonging in ('parcel', 'unnamed') and covering.charges > 0) as is_charged
+    from covering
+    left join {{ source('finance', 'releases') }} as releases on {{ same_carrier_day('covering', 'releases') }}
+    group by covering.event_date, covering.carrier_id, covering.parcel_day
+),
+
+-- The accrual is relieved in the month that is invoiced, which is that of the parcel's day.
+settled as (
+    select
+        parcel_day as event_date,
         carrier_id,
-        {{ total('amount') }} as billed_cost,
-        count(shipment_id) > 0 as names_shipments,
-        greatest({{ total('excess') }}, 0) as overbilled_shipments
-    from compared
-    group by event_date, carrier_id
+        sum(covered) as settled
+    from dated
+    where event_date >= {{ books_start() }}
+    group by parcel_day, carrier_id
+),
 
-    union all
-
+days as (
     select
-        kept.event_date,
-        kept.carrier_id,
-        kept.billed_cost,
-        kept.names_shipments,
-        kept.overbilled_shipments
-    from {{ source('finance', 'billed_days') }} as kept
-    left join days on {{ same_carrier_day('kept', 'days') }}
-    where days.event_date is null
+        dated.event_date,
+        dated.carrier_id,
+        {{ total('dated.billed_cost') }} as billed_cost,
+        {{ total('dated.invoiced') }} as invoiced,
+        {{ total('dated.covered') }} as covered,
+        {{ total('dated.covered_of_newer_cost') }} as covered_of_newer_cost,
+        {{ total('dated.unnamed_charges') }} as unnamed_charges,
+        {{ total('dated.unnamed_credits') }} as unnamed_credits,
+        cast(coalesce(max(settled.settled), 0) as {{ type_total() }}) as settled,
+        max(dated.is_charged) as is_charged
+    from dated
+    left join settled on {{ same_carrier_day('dated', 'settled') }}
+    group by dated.event_date, dated.carrier_id
 )
 
-select * from all_days
+select * from days

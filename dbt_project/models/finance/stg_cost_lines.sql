@@ -1,46 +1,51 @@
--- One row per delivery, invoice, carrier, date and shipment: the lines of such a group add up, and a later delivery
--- replaces it. Only the dates and carriers that must be compared again are read.
--- depends_on: {{ source('published', 'versions') }}
-{{ config(materialized='view') }}
+-- One row per current or superseded line of the touched shipments.
+{% set fee_codes = this_run().reconciliation.get('fee_codes') %}
 
-with days as (
-    {{ days_to_compare() }}
-),
-
-lines as (
-    select * from {{ source('raw', 'costs') }}
-    where reason is null and event_date in (select event_date from days)
+with lines as (
+    select
+        reading_id,
+        reason,
+        shipment_id,
+        invoice_id,
+        carrier_id,
+        event_date,
+        charge_code,
+        amount
+    from {{ source('raw', 'costs') }}
+    where
+        reason is null
+        and {{ within_touched('reading_id') }}
+        and coalesce(shipment_id, '') in (select shipment_id from {{ ref('int_touched_shipments') }})
 ),
 
 readings as (
     select * from {{ source('raw', 'reading_states') }}
-    where feed = 'costs' and is_live
+    where is_live and delivery_order <= {{ finance_request().last_reading_id }}
 ),
 
-grouped as (
-    select
-        lines.event_date,
-        lines.carrier_id,
-        lines.invoice_id,
-        lines.shipment_id,
-        readings.reading_id,
-        readings.delivery_order,
-        sum(lines.amount) as amount
-    from lines
-    inner join readings on lines.reading_id = readings.reading_id
-    inner join days on {{ same_carrier_day('lines', 'days') }}
-    group by
-        lines.event_date, lines.carrier_id, lines.invoice_id, lines.shipment_id,
-        readings.reading_id, readings.delivery_order
+fates as (
+    {{ with_cost_fates('lines', 'readings') }}
 ),
 
-ranked as (
+marked as (
     select
-        *,
-        row_number() over (
-            partition by event_date, carrier_id, invoice_id, shipment_id order by delivery_order desc
-        ) > 1 as is_replaced
-    from grouped
+        reading_id,
+        standing,
+        coalesce(shipment_id, '') as shipment_id,
+        invoice_id,
+        carrier_id,
+        event_date,
+        charge_code,
+        amount,
+        fate = 'current' as is_current,
+        {% if fee_codes -%}
+        shipment_id is null and upper(coalesce(charge_code, '')) in (
+            {%- for code in fee_codes %}upper({{ text_literal(code) }}){{ ', ' if not loop.last }}{% endfor -%}
+        ) as is_fee
+        {%- else -%}
+        false as is_fee
+        {%- endif %}
+    from fates
 )
 
-select * from ranked
+select * from marked

@@ -1,11 +1,20 @@
--- Fails when a delivery has just replaced a group of cost lines that has no invoice by another amount. Without an
--- invoice id a corrected charge can't be told from a second one, so the earlier amount may have been lost.
-with uninvoiced as (
+-- Fails when a delivery has just replaced a group of cost lines by another amount. A corrected charge can't be told
+-- from a second one under the same invoice and date, so the earlier amount may have been lost.
+with lines as (
+    select * from {{ ref('stg_cost_lines') }}
+),
+
+deliveries as (
     select
-        *,
-        lag(amount) over (partition by event_date, carrier_id, shipment_id order by delivery_order) as amount_before
-    from {{ ref('stg_cost_lines') }}
-    where invoice_id is null
+        event_date,
+        carrier_id,
+        reading_id,
+        sum(amount) as amount,
+        lag(sum(amount))
+            over (partition by shipment_id, invoice_id, carrier_id, event_date order by standing) as amount_before
+    from lines
+    where shipment_id in (select shipment_id from lines where not is_current)
+    group by shipment_id, invoice_id, carrier_id, event_date, standing, reading_id
 ),
 
 replaced as (
@@ -14,8 +23,8 @@ replaced as (
         carrier_id,
         {{ total('amount_before') }} as amount_before,
         {{ total('amount') }} as amount
-    from uninvoiced
-    where amount != amount_before and reading_id in ({{ pending_cost_readings() }})
+    from deliveries
+    where amount != amount_before and reading_id in (select reading_id from {{ source('finance', 'pending_readings') }})
     group by event_date, carrier_id
 )
 
@@ -24,6 +33,6 @@ select
     carrier_id,
     cast(amount - amount_before as {{ type_double() }}) as value,
     false as passed,
-    'cost lines of ' || {{ as_text('amount_before') }} || ' with no invoice_id were replaced by '
-    || {{ as_text('amount') }} || '. If both are owed, withdraw both files and send them with invoice ids' as detail
+    'cost lines of ' || {{ as_text('amount_before') }} || ' were replaced by ' || {{ as_text('amount') }}
+    || ', as a later file has the same invoice_id, date and shipment_id' as detail
 from replaced

@@ -1,9 +1,10 @@
-"""Reconciliation, breaks, periods and statements."""
+"""Reconciliation, breaks, periods, the journal and statements."""
 
+from waybill.finance.books import follow_settings
 from waybill.finance.breaks import resolve
 from waybill.finance.news import summary_lines
 from waybill.finance.periods import close, signoff
 from waybill.finance.reconciliation import refresh
 from waybill.finance.store import stored_statements
 
-__all__ = ["close", "refresh", "resolve", "signoff", "stored_statements", "summary_lines"]
+__all__ = ["close", "follow_settings", "refresh", "resolve", "signoff", "stored_statements", "summary_lines"]

@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from waybill.finance.months import Month
+from waybill.finance.months import BEGINNING, Month
 from waybill.finance.review import Review
 from waybill.warehouse import Warehouse
-
-BEGINNING = date(1900, 1, 1)
-"""The first month to be signed off covers every day since."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ def covering(reader: Warehouse, month: Month) -> Signoff | None:
     rows = reader.rows(
         """
         select period, version, review, signed_off_by, signoff_run_id, closed_by, close_run_id
-        from history.signoffs where period >= ? order by period limit 1
+        from finance.signoffs where period >= ? order by period limit 1
         """,
         str(month),
     )
@@ -51,10 +48,10 @@ def covering(reader: Warehouse, month: Month) -> Signoff | None:
 
 
 def approval(reader: Warehouse, by: str, run_id: int) -> Approval:
-    [run] = reader.rows("select clock, started_at, system_user from history.runs where run_id = ?", run_id)
+    [run] = reader.rows("select clock, started_at, system_user from control.runs where run_id = ?", run_id)
     return Approval(by, *run)
 
 
 def first_day_covered(reader: Warehouse, month: Month) -> date:
-    follows_another = reader.value("select exists (from history.signoffs where period < ?)", str(month))
+    follows_another = reader.value("select exists (from finance.signoffs where period < ?)", str(month))
     return month.first_day if follows_another else BEGINNING

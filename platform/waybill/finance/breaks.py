@@ -1,45 +1,53 @@
-"""What people do with breaks. The dbt model `breaks` opens, clears and reopens them."""
+"""What people do with breaks. The dbt model int_breaks opens, clears and reopens them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import listed, money
+from waybill.finance import history
 from waybill.finance.months import Month
 from waybill.finance.reconciliation import refresh
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
+NO_CARRIER = "(no carrier)"
+AMOUNTS = "kind, difference, overbilled_shipments, overbilled_day, overdue"
+"""The columns that `describe` takes."""
+
 
 @dataclass(frozen=True)
 class Break:
     break_id: int
-    kind: str
     event_date: date
     carrier_id: str
-    difference: Decimal
-    overbilled_shipments: Decimal
     owner: str
     status: str
+    kind: str
+    difference: Decimal
+    overbilled_shipments: Decimal
+    overbilled_day: Decimal
+    overdue: Decimal
+    released: Decimal = Decimal(0)
+    """What the `resolve` that returned it gave up."""
 
     def __str__(self) -> str:
-        cause = describe(self.kind, self.difference, self.overbilled_shipments)
+        cause = describe(self.kind, self.difference, self.overbilled_shipments, self.overbilled_day, self.overdue)
         return f"Break {self.break_id}: {self.carrier_id} on {self.event_date}, {cause} (owner {self.owner})"
 
 
-def describe(kind: str, difference: Decimal, overbilled_shipments: Decimal) -> str:
+def describe(kind: str, difference: Decimal, disputed: Decimal, overbilled_day: Decimal, overdue: Decimal) -> str:
     if kind == "restatement":
         return f"revenue restated by {money(difference, signed=True)}"
-    if overbilled_shipments > max(difference, Decimal(0)):
-        return f"shipments overbilled by {money(overbilled_shipments)} and others billed short"
-    return f"billed {money(abs(difference))} {'over' if difference > 0 else 'short'}"
+    parts = [(disputed, "{} in disputes"), (overbilled_day, "billed {} over"), (overdue, "{} not billed in time")]
+    return ", ".join(words.format(money(amount)) for amount, words in parts if amount) or money(difference, signed=True)
 
 
 def find(writer: Writer, condition: str, *parameters: object) -> list[Break]:
     rows = writer.warehouse.rows(
-        "select break_id, kind, event_date, carrier_id, difference, overbilled_shipments, owner, status "
+        f"select break_id, event_date, coalesce(carrier_id, '{NO_CARRIER}'), owner, status, {AMOUNTS} "
         f"from finance.breaks where {condition} order by break_id",
         *parameters,
     )
@@ -54,35 +62,67 @@ def resolve(
     reason: str,
     month: Month | str | None = None,
     carrier: str | None = None,
+    release: bool = False,
 ) -> list[Break]:
-    """Settle the open breaks that meet every condition given, and return them. One wrong id settles none."""
+    """Settle the open breaks that meet every condition given, and return them. One wrong id settles none.
+
+    `release` also gives up their overdue accruals, and those of breaks that were resolved without it.
+    """
     if not break_ids and month is None and carrier is None:
         raise UsageError("Say which breaks to resolve: give their ids, --month or --carrier.")
     period = None if month is None else Month.parse(month)
     refresh(writer)
-    candidates = _named(writer, break_ids) if break_ids else find(writer, "status = 'open'")
+    warehouse = writer.warehouse
+    candidates = _named(writer, break_ids) if break_ids else find(writer, "status != 'cleared'")
     if carrier is not None:
         carrier = _known_carrier(writer, carrier)
+    overdue = dict(warehouse.rows(f"select break_id, days.overdue from {_OVERDUE}")) if release else {}
+    frozen = warehouse.value("select max(period) from finance.signoffs")
+    first_open = Month.parse(frozen).next if frozen else None
     chosen = [
-        each
+        replace(each, released=overdue.get(each.break_id, Decimal(0)))
         for each in candidates
-        if each.status == "open" and period in (None, Month.of(each.event_date)) and carrier in (None, each.carrier_id)
+        if (each.status == "open" or each.break_id in overdue)
+        and carrier in (None, each.carrier_id)
+        and (period in (None, own := Month.of(each.event_date)) or (period and own < period == first_open))
     ]
     if not chosen:
         return []
     ids = [each.break_id for each in chosen]
-    with writer.warehouse.transaction():
+    with warehouse.transaction():
         log_action(writer, "resolve", ", ".join(map(str, ids)), by=by, reason=reason)
-        writer.warehouse.execute(
+        warehouse.execute(
             """
             update finance.breaks
-            set status = 'resolved', settled_at = ?, resolved_by = ?, reason = ?,
-                resolved_difference = difference, resolved_overbilled_shipments = overbilled_shipments
+            set status = 'resolved', settled_at = ?, resolved_by = ?, reason = ?, resolved_overdue = overdue,
+                resolved_overbilled_shipments = overbilled_shipments, resolved_overbilled_day = overbilled_day
             where break_id in (select unnest(?))
             """,
             *(writer.now, by.strip(), reason.strip(), ids),
         )
+        history.log_changes(writer)
+        if release:
+            _release(writer, ids)
     return chosen
+
+
+_OVERDUE = """
+    finance.breaks inner join finance.reconciliation as days using (event_date, carrier_id)
+    where kind = 'cost' and days.overdue != 0
+"""
+
+
+def _release(writer: Writer, ids: list[int]) -> None:
+    chosen = f"{_OVERDUE} and break_id in (select unnest($1))"
+    writer.warehouse.execute(
+        f"delete from finance.releases where (event_date, carrier_id) in (select event_date, carrier_id from {chosen})",
+        ids,
+    )
+    writer.warehouse.execute(
+        f"insert into finance.releases select event_date, carrier_id, released + accrued, $2 from {chosen}",
+        *(ids, writer.published_version),
+    )
+    history.log(writer, f"select break_id, 'released', settled_at, -accrued, resolved_by, reason from {chosen}", ids)
 
 
 def _named(writer: Writer, break_ids: Collection[int | str]) -> list[Break]:
@@ -98,7 +138,7 @@ def _named(writer: Writer, break_ids: Collection[int | str]) -> list[Break]:
 
 def _known_carrier(writer: Writer, carrier: str) -> str:
     known = writer.warehouse.column(
-        "select carrier_id from finance.breaks union select carrier_id from finance.reconciliation "
+        "from (select carrier_id from finance.breaks union select carrier_id from finance.reconciliation) "
         "where carrier_id is not null order by all"
     )
     if carrier.strip() not in known:

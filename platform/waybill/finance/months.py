@@ -8,6 +8,9 @@ from typing import Self
 
 from waybill.core.errors import UsageError
 
+BEGINNING = date(1900, 1, 1)
+"""The first month to be signed off covers every day since."""
+
 
 @dataclass(frozen=True, order=True)
 class Month:

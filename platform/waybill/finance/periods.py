@@ -1,17 +1,15 @@
-"""Month end. A sign-off freezes a month's ledger at the present version, and a close makes that final.
+"""Month end. A sign-off freezes a month's ledger and accruals at the present version, and a close makes that final.
 
 Each takes effect in one transaction. A month is closed before the next is signed off, so at most one can still move.
 """
 
 from dataclasses import dataclass
-from datetime import date
 
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import command, counted
-from waybill.finance import approvals, breaks, review, statement, store
-from waybill.finance.months import Month
-from waybill.finance.reconciliation import FINANCE, published_now
-from waybill.transform import builds
+from waybill.finance import approvals, books, breaks, review, statement, store
+from waybill.finance.months import BEGINNING, Month
+from waybill.finance.reconciliation import published_now
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -21,7 +19,6 @@ MOST_BREAKS_SHOWN = 10
 @dataclass(frozen=True)
 class _Period:
     month: Month
-    version: int
     signed_off_by: str
     closed_by: str | None
 
@@ -35,23 +32,22 @@ def signoff(writer: Writer, month: Month | str, by: str) -> review.Review:
             f"{month} has not ended: it is {writer.today} in {writer.settings.timezone}. "
             f"It can be signed off from {month.next.first_day}."
         )
+    if not periods:
+        _refuse_before_any_fact(writer, month)
     with published_now(writer) as reader:
+        _refuse_open_breaks(writer, month)
         since = approvals.first_day_covered(reader, month)
-        _refuse_open_breaks(writer, month, since)
         found = review.review(reader, month, since, writer.settings.timezone, writer.today)
-    found.findings += review.held_changes(writer, month)
 
-    warehouse, version = writer.warehouse, writer.published_version
-    _build_windows(writer, {period.month: period.version for period in periods} | {month: version})
+    warehouse = writer.warehouse
     with warehouse.transaction():
         log_action(writer, "signoff", str(month), by=by)
         warehouse.execute("delete from finance.signoffs where period = ?", str(month))
         warehouse.execute(
-            "insert into finance.signoffs values (?, ?, ?, ?, ?, null, null)",
-            *(str(month), version, by, writer.run_id, found.model_dump_json()),
+            "insert into finance.signoffs values (?, ?, ?, ?, ?, null, null, null)",
+            *(str(month), writer.published_version, by, writer.run_id, found.model_dump_json()),
         )
-        warehouse.execute("delete from finance.ledger_windows")
-        warehouse.execute("insert into finance.ledger_windows by name from analytics.ledger_windows")
+        books.freeze_positions(writer, month)
     return found
 
 
@@ -84,7 +80,7 @@ def _person(by: str) -> str:
 
 
 def _periods(writer: Writer) -> list[_Period]:
-    rows = writer.warehouse.rows("select period, version, signed_off_by, closed_by from finance.signoffs order by 1")
+    rows = writer.warehouse.rows("select period, signed_off_by, closed_by from finance.signoffs order by 1")
     return [_Period(Month.parse(period), *rest) for period, *rest in rows]
 
 
@@ -107,28 +103,33 @@ def _refuse_out_of_turn(periods: list[_Period], month: Month) -> None:
         )
 
 
-def _refuse_open_breaks(writer: Writer, month: Month, since: date) -> None:
-    found = breaks.find(writer, "status = 'open' and event_date between ? and ?", since, month.last_day)
+def _refuse_before_any_fact(writer: Writer, month: Month) -> None:
+    """Months go in order from the first, so a mistyped year could never be undone."""
+    starts_on = writer.settings.books_start
+    first = writer.warehouse.value(
+        "select event_date from published.changes where event_date >= ? "
+        "group by event_date having sum(row_delta) > 0 order by event_date limit 1",
+        starts_on or BEGINNING,
+    )
+    if first is None or first > month.last_day:
+        known = f"The first month with one is {Month.of(first)}." if first else "Nothing is booked yet."
+        books_start = f" The books start on {starts_on}." if starts_on else ""
+        raise WaybillError(f"No event is booked in or before {month}, so it was not signed off. {known}{books_start}")
+
+
+def _refuse_open_breaks(writer: Writer, month: Month) -> None:
+    """One on an earlier date has opened since that date was frozen, unless this is the first month."""
+    found = breaks.find(writer, "status = 'open' and event_date <= ?", month.last_day)
     if not found:
         return
     lines = [f"  {each}" for each in found[:MOST_BREAKS_SHOWN]]
     if len(found) > MOST_BREAKS_SHOWN:
         lines.append(f"  and {len(found) - MOST_BREAKS_SHOWN:,} more, in the table `breaks`")
     has_earlier = any(each.event_date < month.first_day for each in found)
-    covers = ", which as the first month covers all before it," if has_earlier else ""
+    covers = ", which answers for earlier dates too," if has_earlier else ""
     raise WaybillError(
         f"{month}{covers} has {counted(len(found), 'open break')}, so it was not signed off:\n"
         + "\n".join(lines)
         + f"\nMend the files, or run `{command('resolve', found[0].break_id)} --by WHO --reason WHY`. "
         "--month and --carrier select many."
     )
-
-
-def _build_windows(writer: Writer, versions: dict[Month, int]) -> None:
-    with writer.warehouse.transaction():
-        writer.warehouse.execute("delete from finance.freezes")
-        for month, version in versions.items():
-            writer.warehouse.execute(
-                "insert into finance.freezes values (?, ?, ?)", version, str(month.next), month.next.first_day
-            )
-    builds.build(writer, FINANCE, ["ledger_windows"]).raise_for_errors()

@@ -1,4 +1,4 @@
-"""Keeps reconciliation and breaks up to date with the published version, the cost feed, the settings and the clock.
+"""Keeps the books up to date with the published version, the cost feed, the settings and the clock.
 
 dbt computes their next state from the settled one, and one transaction settles it, so a run may die at any point.
 """
@@ -6,31 +6,53 @@ dbt computes their next state from the settled one, and one transaction settles 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from waybill.finance import books, history
+from waybill.finance.months import Month
 from waybill.transform import builds
 from waybill.warehouse import Warehouse, catalog
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
-_VERDICTS = ("reconciliation", "breaks")
-_BILLING = ("stg_cost_lines", "billed_days", "replaced_costs")
+_MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcels", "int_disputes", "billed_days")
+_VERDICTS = ("int_reconciliation", "int_breaks")
 _COST_READINGS = "select reading_id, is_live from raw.reading_states where feed = 'costs'"
 
 
+def _rules(writer: Writer) -> str:
+    """When this changes, every line is matched again."""
+    settings = writer.settings
+    place = settings.warehouse.model_dump(include={"engine", "host", "port", "catalog", "project", "schema_name"})
+    return builds.fingerprint(place, settings.id_reuse_days, settings.reconciliation.fee_codes)
+
+
 def _inputs(writer: Writer) -> str:
-    readings = writer.warehouse.rows(f"{_COST_READINGS} order by reading_id")
-    return builds.fingerprint(writer.published_version, readings, writer.settings.reconciliation.model_dump())
+    return builds.fingerprint(
+        _rules(writer),
+        writer.published_version,
+        writer.warehouse.rows(f"{_COST_READINGS} order by reading_id"),
+        writer.warehouse.rows("from finance.releases order by all"),
+        writer.settings.model_dump(include={"reconciliation", "books_start"}),
+    )
 
 
 FINANCE = builds.Stage("finance", _inputs)
 
 
 def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
-    """Build what is out of date, and `also` these nodes. With nothing to build, dbt is not called."""
-    nodes = {*_out_of_date(writer), *also}
-    if not nodes:
+    """Reconcile if anything has changed, or `also` names a node. With nothing to build, dbt is not called."""
+    books.follow_settings(writer)
+    if not also and _is_up_to_date(writer):
         return builds.Build({}, {})
-    writer.warehouse.execute("update finance.basis set inputs = null")
-    build = builds.build(writer, FINANCE, nodes.union(_VERDICTS))
+    _freeze_format_1_signoffs(writer)
+    is_afresh = writer.warehouse.value("select rules from finance.basis") != _rules(writer)
+    last_reading_id = writer.warehouse.value(f"select coalesce(max(reading_id), 0) from ({_COST_READINGS})")
+    _request(writer, writer.published_version, last_reading_id, is_afresh)
+    nodes = {*_VERDICTS, *also}
+    if last_reading_id or is_afresh:
+        nodes.update(_MATCHING)
+    if writer.warehouse.rows("from finance.pending_readings"):
+        nodes.add("replaced_costs")
+    build = builds.build(writer, FINANCE, nodes)
     build.raise_for_errors()
     _settle(writer)
     return build
@@ -45,35 +67,61 @@ def published_now(writer: Writer) -> Iterator[Warehouse]:
         yield reader
 
 
-def _out_of_date(writer: Writer) -> tuple[str, ...]:
+def _is_up_to_date(writer: Writer) -> bool:
     warehouse = writer.warehouse
-    has_new_costs = warehouse.value(f"select exists ({_COST_READINGS} except from finance.readings)")
-    basis = warehouse.rows("select version, inputs from finance.basis")
-    if has_new_costs or (basis and basis[0][1] is None):
-        return _BILLING + _VERDICTS
-    if not basis:
-        return _VERDICTS if writer.published_version else ()
-    [(version, inputs)] = basis
-    if version != writer.published_version and warehouse.value(
-        "select exists (from finance.billed_days where names_shipments)"
-    ):
-        return _BILLING + _VERDICTS
-    # The clock matters only when it passes a day's billing lag.
-    has_fallen_due = warehouse.value(
-        "select exists (from finance.reconciliation where status = 'unbilled' and due_date < ?)", writer.today
+    if not (writer.published_version or warehouse.rows(_COST_READINGS)):
+        return True
+    return warehouse.value("select inputs from finance.basis") == _inputs(writer) and not warehouse.value(
+        "select exists (from finance.reconciliation where stale_on <= ?)", writer.today
     )
-    return _VERDICTS if has_fallen_due or inputs != _inputs(writer) else ()
+
+
+def _request(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) -> None:
+    warehouse = writer.warehouse
+    with warehouse.transaction():
+        warehouse.execute("update finance.basis set inputs = null, rules = if(?, null, rules)", is_afresh)
+        warehouse.execute(
+            "insert into finance.pending_readings "
+            f"select reading_id from ({_COST_READINGS} except from finance.readings) except from finance.pending_readings"
+        )
+        warehouse.execute("delete from finance.request")
+        warehouse.execute(
+            "insert into finance.request select ?, ?, coalesce(max(version), 0), ? from finance.basis",
+            *(version, last_reading_id, is_afresh),
+        )
 
 
 def _settle(writer: Writer) -> None:
     warehouse = writer.warehouse
     with warehouse.transaction():
-        for table in ("billed_days", *_VERDICTS):
+        history.log_changes(writer)
+        for table in ("reconciliation", "breaks", "disputes", "readings", "pending_readings", "basis"):
             warehouse.execute(f"delete from finance.{table}")
-            warehouse.execute(f"insert into finance.{table} by name from analytics.{table}")
-        warehouse.execute("delete from finance.readings")
+        warehouse.execute("insert into finance.reconciliation by name from analytics.int_reconciliation")
+        warehouse.execute("insert into finance.breaks by name from analytics.int_breaks")
+        warehouse.execute(
+            "insert into finance.disputes by name select * exclude (waits_until) from analytics.int_disputes "
+            "where waits_until is null or waits_until <= ?",
+            writer.today,
+        )
         warehouse.execute(f"insert into finance.readings {_COST_READINGS}")
-        warehouse.execute("delete from finance.basis")
-        warehouse.execute("insert into finance.basis values (?, ?)", writer.published_version, _inputs(writer))
+        warehouse.execute(
+            "insert into finance.basis values (?, ?, ?)", writer.published_version, _inputs(writer), _rules(writer)
+        )
+        history.log_changes(writer)
         # A warning about replaced costs belongs to the run that replaced them.
         warehouse.execute("delete from control.builds where stage = ?", FINANCE.name)
+
+
+def _freeze_format_1_signoffs(writer: Writer) -> None:
+    """They froze no accrual, so it is worked out from their version and the invoices that had landed by then."""
+    for period, version, last_reading_id in writer.warehouse.rows(
+        """
+        select period, version, (select coalesce(max(reading_id), 0) from raw.readings where run_id <= signoff_run_id)
+        from finance.signoffs where has_positions is null order by period
+        """
+    ):
+        _request(writer, version, last_reading_id, is_afresh=True)
+        builds.build(writer, FINANCE, [*_MATCHING, "int_reconciliation"]).raise_for_errors()
+        with writer.warehouse.transaction():
+            books.freeze_positions(writer, Month.parse(period), "analytics.int_reconciliation")

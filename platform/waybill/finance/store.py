@@ -44,7 +44,7 @@ def fetch(home: Home, reader: Warehouse, month: Month) -> Files:
     """Empty for a month that has no stored statement."""
     files = {}
     for name, sha256 in reader.rows(
-        "select name, sha256 from history.statements where period = ? order by name", str(month)
+        "select name, sha256 from finance.statements where period = ? order by name", str(month)
     ):
         path, remedy = home.published / name, "Restore it from a backup of the home."
         try:

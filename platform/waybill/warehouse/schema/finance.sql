@@ -2,17 +2,33 @@
 
 create schema if not exists finance;
 
--- What the last reconciliation took into account. `inputs` is NULL from the start of the next until it is settled.
-create table if not exists finance.basis (version bigint, inputs varchar);
+-- Format 1 kept these.
+drop table if exists finance.billed_days;
+drop table if exists finance.freezes;
+drop table if exists finance.ledger_windows;
+alter table if exists finance.breaks drop column if exists resolved_difference;
+
+-- The books_start in force. No row means none.
+create table if not exists finance.books (starts_on date);
+
+-- What the last reconciliation took into account.
+create table if not exists finance.basis (
+    version bigint,
+    inputs varchar,  -- NULL from the start of the next until it is settled
+    rules varchar  -- what int_parcels was matched by, and where. NULL while it is made again from nothing
+);
 
 create table if not exists finance.readings (reading_id bigint, is_live boolean);
 
-create table if not exists finance.billed_days (
-    event_date date,
-    carrier_id varchar,
-    billed_cost decimal(38, 4),
-    names_shipments boolean,
-    overbilled_shipments decimal(38, 4)
+-- Readings of the cost feed that have begun or ceased to count. They stay here until a reconciliation is settled.
+create table if not exists finance.pending_readings (reading_id bigint);
+
+-- What dbt is asked to reconcile.
+create table if not exists finance.request (
+    version bigint,
+    last_reading_id bigint,
+    reconciled_version bigint,
+    is_afresh boolean
 );
 
 create table if not exists finance.reconciliation (
@@ -24,7 +40,25 @@ create table if not exists finance.reconciliation (
     status varchar,
     tolerance decimal(38, 4),
     overbilled_shipments decimal(38, 4),
-    due_date date
+    due_date date,
+    overbilled_day decimal(38, 4),
+    overdue decimal(38, 4),
+    accrued decimal(38, 4),
+    released decimal(38, 4),
+    invoiced decimal(38, 4),
+    settled decimal(38, 4),
+    stale_on date  -- when the clock alone will change this row
+);
+
+create table if not exists finance.disputes (
+    carrier_id varchar,
+    shipment_id varchar,
+    event_date date,
+    kind varchar,
+    expected decimal(38, 4),
+    billed decimal(38, 4),
+    difference decimal(38, 4),
+    invoice_ids varchar
 );
 
 create table if not exists finance.breaks (
@@ -41,8 +75,29 @@ create table if not exists finance.breaks (
     settled_at timestamp,
     resolved_by varchar,
     reason varchar,
-    resolved_difference decimal(38, 4),
-    resolved_overbilled_shipments decimal(38, 4)
+    resolved_overbilled_shipments decimal(38, 4),
+    overbilled_day decimal(38, 4),
+    overdue decimal(38, 4),
+    resolved_overbilled_day decimal(38, 4),
+    resolved_overdue decimal(38, 4)
+);
+
+create table if not exists finance.break_events (
+    event_id bigint,
+    break_id bigint,
+    event varchar,
+    happened_at timestamp,
+    amount decimal(38, 4),
+    done_by varchar,
+    reason varchar
+);
+
+-- The accruals that `resolve --release` gave up, each as of a version.
+create table if not exists finance.releases (
+    event_date date,
+    carrier_id varchar,
+    amount decimal(38, 4),
+    version bigint
 );
 
 -- Each month's last sign-off. The log of actions has the earlier ones.
@@ -53,17 +108,17 @@ create table if not exists finance.signoffs (
     signoff_run_id bigint,
     review varchar,  -- Review, as JSON
     closed_by varchar,
-    close_run_id bigint
+    close_run_id bigint,
+    has_positions boolean  -- NULL for a sign-off in format 1, until finance next runs
 );
 
--- The sign-offs as they will be if the one in progress succeeds. Only the model ledger_windows reads this.
-create table if not exists finance.freezes (version bigint, next_period varchar, next_period_starts date);
-
-create table if not exists finance.ledger_windows (
-    after_version bigint,
-    through_version bigint,
-    frozen_before date,
-    period varchar
+-- Each carrier's sums from the beginning to a month's end, as that month's sign-off froze them.
+create table if not exists finance.positions (
+    period varchar,
+    carrier_id varchar,
+    fact_cost decimal(38, 4),
+    invoiced decimal(38, 4),
+    settled decimal(38, 4)
 );
 
 -- The files that `close` stored. `name` is the path under published/.

@@ -1,6 +1,7 @@
 -- One row per kind, date and carrier that has ever broken: the breaks as they were, moved on by what is found now.
 {% set run = this_run() %}
 {% set settings = run.reconciliation %}
+{% set reconciled_version = finance_request().reconciled_version %}
 
 with known as (
     select * from {{ source('finance', 'breaks') }}
@@ -8,7 +9,7 @@ with known as (
 
 changes as (
     select * from {{ source('change_log', 'changes') }}
-    where carrier_id is not null
+    where carrier_id is not null and event_date >= {{ books_start() }}
 ),
 
 by_version as (
@@ -21,7 +22,7 @@ by_version as (
     from changes
     where
         event_date in (
-            select newer.event_date from changes as newer where newer.version > {{ reconciled_version() }}
+            select newer.event_date from changes as newer where newer.version > {{ reconciled_version }}
         )
     group by version, event_date, carrier_id
 ),
@@ -38,11 +39,14 @@ found as (
         'cost' as kind,
         event_date,
         carrier_id,
-        difference,
+        overbilled_shipments + overbilled_day - overdue as difference,
         overbilled_shipments,
-        tolerance
-    from {{ ref('reconciliation') }}
-    where status = 'break'
+        overbilled_day,
+        overdue,
+        tolerance,
+        status = 'break' as is_broken
+    from {{ ref('int_reconciliation') }}
+    where status = 'break' or released != 0
 
     union all
 
@@ -52,10 +56,13 @@ found as (
         carrier_id,
         {{ total('restated') }} as difference,
         0 as overbilled_shipments,
-        0 as tolerance
+        0 as overbilled_day,
+        0 as overdue,
+        0 as tolerance,
+        true as is_broken
     from against_previous
     where
-        version > {{ reconciled_version() }}
+        version > {{ reconciled_version }}
         and abs(restated) > {{ part_of('revenue_before', settings.get('restatement_ratio')) }}
         and abs(restated) > {{ tolerance_on('revenue_before', settings) }}
     group by event_date, carrier_id
@@ -71,30 +78,43 @@ moved_on as (
         known.settled_at,
         known.resolved_by,
         known.reason,
-        known.resolved_difference,
-        known.resolved_overbilled_shipments,
         coalesce(known.kind, found.kind) as kind,
         coalesce(known.event_date, found.event_date) as event_date,
         coalesce(known.carrier_id, found.carrier_id) as carrier_id,
         case
             when found.kind = 'restatement' then coalesce(known.difference, 0) + found.difference
-            else coalesce(found.difference, known.difference)
+            when found.is_broken then found.difference
+            else known.difference
         end as difference,
-        coalesce(found.overbilled_shipments, known.overbilled_shipments) as overbilled_shipments,
+        {% for part in ('overbilled_shipments', 'overbilled_day', 'overdue') -%}
+        coalesce(case when found.is_broken then found.{{ part }} end, known.{{ part }}, 0) as {{ part }},
+        {% endfor -%}
         case
+            when known.resolved_overdue is null then found.overbilled_shipments else known.resolved_overbilled_shipments
+        end as resolved_overbilled_shipments,
+        coalesce(known.resolved_overbilled_day, found.overbilled_day) as resolved_overbilled_day,
+        case
+            when abs(known.resolved_overdue) < abs(found.overdue) then known.resolved_overdue else found.overdue
+        end as resolved_overdue,
+        case
+            when known.event_date < {{ books_start() }} then 'cleared'
             when found.kind is null and known.kind = 'cost' then 'cleared'
             when found.kind is null then known.status
+            when not found.is_broken then case when known.status = 'resolved' then 'resolved' else 'cleared' end
+            when known.kind = 'restatement' or coalesce(known.status, '') != 'resolved' then 'open'
+            -- An overdue amount shrinks as the day's other parcels are billed, and that is no news. A break that was
+            -- resolved before amounts were kept in these parts has NULL for two of them, and takes today's.
             when
-                known.kind = 'cost'
-                and known.status = 'resolved'
-                and abs(found.difference - known.resolved_difference) <= found.tolerance
-                and abs(found.overbilled_shipments - known.resolved_overbilled_shipments) <= found.tolerance
-                then 'resolved'
-            else 'open'
+                abs(found.overbilled_shipments - known.resolved_overbilled_shipments)
+                > {{ amount_literal(settings.get('tolerance')) }} and known.resolved_overdue is not null
+                or abs(found.overbilled_day - known.resolved_overbilled_day) > found.tolerance
+                or abs(found.overdue) - abs(known.resolved_overdue) > found.tolerance
+                then 'open'
+            else 'resolved'
         end as status
     from known
-    full join found
-        on known.kind = found.kind and known.event_date = found.event_date and known.carrier_id = found.carrier_id
+    full join found on known.kind = found.kind and {{ same_carrier_day('known', 'found') }}
+    where known.kind is not null or found.is_broken
 ),
 
 flagged as (
@@ -102,7 +122,7 @@ flagged as (
         *,
         status = 'open' and coalesce(old_status, '') != 'open' as opens_now,
         coalesce(max(break_id) over (), 0)
-        + row_number() over (partition by break_id order by event_date, carrier_id, kind) as next_id
+        + row_number() over (partition by break_id order by event_date, coalesce(carrier_id, ''), kind) as next_id
     from moved_on
 ),
 
@@ -114,6 +134,8 @@ breaks as (
         carrier_id,
         difference,
         overbilled_shipments,
+        overbilled_day,
+        overdue,
         status,
         coalesce(
             {%- for carrier, owner in settings.get('owners', {}).items() %}
@@ -131,8 +153,9 @@ breaks as (
         end as settled_at,
         case when status = 'resolved' then resolved_by end as resolved_by,
         case when status = 'resolved' then reason end as reason,
-        case when status = 'resolved' then resolved_difference end as resolved_difference,
-        case when status = 'resolved' then resolved_overbilled_shipments end as resolved_overbilled_shipments
+        case when status = 'resolved' then resolved_overbilled_shipments end as resolved_overbilled_shipments,
+        case when status = 'resolved' then resolved_overbilled_day end as resolved_overbilled_day,
+        case when status = 'resolved' then resolved_overdue end as resolved_overdue
     from flagged
 )
 

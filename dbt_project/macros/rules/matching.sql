@@ -1,0 +1,54 @@
+{#- How matching follows what arrived: int_parcels is kept, and only the shipments that were touched are made again. -#}
+
+{#- The row of finance.request. Its values reach SQL as constants, which can skip files and partitions. -#}
+{% macro finance_request() %}
+    {% set request = source('finance', 'request') %}
+    {{ return(run_query('select * from ' ~ request).rows[0].dict() if execute else {
+        'version': 0, 'last_reading_id': 0, 'reconciled_version': 0, 'is_afresh': true
+    }) }}
+{% endmacro %}
+
+
+{#- int_parcels as the last reconciliation left it, or none where every shipment must be matched. -#}
+{% macro kept_parcels() %}
+    {% if not finance_request().is_afresh %}
+        {{ return(adapter.get_relation(this.database, this.schema, 'int_parcels')) }}
+    {% endif %}
+    {{ return(none) }}
+{% endmacro %}
+
+
+{#- A condition that skips the readings or dates on which no touched shipment can have a row. -#}
+{% macro within_touched(column) -%}
+    {%- set query = 'select min(first_reading_id), min(first_date), max(last_date) from ' ~ ref('int_touched_shipments') -%}
+    {%- set reading, first, last = run_query(query).rows[0] if execute else (none, none, none) -%}
+    {%- if column == 'reading_id' and reading is not none -%}
+        reading_id >= {{ reading }}
+    {%- elif column == 'event_date' and first is not none -%}
+        event_date between date '{{ (first | string)[:10] }}' and date '{{ (last | string)[:10] }}'
+    {%- else -%}
+        false
+    {%- endif -%}
+{%- endmacro %}
+
+
+{#-
+    An incremental table whose query gives the touched shipments' rows, perhaps none. They are added before the old
+    ones are deleted: without transactions, a build that dies between the two still leaves the next one every shipment.
+-#}
+{% materialization touched_shipments, default %}
+    {% set table = this.incorporate(type='table') %}
+    {% if kept_parcels() %}
+        {% call statement('main') %}insert into {{ table }} {{ sql }}{% endcall %}
+        {% call statement('delete_old_rows') %}
+            delete from {{ table }}
+            where
+                build_id != '{{ invocation_id }}'
+                and shipment_id in (select shipment_id from {{ table.incorporate(path={'identifier': 'int_touched_shipments'}) }})
+        {% endcall %}
+    {% else %}
+        {% call statement('main') %}create or replace table {{ table }} as {{ sql }}{% endcall %}
+    {% endif %}
+    {% do adapter.commit() %}
+    {{ return({'relations': [table]}) }}
+{% endmaterialization %}

@@ -1,0 +1,146 @@
+-- One row per date and carrier with published facts or cost lines: what it cost, what was billed, and the verdict.
+-- depends_on: {{ source('published', 'versions') }}
+{% set run = this_run() %}
+{% set today = "date '" ~ run.today ~ "'" %}
+
+with billed as (
+    select * from {{ ref('billed_days') }}
+),
+
+releases as (
+    select * from {{ source('finance', 'releases') }}
+),
+
+facts as (
+    select
+        changes.event_date,
+        changes.carrier_id,
+        sum(changes.cost_delta) as fact_cost,
+        sum(case when changes.version > releases.version then changes.cost_delta end) as newer_cost,
+        max(releases.amount) as releasable
+    from {{ source('change_log', 'changes') }} as changes
+    left join releases on {{ same_carrier_day('changes', 'releases') }}
+    where changes.version <= {{ finance_request().version }}
+    group by changes.event_date, changes.carrier_id
+    having sum(changes.row_delta) > 0
+),
+
+disputes as (
+    select
+        event_date,
+        carrier_id,
+        sum(case when waits_until is null or waits_until <= {{ today }} then abs(difference) end) as disputed,
+        min(case when waits_until > {{ today }} then waits_until end) as waits_until
+    from {{ ref('int_disputes') }}
+    group by event_date, carrier_id
+),
+
+first_bills as (
+    select
+        carrier_id,
+        min(event_date) as event_date
+    from billed
+    where is_charged
+    group by carrier_id
+),
+
+days as (
+    select
+        coalesce(facts.event_date, billed.event_date) as event_date,
+        coalesce(facts.carrier_id, billed.carrier_id) as carrier_id,
+        coalesce(facts.fact_cost, 0) as fact_cost,
+        coalesce(billed.billed_cost, 0) as billed_cost,
+        coalesce(billed.invoiced, 0) as invoiced,
+        coalesce(billed.settled, 0) as settled_by_parcel,
+        coalesce(facts.fact_cost, 0) - coalesce(billed.covered, 0) as left_to_bill,
+        coalesce(billed.unnamed_charges, 0) as unnamed_charges,
+        coalesce(billed.unnamed_credits, 0) as unnamed_credits,
+        coalesce(billed.is_charged, false) as is_charged,
+        coalesce(facts.releasable, 0) as releasable,
+        coalesce(facts.newer_cost, 0) - coalesce(billed.covered_of_newer_cost, 0) as unbilled_since_release
+    from facts
+    full join billed on {{ same_carrier_day('facts', 'billed') }}
+),
+
+-- Lines that name no shipment are set against what is left. As on a parcel, a credit does not unbill a charge.
+-- No bill is due for a blank carrier, or for a day before the carrier's first billed one.
+measured as (
+    select
+        days.*,
+        case
+            when days.left_to_bill > 0 then greatest(days.left_to_bill - days.unnamed_charges, 0)
+            else least(days.left_to_bill - days.unnamed_credits, 0)
+        end as remainder,
+        days.unnamed_charges + days.unnamed_credits - greatest(days.left_to_bill, 0) as unnamed_excess,
+        coalesce(disputes.disputed, 0) as disputed,
+        disputes.waits_until,
+        {{ tolerance_on('days.fact_cost', run.reconciliation) }} as tolerance,
+        case
+            when days.event_date >= first_bills.event_date
+                then {{ add_days('days.event_date', run.reconciliation.get('billing_lag_days', 0)) }}
+        end as due_date
+    from days
+    left join disputes on {{ same_carrier_day('days', 'disputes') }}
+    left join first_bills on days.carrier_id = first_bills.carrier_id
+    where days.event_date >= {{ books_start() }}
+),
+
+-- A release takes what was accrued when it was made, and no cost that came later.
+released as (
+    select
+        *,
+        coalesce(due_date < {{ today }}, false) as is_due,
+        case
+            when remainder > 0 then greatest(least(releasable, remainder - greatest(unbilled_since_release, 0)), 0)
+            else least(greatest(releasable, remainder), 0)
+        end as released
+    from measured
+),
+
+-- A small remainder on a billed day is variance. Where bills name parcels it is a parcel, so it waits until it is due.
+accrued as (
+    select
+        *,
+        case
+            when abs(remainder - released) <= tolerance and (unnamed_charges > 0 or (is_charged and is_due)) then 0
+            else remainder - released
+        end as accrued
+    from released
+),
+
+in_question as (
+    select
+        *,
+        case when disputed > {{ amount_literal(run.reconciliation.get('tolerance')) }} then disputed else 0 end
+            as overbilled_shipments,
+        case when unnamed_excess > tolerance then unnamed_excess else 0 end as overbilled_day,
+        case when is_due and abs(accrued) > tolerance then accrued else 0 end as overdue
+    from accrued
+),
+
+judged as (
+    select
+        event_date,
+        carrier_id,
+        {% for name, amount in {
+            'fact_cost': 'fact_cost', 'billed_cost': 'billed_cost', 'difference': 'billed_cost - fact_cost',
+            'tolerance': 'tolerance', 'overbilled_shipments': 'overbilled_shipments',
+            'overbilled_day': 'overbilled_day', 'overdue': 'overdue', 'accrued': 'accrued', 'released': 'released',
+            'invoiced': 'invoiced', 'settled': 'settled_by_parcel + left_to_bill - accrued',
+        }.items() -%}
+        cast({{ amount }} as {{ type_total() }}) as {{ name }},
+        {% endfor -%}
+        case
+            when overbilled_shipments != 0 or overbilled_day != 0 or overdue != 0 then 'break'
+            when accrued != 0 then 'unbilled'
+            else 'matched'
+        end as status,
+        due_date,
+        least(
+            coalesce(waits_until, date '9999-12-31'),
+            coalesce(case when accrued != 0 and not is_due then {{ add_days('due_date', 1) }} end, date '9999-12-31')
+        ) as stale_on
+    from in_question
+)
+
+select * from judged

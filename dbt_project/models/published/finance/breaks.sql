@@ -1,0 +1,41 @@
+-- int_breaks, as last settled. A break belongs to its own month, or to the first that was open when it opened.
+with breaks as (
+    select * from {{ source('finance', 'breaks') }}
+),
+
+last_run as (
+    select max(clock) as clock from {{ source('control', 'runs') }}
+),
+
+first_open as (
+    select
+        breaks.break_id,
+        max({{ period_of(start_of('signoffs.period', 1)) }}) as period
+    from breaks
+    inner join {{ source('finance', 'signoffs') }} as signoffs on breaks.opened_run_id > signoffs.signoff_run_id
+    group by breaks.break_id
+)
+
+select
+    breaks.break_id,
+    breaks.kind,
+    breaks.event_date,
+    breaks.carrier_id,
+    breaks.difference,
+    breaks.owner,
+    breaks.opened_at,
+    breaks.status,
+    cast(floor(
+        {{ dbt.datediff('breaks.opened_at', 'coalesce(breaks.settled_at, last_run.clock)', 'second') }} / 86400.0
+    ) as bigint) as age_days,
+    breaks.overbilled_shipments,
+    breaks.settled_at,
+    breaks.resolved_by,
+    breaks.reason,
+    breaks.overbilled_day,
+    breaks.overdue,
+    greatest({{ period_of('breaks.event_date') }}, coalesce(first_open.period, '')) as period
+from breaks
+cross join last_run
+left join first_open on breaks.break_id = first_open.break_id
+{{ stored_in_order(['breaks.break_id']) }}

@@ -1,0 +1,67 @@
+-- One row per line of each month's journal. An entry is rounded once and then debited and credited, so it balances.
+-- Payables debits accrued_freight as it books each invoice, which leaves that account at the closing accrual.
+with booked as (
+    select
+        period,
+        carrier_id,
+        is_adjustment,
+        sum(revenue) as revenue,
+        sum(carrier_cost) as carrier_cost
+    from {{ ref('ledger') }}
+    group by period, carrier_id, is_adjustment
+),
+
+entries as (
+    select
+        period,
+        carrier_id,
+        case when is_adjustment then 2 else 1 end as place,
+        case when is_adjustment then 'Revenue adjustment for earlier months' else 'Revenue' end as memo,
+        'unbilled_revenue' as debited,
+        'revenue' as credited,
+        round(revenue, 2) as amount
+    from booked
+
+    union all
+
+    select
+        period,
+        carrier_id,
+        case when is_adjustment then 4 else 3 end as place,
+        case when is_adjustment then 'Freight cost adjustment for earlier months' else 'Freight cost' end as memo,
+        'freight_cost' as debited,
+        'accrued_freight' as credited,
+        round(carrier_cost, 2) as amount
+    from booked
+
+    union all
+
+    select
+        period,
+        carrier_id,
+        5 as place,
+        'Freight variance' as memo,
+        'freight_variance' as debited,
+        'accrued_freight' as credited,
+        round(variance, 2) as amount
+    from {{ ref('accruals') }}
+),
+
+-- A negative amount changes sides.
+lines as (
+    select
+        entries.period,
+        row_number() over (
+            partition by entries.period order by coalesce(entries.carrier_id, ''), entries.place, sides.step
+        ) as line,
+        case when (sides.step = 0) = (entries.amount > 0) then entries.debited else entries.credited end as account,
+        cast(case when sides.step = 0 then abs(entries.amount) else 0 end as {{ type_total() }}) as debit,
+        cast(case when sides.step = 1 then abs(entries.amount) else 0 end as {{ type_total() }}) as credit,
+        entries.carrier_id,
+        entries.memo
+    from entries
+    cross join ({{ steps(2) }}) as sides
+    where entries.amount != 0
+)
+
+select * from lines
