@@ -4,54 +4,48 @@ sources:
   - name: finance
     description: The books as the last reconciliation left them. The next state is computed from these.
     tables:
-      - name: basis
-        description: The version that was last reconciled.
-      - name: readings
-        description: Every reading of the cost feed that was taken into account, and whether it counted.
-      - name: billed_days
-        description: billed_days, as last settled.
-      - name: breaks
-        description: breaks, as last settled, with what people have resolved since.
-      - name: freezes
-        description: One row per signed-off month, with its version and the month after it.
-
-  - name: change_log
-    schema: published
-    tables:
-      - name: changes
-        description: The sums of every published version's changes, by date, carrier and cause.
+      - {name: books, description: The books_start in force.}
+      - {name: request, description: One row that says what to reconcile. Read it through `finance_request()`.}
+      - {name: pending_readings, description: Readings of the cost feed that have begun or ceased to count.}
+      - {name: reconciliation, description: "int_reconciliation, as last settled."}
+      - {name: disputes, description: "int_disputes, as last settled, without those that still wait for events."}
+      - {name: breaks, description: "int_breaks, as last settled, with what people have resolved since."}
+      - {name: break_events, description: What has happened to each break.}
+      - {name: releases, description: "The accruals that were given up, by date and carrier, each as of a version."}
+      - {name: signoffs, description: Each month's last sign-off.}
+      - {name: positions, description: Each carrier's sums from the beginning to the end of each frozen month.}
+      - {name: statements, description: The files that each close stored.}
 
 models:
+  - name: int_touched_shipments
+    description: One row per shipment that must be matched again, with the readings and dates on which it can have rows.
   - name: stg_cost_lines
+    description: One row per current or superseded cost line of the touched shipments.
+  - name: int_parcel_costs
+    description: The published facts of the touched shipments, cut into parcels.
+  - name: int_matched_parcels
+    description: The touched shipments' lines, each set against its parcel.
+  - name: int_parcels
     description: >
-      One row per delivery, invoice, carrier, date and shipment, on the dates and carriers whose cost lines or facts
-      have changed since the last reconciliation.
-    config: {meta: {dagster: {group: finance}}}
+      One row per billed parcel and date on which it has a cost or its day. It is kept from night to night, and only
+      the touched shipments are replaced.
+    columns:
+      - {name: belonging, description: "parcel; or for lines without one, not_shipped, ambiguous or unnamed."}
+      - {name: parcel_day, description: "The parcel's day, or the first line's date."}
+      - {name: cost, description: The parcel's cost on this date.}
+      - {name: invoiced, description: The lines that the accrual counts on this date.}
+      - {name: expected, description: "The whole parcel's cost, or NULL where no fact has one."}
+      - {name: billed, description: "The whole parcel's lines: charges, credits and fees."}
+      - {name: duplicated, description: Charges that repeat another invoice's code and amount.}
+  - name: int_disputes
+    description: One row per disputed parcel. One that was never shipped counts from `waits_until`.
   - name: billed_days
-    description: One row per date and carrier that has been billed. A later delivery replaces a group of lines.
-    config: {meta: {dagster: {group: finance}}}
+    description: One row per date and carrier that lines count on.
     columns:
-      - {name: billed_cost, description: The sum of the lines that count.}
-      - {name: names_shipments, description: Some line names a shipment.}
-      - name: overbilled_shipments
-        description: What named shipments were billed above their own cost, less credits that name no shipment.
-  - name: reconciliation
-    description: One row per date and carrier. The published carrier cost against finance's cost feed.
-    config: {meta: {dagster: {group: finance}}}
-    columns:
-      - {name: difference, description: billed_cost less fact_cost.}
-      - {name: status, description: "matched, unbilled (an accrual) or break."}
-      - {name: tolerance, description: The greater of the two tolerances for this row.}
-      - {name: due_date, description: The last day on which a short bill is an accrual. NULL where it never breaks.}
-  - name: breaks
-    description: One row per kind, date and carrier that has ever broken, with its owner and status.
-    config: {meta: {dagster: {group: finance}}}
-    columns:
-      - {name: kind, description: cost or restatement.}
-      - {name: difference, description: "Billed less fact cost, or the revenue restated."}
-      - {name: status, description: "open, resolved by a person, or cleared by the numbers."}
-      - {name: opened_at, description: When it last opened.}
-  - name: ledger_windows
-    description: >
-      One row per sign-off: the versions and dates whose changes the ledger books to the next month as adjustments.
-    config: {meta: {dagster: {group: finance}}}
+      - {name: billed_cost, description: "Bills on the dates of their parcels' costs, and other lines on their own."}
+      - {name: covered, description: The part of this date's cost that named parcels' bills cover.}
+      - {name: settled, description: "The same amounts, on their parcels' days."}
+  - name: int_reconciliation
+    description: The next state of `reconciliation`.
+  - name: int_breaks
+    description: The next state of `breaks`.

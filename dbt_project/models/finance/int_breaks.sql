@@ -8,7 +8,7 @@ with known as (
 ),
 
 changes as (
-    select * from {{ source('change_log', 'changes') }}
+    select * from {{ source('published', 'changes') }}
     where carrier_id is not null and event_date >= {{ books_start() }}
 ),
 

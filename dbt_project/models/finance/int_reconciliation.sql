@@ -18,7 +18,7 @@ facts as (
         sum(changes.cost_delta) as fact_cost,
         sum(case when changes.version > releases.version then changes.cost_delta end) as newer_cost,
         max(releases.amount) as releasable
-    from {{ source('change_log', 'changes') }} as changes
+    from {{ source('published', 'changes') }} as changes
     left join releases on {{ same_carrier_day('changes', 'releases') }}
     where changes.version <= {{ finance_request().version }}
     group by changes.event_date, changes.carrier_id

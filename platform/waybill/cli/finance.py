@@ -1,5 +1,6 @@
 """Finance's commands."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +23,7 @@ ByOption = Annotated[str, typer.Option("--by", metavar="WHO", help="Who answers 
 
 
 def register(app: typer.Typer) -> None:
-    for each in (resolve, signoff, close, statement):
+    for each in (resolve, signoff, close, statement, journal):
         app.command(rich_help_panel="Finance")(each)
 
 
@@ -32,25 +33,30 @@ def resolve(
     break_ids: Annotated[
         list[str] | None, typer.Argument(metavar="[BREAK_ID]...", help="From the table `breaks`.", show_default=False)
     ] = None,
-    month: Annotated[str | None, typer.Option("--month", metavar="MONTH", help="Breaks on this month's dates.")] = None,
+    month: Annotated[str | None, typer.Option("--month", metavar="MONTH", help="Breaks of this month.")] = None,
     carrier: Annotated[str | None, typer.Option(metavar="ID", help="Breaks of this carrier.")] = None,
+    release: Annotated[
+        bool, typer.Option("--release", help="Also give up their overdue accruals, as variance: no bill will come.")
+    ] = False,
     folder: HomeOption = None,
     now: NowOption = None,
 ) -> None:
-    """Settle open reconciliation breaks. This changes no amount."""
+    """Settle open reconciliation breaks. Without --release this changes no amount."""
     from waybill import finance
     from waybill.operations import pipeline
 
     with pipeline.session(Home.locate(folder), "resolve", now) as writer:
-        resolved = finance.resolve(writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier)
+        resolved = finance.resolve(writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier, release=release)
     console.say(
         *_at_most([f"  {each}" for each in resolved]),
         f"Resolved {counted(len(resolved), 'break')}." if resolved else "No open break matches, so nothing changed.",
     )
+    if release and resolved:
+        console.say(f"Released {money(sum((each.released for each in resolved), Decimal(0)))} of overdue accruals.")
 
 
 def signoff(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
-    """Freeze an ended month's ledger at the present version, and list what may be missing from it."""
+    """Freeze an ended month's ledger and accruals at the present version, and list what may be missing from it."""
     from waybill import finance
     from waybill.operations import pipeline
 
@@ -76,9 +82,12 @@ def close(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: No
         stored = finance.close(writer, month, by)
     summary = _announce(home, month)
     console.say(
+        f"Since the sign-off, and so in {summary.basis.month.next}:{'' if summary.since_signoff else ' nothing.'}",
+        *(f"  {line}" for line in summary.since_signoff),
         f"Closed {month} at version {summary.basis.version}. {summary}",
         *(f"  published/{each.name}  sha256 {each.sha256}" for each in stored),
         f"Later changes to it are booked to {summary.basis.month.next} as adjustments.",
+        f"Next, `{command('journal', month)} --out FILE` writes it for the ERP.",
     )
 
 
@@ -102,6 +111,25 @@ def statement(
         console.say(str(out / name))
     if basis.status != "closed":
         console.warn(f"{basis.month} is not closed, so this statement is not final.")
+
+
+def journal(
+    month: MonthArgument,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", show_default=False)],
+    draft: Annotated[bool, typer.Option("--draft", help="Preview a month that is signed off, and mark it.")] = False,
+    folder: HomeOption = None,
+) -> None:
+    """Write a closed month's revenue, freight cost and variance as journal entries for the ERP."""
+    from waybill.core.files import write_atomically
+    from waybill.finance.journal import as_csv
+    from waybill.finance.months import Month
+
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder. Give --out a file, such as {out / f'journal-{month}.csv'}.")
+    write_atomically(out, as_csv(Home.locate(folder), Month.parse(month), draft))
+    console.say(str(out))
+    if draft:
+        console.warn("This is a draft, and not for posting.")
 
 
 def _announce(home: Home, month: str) -> "Summary":

@@ -1,4 +1,4 @@
-"""[reconciliation]"""
+"""[reconciliation] and [accounts]"""
 
 from decimal import Decimal
 from typing import Annotated
@@ -8,7 +8,7 @@ from pydantic import Field, StrictInt, StringConstraints
 from waybill.core.settings.section import Section
 
 Amount = Annotated[Decimal, Field(ge=0, le=10**14)]
-Owner = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Reconciliation(Section):
@@ -16,15 +16,15 @@ class Reconciliation(Section):
     tolerance_ratio: Amount = Decimal("0.001")
     restatement_ratio: Amount = Decimal("0.1")
     billing_lag_days: Annotated[StrictInt, Field(ge=0, le=100_000)] = 45
-    default_owner: Owner = "finance"
-    owners: dict[str, Owner] = {}
+    default_owner: Name = "finance"
+    owners: dict[str, Name] = {}
     parcel_tolerance: Amount = Decimal("0.05")
-    fee_codes: tuple[str, ...] = ()
+    fee_codes: tuple[Name, ...] = ()
 
 
 class Accounts(Section):
-    revenue: Owner = "Revenue"
-    unbilled_revenue: Owner = "Unbilled revenue"
-    freight_cost: Owner = "Freight cost"
-    freight_variance: Owner = "Freight variance"
-    accrued_freight: Owner = "Accrued freight"
+    revenue: Name = "Revenue"
+    unbilled_revenue: Name = "Unbilled revenue"
+    freight_cost: Name = "Freight cost"
+    freight_variance: Name = "Freight variance"
+    accrued_freight: Name = "Accrued freight"

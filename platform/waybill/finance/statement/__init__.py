@@ -7,7 +7,7 @@ from waybill.core.settings import Settings
 from waybill.finance import store
 from waybill.finance.approvals import Approval
 from waybill.finance.months import Month
-from waybill.finance.statement import figures
+from waybill.finance.statement import figures, page, workbook
 from waybill.warehouse import Warehouse
 from waybill.warehouse.reader import read_published
 
@@ -24,8 +24,5 @@ def draw_up(
     reader: Warehouse, settings: Settings, month: Month, now: datetime, closed: Approval | None = None
 ) -> store.Files:
     """`closed` is the close that these files are for, which readers can't see yet."""
-    # The charting library takes a second to import, and a stored statement or a summary doesn't need it.
-    from waybill.finance.statement import page, workbook
-
     statement = figures.gather(reader, settings, month, now, closed)
     return {f"statement-{month}.html": page.render(statement), f"statement-{month}.xlsx": workbook.render(statement)}

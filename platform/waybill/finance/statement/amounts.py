@@ -4,21 +4,23 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
+from waybill.finance.breaks import NO_CARRIER
 from waybill.finance.months import Month
-from waybill.finance.statement.table import NO_CARRIER, Table
+from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
 
 # $1 is the period and $2 the version, in every query here.
 _BOOKED = "(select * from bookings where period = $1 and version <= $2)"
 _CARRIER = f"coalesce(carrier_id, '{NO_CARRIER}')"
 
-_CAUSES = {
+_STEPS = {
     "new": ("First published", "Events that were reported on time, and all of the first load"),
     "late": ("Late events", "Reported after their day had been published"),
     "correction": ("Corrections", "The carrier changed an amount, a date or the carrier"),
     "void": ("Voids", "The carrier cancelled an event"),
     "withdrawal": ("Withdrawn files", "A file was taken out or put back"),
     "rebuild": ("Rebuilds", "Settings or code changed, or files were read again"),
+    "adjustment": ("Adjustments", "Changes to earlier months that were already signed off"),
 }
 DELAYS = {"1 day late": (1, 1), "2 to 3 days": (2, 3), "4 to 7 days": (4, 7), "Over 7 days": (8, 1_000_000)}
 
@@ -49,11 +51,11 @@ def totals(reader: Warehouse, month: Month, version: int) -> Totals:
     return Totals(*(amount or Decimal(0) for amount in sums))
 
 
-def changed_since(reader: Warehouse, month: Month, version: int) -> tuple[Decimal, Decimal]:
+def changed_since(reader: Warehouse, month: Month, version: int, since: date) -> tuple[Decimal, Decimal]:
     [(revenue, cost)] = reader.rows(
         "select coalesce(sum(revenue_delta), 0), coalesce(sum(cost_delta), 0) from bookings "
-        "where strftime(event_date, '%Y-%m') = $1 and version > $2",
-        *(str(month), version),
+        "where event_date between ? and ? and version > ?",
+        *(since, month.last_day, version),
     )
     return revenue, cost
 
@@ -63,7 +65,7 @@ def by_carrier(reader: Warehouse, month: Month, version: int) -> Table:
         f"""
         with names as (
             select carrier_id, arg_max(carrier_name, effective_start) as name
-            from history.dim_carrier where version = $2 and effective_start < $3 group by carrier_id
+            from published.dim_carrier where version = $2 and effective_start < $3 group by carrier_id
         )
         select {_CARRIER}, any_value(name), sum(if(is_adjustment, 0, row_delta)) as events,
             sum(revenue_delta) as revenue, sum(cost_delta) as cost, revenue - cost,
@@ -118,19 +120,17 @@ def bridge(reader: Warehouse, month: Month, version: int) -> Table:
         step: rest
         for step, *rest in reader.rows(
             f"""
-            select if(is_adjustment, 'adjustment', cause), sum(rows_changed), sum(revenue_delta), sum(cost_delta)
-            from {_BOOKED} where cause != 'carrier_change' group by all
+            select bridge_step, sum(rows_changed), sum(revenue_delta), sum(cost_delta) from {_BOOKED} group by all
             """,
             *(str(month), version),
         )
     }
-    steps = _CAUSES | {"adjustment": ("Adjustments", "Changes to earlier months that were already signed off")}
     return Table(
         "Bridge",
         {"Step": "text", "What it is": "text", "Rows changed": "count", "Revenue": "money", "Carrier cost": "money"},
         [
             (*words, *sums.get(step, [0, Decimal(0), Decimal(0)]))
-            for step, words in steps.items()
+            for step, words in _STEPS.items()
             if step in sums or step == "new"
         ],
         has_total=True,
@@ -172,25 +172,16 @@ def earlier_months(reader: Warehouse, month: Month, version: int, since: date) -
     return Table("Earlier months", {"Month": "text", "Revenue": "money", "Carrier cost": "money"}, rows, has_total=True)
 
 
-def lateness(reader: Warehouse, month: Month, version: int, zone: str) -> Table:
-    """An event is due in the load on the day after its own. Latest carriers first."""
-    buckets = ", ".join(
-        f"sum(if(cause = 'late' and days_late between {least} and {most}, rows_changed, 0))"
-        for least, most in DELAYS.values()
-    )
+def lateness(reader: Warehouse, month: Month, version: int) -> Table:
+    """Latest carriers first."""
+    buckets = (f"sum(if(days_late between {least} and {most}, row_count, 0))" for least, most in DELAYS.values())
     rows = reader.rows(
         f"""
-        with first_reports as (
-            select *,
-                greatest(cast(timezone($3, timezone('UTC', published_at)) as date) - event_date - 1, 1) as days_late
-            from {_BOOKED} inner join versions using (version)
-            where not is_adjustment and cause in ('new', 'late')
-        )
-        select {_CARRIER}, sum(if(cause = 'new', rows_changed, 0)), {buckets},
-            sum(if(cause = 'late', rows_changed, 0)) / sum(rows_changed) as late_share
-        from first_reports group by carrier_id order by late_share desc, carrier_id
+        select {_CARRIER}, sum(if(days_late = 0, row_count, 0)), {", ".join(buckets)},
+            sum(if(days_late > 0, row_count, 0)) / sum(row_count) as late_share
+        from lateness where period = $1 and version <= $2 group by carrier_id order by late_share desc, carrier_id
         """,
-        *(str(month), version, zone),
+        *(str(month), version),
     )
     return Table(
         "Lateness",

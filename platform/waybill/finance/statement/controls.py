@@ -1,35 +1,70 @@
-"""The statement's evidence: accruals, breaks, waivers, what the signer was shown, approvals and inputs."""
+"""The statement's evidence: accruals, disputes, breaks, waivers, what the signer was shown, approvals and inputs."""
 
 from datetime import date, datetime
 
 from waybill.finance.approvals import Signoff
-from waybill.finance.breaks import describe
+from waybill.finance.breaks import AMOUNTS, NO_CARRIER, describe
 from waybill.finance.months import Month
 from waybill.finance.review import Review
-from waybill.finance.statement.table import NO_CARRIER, Table
+from waybill.finance.statement.table import Kind, Table
 from waybill.warehouse import Warehouse
 
+_CARRIER = f"coalesce(carrier_id, '{NO_CARRIER}')"
+_DISPUTES = {"over_billed": "Over-billed", "duplicate": "Duplicate", "not_shipped": "Not shipped"}
+_DISPUTE_COLUMNS: dict[str, Kind] = {
+    "Carrier": "text",
+    "Parcel": "text",
+    "Date": "date",
+    "Why": "text",
+    "Invoices": "text",
+    "Expected": "money",
+    "Billed": "money",
+    "In dispute": "change",
+    "Break": "text",
+}
 
-def accruals(review: Review) -> Table:
-    return Table(
-        "Accruals",
-        {
-            "Carrier": "text",
-            "Carrier cost": "money",
-            "Billed": "money",
-            "Accrued": "money",
-            "Other differences": "money",
-            "Still accrued from earlier months": "money",
-        },
-        [
-            (
-                each.carrier_id or NO_CARRIER,
-                *(each.fact_cost, each.billed_cost, each.accrued, each.unmatched, each.accrued_earlier),
-            )
-            for each in review.billing
-        ],
-        has_total=True,
+
+def accruals(reader: Warehouse, month: Month) -> Table:
+    rows = reader.rows(
+        f"select {_CARRIER}, opening, incurred, invoiced, variance, closing from accruals where period = ? "
+        "order by closing desc, incurred desc, carrier_id",
+        str(month),
     )
+    amounts: dict[str, Kind] = {"Opening": "money", "Incurred": "money", "Invoiced": "money", "Variance": "change"}
+    return Table("Accruals", {"Carrier": "text", **amounts, "Closing": "money"}, rows, has_total=True)
+
+
+def disputes(reader: Warehouse, month: Month, most_per_carrier: int | None = None) -> Table:
+    """Those that stand, on the month's dates or earlier ones. Each carrier's largest come first."""
+    rows = reader.rows(
+        f"""
+        select {_CARRIER}, shipment_id, event_date, kind, invoice_ids, expected, billed, difference,
+            break_id || ', ' || status
+        from disputes left join (select break_id, status from breaks) using (break_id)
+        where event_date <= $1
+        window carrier as (partition by carrier_id order by abs(difference) desc, shipment_id, event_date)
+        qualify $2 is null or row_number() over carrier <= $2
+        order by carrier_id, abs(difference) desc, shipment_id, event_date
+        """,
+        *(month.last_day, most_per_carrier),
+    )
+    rows = [(*row[:3], _DISPUTES.get(row[3], "Fits several parcels"), *row[4:]) for row in rows]
+    return Table("Largest disputes" if most_per_carrier else "Disputes", _DISPUTE_COLUMNS, rows, not most_per_carrier)
+
+
+def disputes_by_carrier(reader: Warehouse, month: Month) -> Table:
+    """A line that fits several parcels counts as not shipped."""
+    rows = reader.rows(
+        f"""
+        select {_CARRIER}, count(*), sum(if(kind = 'over_billed', difference, 0)),
+            sum(if(kind = 'duplicate', difference, 0)),
+            sum(if(kind in ('over_billed', 'duplicate'), 0, difference)), sum(difference) as disputed
+        from disputes where event_date <= ? group by carrier_id order by disputed desc, carrier_id
+        """,
+        month.last_day,
+    )
+    amounts: dict[str, Kind] = dict.fromkeys([*_DISPUTES.values(), "In dispute"], "change")
+    return Table("Disputes by carrier", {"Carrier": "text", "Parcels": "count", **amounts}, rows, has_total=True)
 
 
 def findings(review: Review) -> Table:
@@ -40,9 +75,8 @@ def findings(review: Review) -> Table:
 def breaks(reader: Warehouse, month: Month, since: date, starts_at: datetime) -> Table:
     """The month's own, and those on earlier dates that have been open at any time since it began."""
     rows = reader.rows(
-        """
-        select break_id, event_date, carrier_id, kind, difference, overbilled_shipments, owner, age_days, status,
-            resolved_by || ': ' || reason
+        f"""
+        select break_id, event_date, {_CARRIER}, {AMOUNTS}, owner, age_days, status, resolved_by || ': ' || reason
         from breaks
         where event_date <= ? and (event_date >= ? or status = 'open' or settled_at >= ?)
         order by status != 'open', status != 'resolved', event_date, break_id
@@ -62,7 +96,7 @@ def breaks(reader: Warehouse, month: Month, since: date, starts_at: datetime) ->
             "Status": "text",
             "Resolution": "text",
         },
-        [(*row[:3], describe(*row[3:6]), row[4], *row[6:]) for row in rows],
+        [(*row[:3], describe(*row[3:8]), row[4], *row[8:]) for row in rows],
     )
 
 

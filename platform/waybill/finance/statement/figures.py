@@ -15,6 +15,8 @@ from waybill.finance.statement import amounts, controls
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
 
+DISPUTES_ON_THE_PAGE = 5
+"""For each carrier."""
 _STATUS_NAMES = {"open": "Draft", "signed_off": "Signed off", "closed": "Closed"}
 
 
@@ -55,6 +57,9 @@ class Statement:
     adjustments: Table
     earlier_months: Table
     accruals: Table
+    disputes_by_carrier: Table
+    largest_disputes: Table
+    disputes: Table
     lateness: Table
     breaks: Table
     waivers: Table
@@ -96,14 +101,17 @@ def gather(reader: Warehouse, settings: Settings, month: Month, now: datetime, c
         code_revision=code_revision,
         published_at=published_at,
         totals=amounts.totals(reader, month, version),
-        changed_since=amounts.changed_since(reader, month, version),
+        changed_since=amounts.changed_since(reader, month, version, month.first_day),
         carriers=amounts.by_carrier(reader, month, version),
         days=amounts.by_day(reader, month, version),
         bridge=amounts.bridge(reader, month, version),
         adjustments=amounts.adjustments(reader, month, version),
         earlier_months=amounts.earlier_months(reader, month, version, on.since if signoff else month.first_day),
-        accruals=controls.accruals(found),
-        lateness=amounts.lateness(reader, month, version, zone),
+        accruals=controls.accruals(reader, month),
+        disputes_by_carrier=controls.disputes_by_carrier(reader, month),
+        largest_disputes=controls.disputes(reader, month, DISPUTES_ON_THE_PAGE),
+        disputes=controls.disputes(reader, month),
+        lateness=amounts.lateness(reader, month, version),
         breaks=controls.breaks(reader, month, on.since, clock.start_of_day(month.first_day, zone)),
         waivers=controls.waivers(reader, starts_at, ends_at),
         findings=controls.findings(found),

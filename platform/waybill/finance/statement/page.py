@@ -8,13 +8,14 @@ from jinja2 import Environment, StrictUndefined
 from waybill.core.wording import counted, money, printable
 from waybill.finance.review import TOPICS
 from waybill.finance.statement import charts
+from waybill.finance.statement.amounts import DELAYS
 from waybill.finance.statement.figures import Statement
 from waybill.finance.statement.table import Table
 
 
 def render(statement: Statement) -> bytes:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(money=money, counted=counted, cells=_cells)
+    environment.filters.update(money=money, counted=counted, printable=printable, cells=_cells)
     folder = resources.files(__package__)
     template = environment.from_string(folder.joinpath("page.html.j2").read_text(encoding="utf-8"))
     # Some feeds carry costs and no revenue.
@@ -26,14 +27,17 @@ def render(statement: Statement) -> bytes:
         measure=measure,
         topics=TOPICS,
         style=folder.joinpath("page.css").read_text(encoding="utf-8"),
-        charts=charts.draw_all(statement.basis.month, statement.ledger, measure, statement.bridge, statement.lateness),
+        daily=charts.daily(statement.basis.month, statement.ledger, measure),
+        waterfalls={name: charts.waterfall(statement.bridge, name) for name in ("Revenue", "Carrier cost")},
+        late_carriers=charts.lateness(statement.lateness),
+        delays=list(DELAYS),
     ).encode()
 
 
-def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, str]]]:
-    """Each cell's kind and text."""
-    formats = [(kind, _format(table, name)) for name, kind in table.columns.items()]
-    return [[(kind, _text(value, spec)) for value, (kind, spec) in zip(row, formats, strict=True)] for row in rows]
+def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, str, str]]]:
+    """Each cell's column, kind and text."""
+    formats = [(name, kind, _format(table, name)) for name, kind in table.columns.items()]
+    return [[(name, kind, _text(value, spec)) for value, (name, kind, spec) in zip(row, formats, strict=True)] for row in rows]
 
 
 def _format(table: Table, name: str) -> str:

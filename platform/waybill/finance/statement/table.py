@@ -7,8 +7,6 @@ from typing import Any, Literal
 Kind = Literal["text", "code", "date", "time", "number", "count", "share", "money", "change"]
 """`number` is an id or the like. Each `count`, `money` and `change` is summed; a change is shown with its sign."""
 
-NO_CARRIER = "(no carrier)"
-
 
 @dataclass(frozen=True)
 class Table:
@@ -22,7 +20,7 @@ class Table:
         return [row[place] for row in self.rows]
 
     def sum(self, name: str) -> Decimal:
-        return sum(self.column(name), Decimal(0))
+        return sum(filter(None, self.column(name)), Decimal(0))
 
     @property
     def total(self) -> tuple[Any, ...] | None:
@@ -33,4 +31,4 @@ class Table:
 
     def places(self, name: str) -> int:
         """Two, or all four where any amount in the column needs them."""
-        return 2 if all(amount == round(amount, 2) for amount in self.column(name)) else 4
+        return 2 if all(amount == round(amount, 2) for amount in self.column(name) if amount) else 4

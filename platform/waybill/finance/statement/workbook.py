@@ -1,6 +1,7 @@
 """The statement as a workbook: a summary, then one sheet for each table. It holds values only, and no formula."""
 
 import io
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
@@ -11,11 +12,13 @@ from waybill.finance.statement.table import Kind, Table
 
 _NUMBER_FORMATS = {"date": "yyyy-mm-dd", "time": "yyyy-mm-dd hh:mm", "number": "0", "count": "#,##0", "share": "0.0%"}
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1f4e79"}
+_TOTAL = {"bold": True, "top": 1}
+ROWS_PER_SHEET = 1_000_000
 
 
 def render(statement: Statement) -> bytes:
     content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+    with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
         book.set_properties({"title": f"Statement for {statement.basis.month.name}", "created": statement.drawn_up_at})
         _write_summary(book, statement)
         for table in statement.tables:
@@ -35,7 +38,10 @@ def _write_summary(book: Any, statement: Statement) -> None:
         ("Margin", totals.margin, "money"),
         ("Adjustments in revenue", totals.adjusted_revenue, "money"),
         ("Adjustments in cost", totals.adjusted_cost, "money"),
-        ("Accrued", statement.accruals.sum("Accrued"), "money"),
+        ("Accrued", statement.accruals.sum("Closing"), "money"),
+        ("Accrued when the month opened", statement.accruals.sum("Opening"), "money"),
+        ("Variance", statement.accruals.sum("Variance"), "money"),
+        ("In dispute", statement.disputes_by_carrier.sum("In dispute"), "money"),
         ("Revenue since sign-off, booked to later months", statement.changed_since[0], "money"),
         ("Cost since sign-off, booked to later months", statement.changed_since[1], "money"),
         *((f"{step} by", by, "text") for step, by, *_ in statement.approvals.rows),
@@ -55,23 +61,36 @@ def _write_summary(book: Any, statement: Statement) -> None:
 
 
 def _write_table(book: Any, table: Table) -> None:
-    sheet, total = book.add_worksheet(table.title), table.total
-    for place, (name, kind) in enumerate(table.columns.items()):
+    """A table that is too long for a sheet goes on in the next."""
+    styles, widths = [], []
+    for name, kind in table.columns.items():
         is_text = kind in ("text", "code")
-        style = {
-            # "@" keeps a cell text even after someone edits it.
-            "num_format": "@" if is_text else _NUMBER_FORMATS.get(kind) or "#,##0." + "0" * table.places(name),
-            "align": "left" if is_text or kind in ("date", "time") else "right",
-        }
-        sheet.write_string(0, place, name, book.add_format(_HEADER | {"align": style["align"]}))
-        values, cell_format = table.column(name), book.add_format(style)
-        for row, value in enumerate(values, start=1):
-            _write(sheet, row, place, value, cell_format)
-        if total:
-            _write(sheet, len(values) + 1, place, total[place], book.add_format(style | {"bold": True, "top": 1}))
-        longest = max((len(value or "") for value in values), default=0) if is_text else 17
-        sheet.set_column(place, place, min(max(longest, len(name)) + 3, 70))
-    sheet.freeze_panes(1, 0)
+        styles.append(
+            {
+                # "@" keeps a cell text even after someone edits it.
+                "num_format": "@" if is_text else _NUMBER_FORMATS.get(kind) or "#,##0." + "0" * table.places(name),
+                "align": "left" if is_text or kind in ("date", "time") else "right",
+            }
+        )
+        longest = max((len(value or "") for value in table.column(name)), default=0) if is_text else 17
+        widths.append(min(max(longest, len(name)) + 3, 70))
+    header, body, footer = ([book.add_format(style | more) for style in styles] for more in (_HEADER, {}, _TOTAL))
+
+    def write_row(row: int, values: Iterable[Any], formats: list[Any]) -> None:
+        for place, value in enumerate(values):
+            _write(sheet, row, place, value, formats[place])
+
+    for part, start in enumerate(range(0, len(table.rows) or 1, ROWS_PER_SHEET), start=1):
+        sheet, rows = book.add_worksheet(f"{table.title} {part}" if start else table.title), table.rows[start:]
+        sheet.freeze_panes(1, 0)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        for place, width in enumerate(widths):
+            sheet.set_column(place, place, width)
+        write_row(0, table.columns, header)
+        for row, values in enumerate(rows[:ROWS_PER_SHEET], start=1):
+            write_row(row, values, body)
+    write_row(len(rows) + 1, table.total or (), footer)
 
 
 def _write(sheet: Any, row: int, column: int, value: Any, cell_format: Any) -> None:

@@ -4,12 +4,15 @@ from waybill.trials.synthetic.nights.benchmark import Benchmark
 from waybill.trials.synthetic.nights.carriers import Carrier
 from waybill.trials.synthetic.nights.faults import (
     AmountsInCents,
+    DuplicateBill,
     Fault,
     HalfDay,
     LateBatch,
     OldFileResent,
     OverbilledInvoice,
     SilentCarrier,
+    UnshippedParcel,
+    VolumeDiscount,
 )
 from waybill.trials.synthetic.nights.network import Network
 from waybill.trials.synthetic.nights.writing import NightSummary
@@ -18,6 +21,7 @@ __all__ = [
     "AmountsInCents",
     "Benchmark",
     "Carrier",
+    "DuplicateBill",
     "Fault",
     "HalfDay",
     "LateBatch",
@@ -26,4 +30,6 @@ __all__ = [
     "OldFileResent",
     "OverbilledInvoice",
     "SilentCarrier",
+    "UnshippedParcel",
+    "VolumeDiscount",
 ]

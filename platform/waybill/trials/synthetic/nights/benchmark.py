@@ -1,20 +1,24 @@
 """The benchmark's workload: days of history, then one night with fixed shares of late and corrected rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from functools import cached_property
 from pathlib import Path
 
+from waybill.core.sqltext import literal
 from waybill.trials.synthetic.histories import File
-from waybill.trials.synthetic.nights.carriers import make_fleet
+from waybill.trials.synthetic.nights.carriers import SLOTS, make_fleet
 from waybill.trials.synthetic.nights.chance import WHOLE, share
+from waybill.trials.synthetic.nights.invoices import invoice_lines
 from waybill.trials.synthetic.nights.traffic import LATE_SHARE, Schedule, Traffic, check_size
 from waybill.trials.synthetic.nights.writing import FileFormat, NightSummary, writer_for
 
 _LATE_BOUND = share(LATE_SHARE)
 _YESTERDAY_BOUND = WHOLE - share(0.005)
 _OLDER_SHARE = share(0.0001)
+_INVOICED_SHARE = 1 / 2.1
 
 
 @dataclass(frozen=True)
@@ -67,8 +71,22 @@ class Benchmark:
             writer.events(f"events/{traffic.date_of(night)}.csv", rows)
         return NightSummary(self.night_clock, writer.rows_by_path)
 
+    def write_invoice(self, inbox: Path) -> NightSummary:
+        """A week's invoice of the largest carrier, as one CSV file with three charges for each parcel.
+
+        It is right for the facts after the night, and has a million parcels where a day has 2.1 million.
+        """
+        traffic, night = self._traffic, self.history_days
+        days, carrier = range(max(0, night - 7), night), traffic.fleet[0]
+        parcels_a_day = math.ceil(self.parcels_per_day * _INVOICED_SHARE * SLOTS / len(carrier.slots) / len(days))
+        wanted = f"carrier_id = {literal(carrier.carrier_id)} and parcel < {parcels_a_day}"
+        with writer_for(inbox, traffic) as writer:
+            lines = invoice_lines(traffic, days, night, f"greatest({night}, sent_night)", wanted)
+            writer.costs(f"costs/{traffic.date_of(night)}.csv", lines)
+        return NightSummary(self.night_clock, writer.rows_by_path)
+
     def write_each_night(self, inbox: Path) -> Iterator[NightSummary]:
-        """In place of the other two: the history as it would have arrived, in one Parquet file at each step.
+        """In place of `write_history` and `write_night`: the history as it would have arrived, in one Parquet file at each step.
 
         Every night has the shares of `write_night`, and no scan is corrected twice.
         """

@@ -46,12 +46,28 @@ class LateBatch:
 
 
 @dataclass(frozen=True)
-class OverbilledInvoice:
-    """The carrier's invoice that comes that night is too high by about a tenth, and is never put right."""
+class BillingFault:
+    """Something about the carrier's invoice of that night, which is never put right."""
 
     night: int
     carrier_id: str | None = None
 
 
-CarrierFault = AmountsInCents | SilentCarrier | OldFileResent | LateBatch | OverbilledInvoice
+class OverbilledInvoice(BillingFault):
+    """One parcel has a charge of 12.50 too many."""
+
+
+class DuplicateBill(BillingFault):
+    """One parcel's charges are on a second invoice too."""
+
+
+class UnshippedParcel(BillingFault):
+    """It bills a parcel that has no events."""
+
+
+class VolumeDiscount(BillingFault):
+    """A credit note takes 2% off its parcels. That is variance, and nothing to dispute."""
+
+
+CarrierFault = AmountsInCents | SilentCarrier | OldFileResent | LateBatch | BillingFault
 Fault = CarrierFault | HalfDay

@@ -1,49 +1,79 @@
-"""SQL for finance's cost feed: one invoice for each carrier and UTC day."""
+"""SQL for finance's cost feed: each carrier's invoice of a night, with three charges for each delivered parcel."""
 
 from collections.abc import Sequence
 
 from waybill.core.sqltext import literal
-from waybill.trials.synthetic.nights.traffic import DELIVERED, Traffic
+from waybill.trials.synthetic.nights.faults import (
+    BillingFault,
+    DuplicateBill,
+    OverbilledInvoice,
+    UnshippedParcel,
+    VolumeDiscount,
+)
+from waybill.trials.synthetic.nights.traffic import DELIVERED, SHIPMENT_ID, Traffic
+
+# `place` numbers a carrier's parcels that are never corrected, and each fault takes another.
+_PLANTED = {
+    OverbilledInvoice: "select carrier_id, shipment_id, day, 'INV', 'OVERSIZE', 1250 from parcels where place = 1",
+    DuplicateBill: "select carrier_id, shipment_id, day, 'REBILL', code, cents from charges where place = 2",
+    UnshippedParcel: "select carrier_id, shipment_id || 'X', day, 'INV', code, cents from charges where place = 3",
+    VolumeDiscount: "select carrier_id, shipment_id, day, 'CN', 'DISCOUNT', -cost // 50 from parcels where place > 3",
+}
 
 
 def invoice_lines(
-    traffic: Traffic, days: range, as_of_night: int, first_unbilled_day: int, excess: Sequence[tuple[int, str, int]]
+    traffic: Traffic,
+    days: range,
+    night: int,
+    billed_night: str,
+    wanted: str = "true",
+    faults: Sequence[tuple[BillingFault, str]] = (),
 ) -> str:
-    """The costs of those days as reported by that night.
+    """The night's lines for the deliveries of those days. Each fault comes with its carrier.
 
-    A day before `first_unbilled_day` is billed again, under the same invoice, only if that night changed it.
-    `excess` has a day, a carrier and the cents by which to overbill it.
+    `billed_night`, over day and sent_night, is when a parcel is billed, at its cost as then reported. A later
+    correction comes as an adjustment or on a credit note. Carriers date lines by pick-up, delivery or invoice.
     """
-    # One more day, since a correction can move a delivery back from it.
-    scans = traffic.scans(range(days.start, days.stop + 1), stages=(DELIVERED,))
-    overbilled = "".join(
-        f" union all select {day}, {day}, {literal(carrier)}, {cents}" for day, carrier, cents in excess
+    planted = "".join(
+        f" union all {_PLANTED[type(fault)]} and carrier_id = {literal(carrier)}" for fault, carrier in faults
     )
+    place = "row_number() over (partition by carrier_id order by corrected_night is not null, tracking)"
+    carriers = ", ".join(literal(carrier.carrier_id) for carrier in traffic.fleet)
     return f"""
         with scans as materialized (
-            select day, carrier_id, sent_night, cost_cents, corrected_night, correction, corrected_day,
-                corrected_cost_cents
-            from ({scans})
+            select carrier_id, tracking, {SHIPMENT_ID} as shipment_id, day, cost_cents, corrected_night,
+                if(correction = 'void', 0, corrected_cost_cents) as final_cents, {billed_night} as billed_night
+            from ({traffic.scans(days, wanted, stages=(DELIVERED,))})
         ),
 
-        entries (night, day, carrier_id, cents) as (
-            select sent_night, day, carrier_id, cost_cents from scans
+        parcels as (
+            select *, if(corrected_night <= {night}, final_cents, cost_cents) as cost, {place if faults else 0} as place
+            from scans where billed_night = {night} and cost > 0
+        ),
+
+        charges as (
+            select *, unnest(['BASE', 'FUEL', 'HANDLING']) as code, unnest([cost - cost // 8 - 35, cost // 8, 35]) as cents
+            from parcels
+        ),
+
+        lines (carrier_id, shipment_id, day, document, code, cents) as (
+            select carrier_id, shipment_id, day, 'INV', code, cents from charges
             union all
-            select corrected_night, day, carrier_id, -cost_cents from scans
-            union all
-            select corrected_night, corrected_day, carrier_id, corrected_cost_cents from scans
-            where correction != 'void'
-            {overbilled}
+            select carrier_id, shipment_id, day, if(final_cents < cost_cents, 'CN', 'INV'), 'ADJUSTMENT',
+                final_cents - cost_cents
+            from scans where corrected_night = {night} and billed_night < {night} and final_cents != cost_cents
+            {planted}
         )
 
         select
+            document || '-' || carrier_id || '-{traffic.date_of(night):%Y%m%d}' as invoice_id,
             carrier_id,
-            {literal(traffic.first_day)} + day::integer as event_date,
-            sum(cents)::decimal(15, 0) * 0.01 as amount,
-            carrier_id || strftime(event_date, '-%Y%m%d') as invoice_id,
+            shipment_id,
+            {literal(traffic.first_day)}
+                + [{night}, day - {DELIVERED}, day][list_position([{carriers}], carrier_id) % 3 + 1]::integer
+                as event_date,
+            code as charge_code,
+            cents::decimal(15, 0) * 0.01 as amount,
             'USD' as currency
-        from entries
-        where night <= {as_of_night} and day >= {days.start} and day < {days.stop}
-        group by day, carrier_id
-        having day >= {first_unbilled_day} or sum(cents) filter (night = {as_of_night}) != 0
+        from lines
     """

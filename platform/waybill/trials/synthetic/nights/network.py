@@ -8,16 +8,16 @@ from typing import TypeVar
 
 from waybill.core.sqltext import literal
 from waybill.trials.synthetic.histories import CarrierRow, File
-from waybill.trials.synthetic.nights.carriers import SLOTS, Carrier, make_fleet
+from waybill.trials.synthetic.nights.carriers import Carrier, make_fleet
 from waybill.trials.synthetic.nights.chance import WHOLE, draw, share
 from waybill.trials.synthetic.nights.faults import (
     AmountsInCents,
+    BillingFault,
     CarrierFault,
     Fault,
     HalfDay,
     LateBatch,
     OldFileResent,
-    OverbilledInvoice,
     SilentCarrier,
 )
 from waybill.trials.synthetic.nights.invoices import invoice_lines
@@ -54,6 +54,8 @@ class Network:
     resend_every: int = 5
     """Every so many nights, the file of the night before comes again under a new name. 0 is never."""
     billing_days_behind: int = 30
+    promised_dates: bool = False
+    """Events have the column promised_date, for a home that declares it."""
     faults: tuple[Fault, ...] = ()
 
     def __post_init__(self) -> None:
@@ -84,24 +86,13 @@ class Network:
             self._write_repeats(writer, night)
             due = night - self.billing_days_behind
             if due >= 0:
-                # Billed soon enough, a day can still change, and its invoice then comes again.
-                days = range(max(0, min(due, night - SETTLED_AFTER_NIGHTS - 1)), due + 1)
-                lines = invoice_lines(self._traffic, days, night, due, self._excess())
+                # Billed soon enough, a day still has late and corrected parcels to come.
+                days = range(max(0, min(due, night - SETTLED_AFTER_NIGHTS)), due + 1)
+                faults = [(each, self._carrier(each).carrier_id) for each in self._planted(BillingFault)]
+                tonight = [(fault, carrier) for fault, carrier in faults if fault.night == night]
+                billed_night = f"greatest(day + {self.billing_days_behind}, sent_night)"
+                lines = invoice_lines(self._traffic, days, night, billed_night, faults=tonight)
                 writer.costs(f"costs/{self.day(night)}.csv", lines)
-        return NightSummary(clock, writer.rows_by_path)
-
-    def write_outstanding_invoices(self, inbox: Path, night: int, final: bool = False) -> NightSummary:
-        """Bill every day up to this night's that no night has billed yet.
-
-        The amounts match the facts after this night. With `final` they match once all late rows and corrections are in.
-        """
-        clock = self.clock(night)
-        days = range(max(0, night - self.billing_days_behind + 1), night + 1)
-        as_of_night = night + SETTLED_AFTER_NIGHTS + 1 if final else night
-        with writer_for(inbox, self._traffic) as writer:
-            if days:
-                lines = invoice_lines(self._traffic, days, as_of_night, days.start, self._excess())
-                writer.costs(f"costs/{self.day(night)}_outstanding{'_final' if final else ''}.csv", lines)
         return NightSummary(clock, writer.rows_by_path)
 
     def _carrier_records(self, night: int) -> tuple[CarrierRow, ...]:
@@ -167,18 +158,10 @@ class Network:
             scale=f"if({_any_of(in_cents)}, 100, 1)",
         )
 
-    def _excess(self) -> list[tuple[int, str, int]]:
-        excess = []
-        for fault in self._planted(OverbilledInvoice):
-            carrier = self._carrier(fault)
-            cents = self.parcels_per_day * len(carrier.slots) * carrier.base_cost_cents // (8 * SLOTS)
-            excess.append((fault.night - self.billing_days_behind, carrier.carrier_id, cents))
-        return excess
-
     @cached_property
     def _traffic(self) -> Traffic:
         most_parcels = self._parcels(max(_PICKUP_PERCENT_BY_WEEKDAY), _JITTER_PER_MILLE)
-        return Traffic(self.seed, self.first_day, self.fleet, self._parcels_on, most_parcels, self._schedule())
+        return Traffic(self.seed, self.first_day, self.fleet, self._parcels_on, most_parcels, self._schedule(), self.promised_dates)
 
     def _parcels_on(self, day: int) -> int:
         percent = _PICKUP_PERCENT_BY_WEEKDAY[(self.first_day.weekday() + day) % 7]
@@ -237,7 +220,7 @@ class Network:
             case LateBatch(nights_late=earliest) | OldFileResent(nights_old=earliest):
                 if earliest < 1:
                     raise ValueError(f"{fault} must reach back 1 night or more.")
-            case OverbilledInvoice():
+            case BillingFault():
                 earliest = self.billing_days_behind
             case _:
                 earliest = 0

@@ -28,6 +28,7 @@ DELIVERED = 2
 STAGES = (0, 1, DELIVERED)
 MOST_PARCELS_PER_DAY = 50_000_000  # a parcel's number has 26 bits, and its pick-up day the other 14
 MOST_DAYS = 16_000
+SHIPMENT_ID = "'WB' || (4000000000000 + tracking)"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Traffic:
     most_parcels: int
     """What `parcels_on` never exceeds."""
     schedule: Schedule
+    has_promised_dates: bool = False
 
     def preparation(self) -> list[str]:
         """Statements to run before any query from here. Several threads can read a table, but only one a range()."""
@@ -155,13 +157,18 @@ class Traffic:
         No scan may meet both. `scale`, over carrier_id, multiplies the amounts.
         """
         midnight = literal(datetime.combine(self.first_day, time()))
+        # The dearer a carrier's mark-up, the fewer parcels it delivers a day after its promise.
+        promised = (
+            f", {literal(self.first_day)} + (day - stage + if(tracking % 100 < (152 - markup_percent) // 2, 1, 2))::integer"
+            " as promised_date"
+        )
         return f"""
             with reports as (
                 select *, coalesce({corrected}, false) as is_fix from ({scans}) where ({sent}) or ({corrected})
             ),
 
             reported as (
-                select tracking, stage, carrier_id, markup_percent,
+                select tracking, day, stage, carrier_id, markup_percent,
                     if(is_fix, corrected_day * 86400::bigint + corrected_second, day * 86400::bigint + second) as at_s,
                     if(is_fix, corrected_hub, hub) as hub,
                     if(is_fix, corrected_cost_cents, cost_cents) as cost_cents,
@@ -172,7 +179,7 @@ class Traffic:
             )
 
             select
-                'WB' || (4000000000000 + tracking) as shipment_id,
+                {SHIPMENT_ID} as shipment_id,
                 case stage when 0 then 'picked_up' when 1 then 'in_transit' else 'delivered' end as event_type,
                 {midnight} + to_seconds(at_s) as event_timestamp,
                 carrier_id,
@@ -180,7 +187,7 @@ class Traffic:
                 (cost_cents * markup_percent // 100 * ({scale}))::decimal(12, 0) * 0.01 as revenue,
                 (cost_cents * ({scale}))::decimal(12, 0) * 0.01 as carrier_cost,
                 {midnight} + to_seconds(updated_s) as updated_at,
-                is_void
+                is_void{promised if self.has_promised_dates else ""}
             from reported
         """
 

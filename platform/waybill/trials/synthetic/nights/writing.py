@@ -51,7 +51,7 @@ class Writer:
         self._copy(path, f"select * from ({query}) order by {_EVENT_ORDER}", file_format)
 
     def costs(self, path: str, query: str) -> None:
-        self._copy(path, f"select * from ({query}) order by event_date, carrier_id", "csv")
+        self._copy(path, f"select * from ({query}) order by invoice_id, shipment_id, charge_code", "csv")
 
     def file(self, file: File) -> None:
         draft = self._draft(file.path)
