@@ -29,12 +29,14 @@ from waybill.trials.synthetic.histories import (
 from waybill.trials.synthetic.nights import (
     AmountsInCents,
     Benchmark,
+    DuplicateBill,
     HalfDay,
     LateBatch,
     Network,
     OldFileResent,
     OverbilledInvoice,
     SilentCarrier,
+    UnshippedParcel,
 )
 
 QUIET = Network(
@@ -130,8 +132,7 @@ class Books:
 
     facts: dict = field(default_factory=dict)
     revenue: Counter = field(default_factory=Counter)
-    cost: Counter = field(default_factory=Counter)
-    billed: dict = field(default_factory=dict)
+    billed: Counter = field(default_factory=Counter)
     rows: list = field(default_factory=list)
     restated_shares: list = field(default_factory=list)
     disputed: list = field(default_factory=list)
@@ -149,17 +150,21 @@ class Books:
             if day < network.day(night):
                 self.restated_shares.append(abs(revenue / before[day, carrier] - 1))
         if (inbox / f"costs/{network.day(night)}.csv").exists():
-            self.billed |= invoices(inbox / f"costs/{network.day(night)}.csv")
-        self.disputed += [entry for entry, amount in self.billed.items() if amount != self.cost[entry]]
+            self.billed.update(invoices(inbox / f"costs/{network.day(night)}.csv"))
+        for parcel, amount in self.billed.items():
+            if amount != Decimal(self.facts.get((parcel, "delivered"), {}).get("carrier_cost", 0)):
+                self.disputed.append(parcel)
 
     def _book(self, row, sign):
         if row["revenue"]:
             self.revenue[day_of(row), row["carrier_id"]] += sign * Decimal(row["revenue"])
-            self.cost[day_of(row), row["carrier_id"]] += sign * Decimal(row["carrier_cost"])
 
 
 def invoices(path):
-    return {(date.fromisoformat(row["event_date"]), row["carrier_id"]): Decimal(row["amount"]) for row in read(path)}
+    billed = Counter()
+    for row in read(path):
+        billed[row["shipment_id"]] += Decimal(row["amount"])
+    return billed
 
 
 @pytest.fixture(scope="module")
@@ -238,20 +243,15 @@ def test_ordinary_nights_stay_inside_the_default_thresholds(books):
     assert 1.05 < max(sizes) / min(sizes) < 1.3
 
 
-def test_invoices_match_the_facts_on_every_night_and_the_outstanding_ones_complete_them(books, tmp_path):
+def test_invoices_match_each_parcel_on_every_night_and_are_dated_in_three_ways(books, inbox):
     assert books.disputed == []
-    assert max(day for day, _ in books.billed) == QUIET.day(NIGHTS - 4)
-    [path] = QUIET.write_outstanding_invoices(tmp_path, NIGHTS - 1).rows_by_path
-    assert books.billed | invoices(tmp_path / path) == dict(books.cost)
-
-
-def test_invoices_a_month_behind_have_the_final_costs(books, tmp_path):
-    network = replace(QUIET, billing_days_behind=30)
-    final = {entry: cost for entry, cost in books.cost.items() if entry[0] == QUIET.day(0)}
-    network.write_night(tmp_path, 30)
-    assert invoices(tmp_path / f"costs/{network.day(30)}.csv") == final
-    [path] = network.write_outstanding_invoices(tmp_path, 0, final=True).rows_by_path
-    assert invoices(tmp_path / path) == final
+    due = {key[0] for key, row in books.facts.items() if row["carrier_cost"] and day_of(row) < QUIET.day(NIGHTS - 4)}
+    assert due <= set(books.billed)
+    lines = read(inbox / f"costs/{QUIET.day(NIGHTS - 1)}.csv")
+    assert {line["charge_code"] for line in lines} == {"BASE", "FUEL", "HANDLING", "ADJUSTMENT"}
+    assert any(line["amount"].startswith("-") for path in inbox.glob("costs/*") for line in read(path))
+    usual_dates = Counter(line["event_date"] for line in lines).most_common(3)
+    assert {day for day, _ in usual_dates} == {str(QUIET.day(NIGHTS - 1 - days)) for days in (0, 3, 5)}
 
 
 def test_a_file_now_and_then_comes_again_under_a_new_name(books, inbox):
@@ -321,11 +321,12 @@ def test_a_late_batch_is_missing_from_its_night_and_comes_in_a_later_one(books, 
     assert len(missing) / sum(row["carrier_id"] == "YAK" for row in books.rows[1]) == pytest.approx(0.4, abs=0.03)
 
 
-def test_an_overbilled_invoice_is_the_only_wrong_one(books, inbox, tmp_path):
-    replace(QUIET, faults=(OverbilledInvoice(5, "YAK"),)).write_night(tmp_path, 5)
+def test_each_billing_fault_spoils_one_parcel(books, inbox, tmp_path):
+    faults = (OverbilledInvoice(5, "YAK"), DuplicateBill(5, "YAK"), UnshippedParcel(5, "YAK"))
+    replace(QUIET, faults=faults).write_night(tmp_path, 5)
     right, billed = (invoices(folder / f"costs/{QUIET.day(5)}.csv") for folder in (inbox, tmp_path))
-    assert float(billed.pop((QUIET.day(2), "YAK")) / right.pop((QUIET.day(2), "YAK"))) == pytest.approx(1.1, abs=0.03)
-    assert billed == right
+    [over, twice, ghost] = sorted(parcel for parcel in billed if billed[parcel] != right[parcel])
+    assert (billed[over] - right[over], billed[twice] / right[twice], right[ghost]) == (Decimal("12.50"), 2, 0)
 
 
 @pytest.mark.parametrize(
@@ -363,6 +364,7 @@ def test_the_benchmark_night_has_its_stated_shares(tmp_path):
     ).fetchall()
     assert [first for first, _ in counts] == pytest.approx([0, 0, 0, 300, 300, 300, 29_100], abs=6)
     assert [corrected for _, corrected in counts] == pytest.approx([3, 3, 3, 3, 3, 150, 0], abs=2)
+    assert list(benchmark.write_invoice(tmp_path).rows_by_path.values()) == pytest.approx([3 * 10_000 / 2.1], rel=0.02)
 
 
 def test_the_benchmark_history_has_the_same_rows_as_csv_and_as_parquet(tmp_path):

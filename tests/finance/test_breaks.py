@@ -56,6 +56,12 @@ def test_a_resolved_break_reopens_once_it_has_crept_past_the_tolerance_and_then_
         (2, "cleared", 1),
         (3, "open", 18),
     ]
+    assert site.rows("select event, day(happened_at), amount::double, done_by from break_events where break_id = 2") == [
+        ("opened", 2, 10, None),
+        ("resolved", 3, 10, "payables"),
+        ("reopened", 5, 11.2, None),
+        ("cleared", 6, 11.2, None),
+    ]
 
 
 def test_month_and_carrier_select_breaks_and_each_resolution_is_logged(site):

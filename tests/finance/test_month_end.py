@@ -1,16 +1,14 @@
 """Sign-off, close and the ledger. Berlin's March ends at 22:00 UTC on the 31st."""
 
-from datetime import date, timedelta
-
 import pytest
 
-from support.books import assert_ledger_sums_to_the_fact, bill, close, ledger, resolve, signoff
-from support.homes import delivered
+from support.books import accruals, cost_file, assert_ledger_sums_to_the_fact, bill, close, ledger, resolve, signoff, wait_until
+from support.homes import delivered, moment
 from waybill import finance
-from waybill.core.errors import WaybillError
-from waybill.finance import periods
+from waybill.core.errors import UsageError, WaybillError
+from waybill.finance import books
 from waybill.finance.months import Month
-from waybill.finance.review import silent_days
+from waybill.finance.statement import files_for
 from waybill.operations import pipeline
 
 AT_FIRST = {("2026-02", False): (1000, 500), ("2026-03", False): (3000, 1500)}
@@ -82,6 +80,7 @@ def test_month_end_refuses_each_step_out_of_turn(site):
         refused("2026-03 has not ended", finance.signoff, "2026-03")
     with site.session("2026-03-31 22:00") as writer:
         refused("has not been signed off", finance.close, "2026-03")
+        refused("in or before 2025-03.*first month with one is 2026-02", finance.signoff, "2025-03")
         refused("--by is blank", finance.signoff, "2026-03", " ")
         finance.signoff(writer, "2026-03", "Chief Accountant")
     with site.session("2026-06-05") as writer:
@@ -101,7 +100,7 @@ def test_month_end_refuses_each_step_out_of_turn(site):
 
 def test_only_a_break_on_the_dates_that_it_covers_stops_a_signoff(site):
     bill(site, "2026-04-02", "GONE,2026-02-27,600", "ACME,2026-04-01,600")
-    with pytest.raises(WaybillError, match=r"covers all before it, has 1 open break.*\n.*GONE on 2026-02-27"):
+    with pytest.raises(WaybillError, match=r"earlier dates too, has 1 open break.*\n.*GONE on 2026-02-27"):
         signoff(site, "2026-04-02", "2026-03")
     resolve(site, "2026-04-02", carrier="GONE")
     assert signoff(site, "2026-04-02", "2026-03").accrued == 1500
@@ -110,6 +109,9 @@ def test_only_a_break_on_the_dates_that_it_covers_stops_a_signoff(site):
 def test_a_signoff_lists_what_may_be_missing(site):
     site.pause("2026-04-01")
     site.night("2026-04-02", [straggler("L1"), straggler("APRIL", "2026-04-01")])
+    draft = files_for(site.home, Month.parse("2026-03"), moment("2026-04-03"))[0]["statement-2026-03.html"]
+    assert b"1 row on 2026-03-30 not published" in draft
+    assert b"Nothing is known to be missing" not in draft
     found = {each.topic: f"{each.subject}: {each.detail}" for each in signoff(site, "2026-04-03", "2026-03").findings}
     assert found.pop("Refused files").startswith("events/wrong.csv: ")
     assert found.pop("Quarantined rows").startswith("events/torn.csv: 1 row, the first on line 2: ")
@@ -121,27 +123,31 @@ def test_a_signoff_lists_what_may_be_missing(site):
 
 def test_a_signoff_that_dies_half_way_freezes_nothing(site, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(periods, "log_action", lambda *_, **__: 1 / 0)
+        patch.setattr(books, "freeze_positions", lambda *_, **__: 1 / 0)
         signoff(site, "2026-04-02", "2026-03")
-    site.night("2026-04-03", [straggler("L1")])
-    assert ledger(site) == AT_FIRST | {("2026-03", False): (3010, 1505)}
+    wait_until(site, "2026-04-03")
+    assert site.rows("from ledger_windows") == []
     assert site.rows("select distinct status from periods") == [("open",)]
 
 
-MARCH = Month(date(2026, 3, 1)).days
-WEEKDAYS = [day for day in MARCH if day.weekday() < 5]
+def test_history_loaded_after_a_close_is_facts_only_once_the_books_have_a_start(site):
+    signoff(site, "2026-04-02", "2026-03")
+    close(site, "2026-04-02", "2026-03")
+    site.deliver("costs/history.csv", cost_file("ACME,2024-06-01,70,I1,OLD1", "ACME,2024-06-02,70,I1,GHOST"))
+    site.night("2026-04-03", [straggler("OLD1", "2024-06-01"), straggler("OLD2", "2025-06-01")])
+    assert ledger(site) == AT_FIRST | {("2026-04", True): (20, 10)}
+    assert site.value("select count(*) from breaks where status = 'open'") == 4
 
+    site.configure('timezone = "Europe/Berlin"\nbooks_start = 2026-02-01\n')
+    site.night("2026-04-04", [straggler("OLD3", "2025-07-01")])
+    assert ledger(site) == AT_FIRST
+    assert site.value("select count(*) from fct_shipments where event_date < '2026-02-01'") == 3
+    assert site.rows("select status, count(*) from breaks group by all") == [("cleared", 4)]
+    assert site.rows("from disputes") == []
+    assert site.rows("select min(period) from periods") == [("2026-02",)]
+    assert accruals(site, "2026-04") == {"ACME": (1500, 0, 0, 0, 1500), "GONE": (500, 0, 0, 0, 500)}
 
-@pytest.mark.parametrize(
-    ("reported", "silent"),
-    [
-        pytest.param(MARCH[9:], [], id="began in mid-month"),
-        pytest.param(MARCH[:10] + MARCH[11:], [MARCH[10]], id="missed a day"),
-        pytest.param(MARCH[:5], MARCH[5:], id="stopped"),
-        pytest.param(WEEKDAYS[:-1], WEEKDAYS[-1:], id="never works at weekends"),
-        pytest.param([MARCH[0] - timedelta(20), MARCH[14]], [], id="always sparse"),
-        pytest.param([MARCH[0], MARCH[7], MARCH[14]], MARCH[15:], id="weekly, then stopped"),
-    ],
-)
-def test_a_carrier_is_silent_by_its_own_habit(reported, silent):
-    assert silent_days(reported, MARCH) == silent
+    site.configure('timezone = "Europe/Berlin"\nbooks_start = 2026-03-01\n')
+    with pytest.raises(UsageError, match=r"frozen when 2026-03 was signed off\. Put back books_start = 2026-02-01"):
+        site.night("2026-04-05", [straggler("L1")])
+    assert (site.version, ledger(site)) == (3, AT_FIRST)

@@ -11,10 +11,12 @@ from html.parser import HTMLParser
 import dagster as dg
 import pytest
 from python_calamine import CalamineWorkbook
+from typer.testing import CliRunner
 
-from support.books import bill, close, cost_file, resolve, signoff
+from support.books import bill, close, cost_file, journal, resolve, signoff
 from support.homes import carrier, delivered, moment
 from waybill import finance
+from waybill.cli import app
 from waybill.core.errors import WaybillError
 from waybill.finance.months import Month
 from waybill.finance.statement import files_for
@@ -33,7 +35,7 @@ def signed_march(site):
     site.night("2026-03-03", [*events, february], [carrier(name, name) for name in NAMES])
     signoff(site, "2026-03-05", "2026-02")
     close(site, "2026-03-05", "2026-02")
-    site.deliver("costs/march.csv", cost_file("=1+1,2026-03-02,75,I1"))
+    site.deliver("costs/march.csv", cost_file("=1+1,2026-03-02,75,@I1,S1"))
     site.night(
         "2026-03-08",
         [
@@ -78,7 +80,7 @@ class Page(HTMLParser):
     def handle_data(self, data):
         if self._tag in ("td", "th"):
             self._rows[-1][-1] += data
-        elif self._tag == "text":
+        elif self._tag in ("span", "i", "li"):
             self.drawn.append(data)
 
 
@@ -111,9 +113,12 @@ def test_the_page_has_the_months_figures_and_its_evidence(march, site):
     assert tables["By carrier"][-1] == ["Total", "", "5", "414.0005", "250.00", "164.0005", "+7.00", "+4.00"]
     assert tables["By day"][2] == ["2026-03-02", "5", "407.0005", "246.00", "161.0005"]
     assert tables["Adjustments"][1] == ["2026-02", "ACME", "late", "+7.00", "+4.00"]
-    assert tables["Accruals"][-1] == ["Total", "246.00", "75.00", "186.00", "-15.00", "64.00"]
+    assert tables["Accruals"][-1] == ["Total", "60.00", "250.00", "75.00", "+15.00", "250.00"]
+    assert tables["Largest disputes"][1:] == [
+        ["=1+1", "S1", "2026-03-02", "Over-billed", "@I1", "60.00", "75.00", "+15.00", "1, resolved"]
+    ]
     assert tables["Lateness"][1] == ["<b>x</b>", "1", "0", "0", "1", "0", "50.0%"]
-    assert tables["Breaks"][1][3:] == ["billed 15.00 over", "+15.00", "finance", "25", "resolved", "payables: agreed"]
+    assert tables["Breaks"][1][3:] == ["15.00 in disputes", "+15.00", "finance", "25", "resolved", "payables: agreed"]
     assert tables["Waivers"][1] == ["2026-03-09 01:00", "amount_variance on 2026-03-02", "<b>x</b>", "=1+1"]
     assert tables["Approvals"][1][:3] == ["Signed off", "<b>x</b>", "2026-04-02 01:00"]
     assert {row[1]: row[-1] for row in tables["Inputs"][1:]} == {
@@ -126,6 +131,7 @@ def test_the_page_has_the_months_figures_and_its_evidence(march, site):
 def test_the_workbook_has_the_same_figures_as_numbers(march):
     tables, book = Page(march[0]).tables, sheets(march[1])
     assert ["Revenue", 414.0005] in book["Summary"]
+    assert book["Disputes"][:-1] == book["Largest disputes"]
     for title, rows in tables.items():
         for shown, cells in zip(rows, book[title], strict=True):
             for text, cell in zip(shown, cells, strict=True):
@@ -137,11 +143,13 @@ def test_the_workbook_has_the_same_figures_as_numbers(march):
                     assert cell == text
 
 
-def test_a_name_that_looks_like_markup_or_a_formula_stays_text(march):
+def test_a_name_that_looks_like_markup_or_a_formula_stays_text(march, site):
     page, booked = Page(march[0]), set(NAMES) - {NAMES[2]}
-    assert not page.tags & {"b", "r", "t"}
+    assert not page.tags & {"r", "t"}
+    assert NAMES[0].encode() not in march[0]
+    assert {line["carrier_id"] for line in journal(site, "2026-03", is_draft=True)} >= {"'=1+1", NAMES[4]}
     assert booked <= {row[1] for row in page.tables["By carrier"]}
-    assert set(NAMES) <= set(page.drawn)
+    assert NAMES[0] in page.drawn
     assert {row[0] for row in sheets(march[1])["Lateness"][1:-1]} == set(NAMES)
     with zipfile.ZipFile(io.BytesIO(march[1])) as parts:
         assert not any(re.search(rb"<f[ >]", parts.read(name)) for name in parts.namelist())
@@ -149,7 +157,7 @@ def test_a_name_that_looks_like_markup_or_a_formula_stays_text(march):
 
 def test_the_page_has_three_charts_and_needs_no_script_or_network(march):
     page = Page(march[0])
-    assert march[0].count(b"<svg ") == 3
+    assert march[0].count(b"<figure>") == 3
     assert "script" not in page.tags
     assert all(link.startswith("#") for link in page.links)
     assert not re.search(rb"://|url\((?!#)|@import", march[0])
@@ -180,23 +188,26 @@ def test_an_open_month_gives_a_draft_and_an_unknown_one_an_error(site):
 
 
 def test_month_end_from_the_command_line_shows_in_dagster(site, tmp_path):
-    def summary_in_dagster():
-        with open_instance(site.home) as instance:
-            [record] = instance.fetch_materializations(dg.AssetKey("statement"), limit=1).records
-        return [record.asset_materialization.metadata[key].value for key in ("period", "status", "revenue")]
+    def waybill(*words, expect=0):
+        result = CliRunner().invoke(app, [*map(str, words), "--home", str(site.root)])
+        assert result.exit_code == expect, result.output
+        return result.output
 
-    site.deliver("costs/more.csv", cost_file("=1+1,2026-03-02,85,I1"))
-    assert "Break 1: =1+1 on 2026-03-02, billed 25.00 over" in site.cli("run", "--now", "2026-04-03").stdout
-    assert summary_in_dagster() == ["2026-03", "signed_off", 414.0005]
-
+    assert "Break 1: =1+1 on 2026-03-02, 25.00 in disputes" in bill(site, "2026-04-03", "=1+1,2026-03-02,85,@I1,S1")[-1]
     now = ("--now", "2026-04-05")
-    assert "1 open break" in site.cli("signoff", "2026-03", "--by", "a", *now, expect=1).stderr
-    assert "Resolved 1 break." in site.cli("resolve", "1", "--by", "a", "--reason", "agreed", *now).stdout
-    assert "Held changes: none." in site.cli("signoff", "2026-03", "--by", "a", *now).stdout
-    closed = site.cli("close", "2026-03", "--by", "b", *now).stdout
+    assert "Released 0.00" in waybill("resolve", "1", "--by", "a", "--reason", "agreed", "--release", *now)
+    assert "Held changes: none." in waybill("signoff", "2026-03", "--by", "a", *now)
+    bill(site, "2026-04-05 00:00", "ACME,2026-02-27,60,I2,FEB", "ACME,2026-02-27,9,I2,FEB2")
+    closed = waybill("close", "2026-03", "--by", "b", *now)
+    assert "Invoices: +69.00\n  1 open break, which will stop the sign-off of 2026-04" in closed
     assert "Closed 2026-03 at version 2. Revenue 414.0005" in closed
-    assert summary_in_dagster() == ["2026-03", "closed", 414.0005]
+    with open_instance(site.home) as instance:
+        [record] = instance.fetch_materializations(dg.AssetKey("statement"), limit=1).records
+    shown = [record.asset_materialization.metadata[key].value for key in ("period", "status", "revenue")]
+    assert shown == ["2026-03", "closed", 414.0005]
 
-    site.cli("statement", "2026-03", "--out", tmp_path / "out")
+    waybill("statement", "2026-03", "--out", tmp_path / "out")
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted((tmp_path / "out").iterdir())]
     assert hashes == re.findall(r"sha256 (\w+)", closed)
+    waybill("journal", "2026-03", "--out", tmp_path / "new" / "journal.csv")
+    assert (tmp_path / "new" / "journal.csv").read_text().startswith("journal_id,date,account,debit,credit,carrier_id,")

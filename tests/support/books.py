@@ -1,16 +1,21 @@
 """Finance's actions on a Site. None of them builds a candidate, so each is quick."""
 
+import csv
+import io
+
 from support.homes import moment
 from waybill import finance
+from waybill.finance.journal import as_csv
+from waybill.finance.months import Month
 from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.transform import checks
 
 
 def cost_file(*lines):
-    """Each line is `carrier,date,amount`, then perhaps `,invoice` and `,shipment`."""
-    padded = (line + "," * (4 - line.count(",")) for line in lines)
-    return "\n".join(["carrier_id,event_date,amount,invoice_id,shipment_id", *padded, ""])
+    """Each line is `carrier,date,amount`, then perhaps `,invoice`, `,shipment` and `,charge code`."""
+    padded = (line + "," * (5 - line.count(",")) for line in lines)
+    return "\n".join(["carrier_id,event_date,amount,invoice_id,shipment_id,charge_code", *padded, ""])
 
 
 def bill(site, now, *lines):
@@ -56,6 +61,16 @@ def ledger(site, version=None):
         "select period, is_adjustment, sum(revenue), sum(carrier_cost) from ledger group by all", version=version
     )
     return {row[:2]: row[2:] for row in rows}
+
+
+def accruals(site, period):
+    """(opening, incurred, invoiced, variance, closing) by carrier."""
+    rows = site.rows("select * exclude (period) from accruals where period = ?", period)
+    return {row[0]: row[1:] for row in rows}
+
+
+def journal(site, month, is_draft=False):
+    return list(csv.DictReader(io.StringIO(as_csv(site.home, Month.parse(month), is_draft).decode())))
 
 
 def assert_ledger_sums_to_the_fact(site):

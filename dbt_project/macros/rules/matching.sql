@@ -32,6 +32,18 @@
 {%- endmacro %}
 
 
+{#- A condition that skips the facts of carriers that no touched line names. A blank one could mean any. -#}
+{% macro of_billing_carriers() -%}
+    {%- set query = 'select distinct carrier_id from ' ~ ref('stg_cost_lines') ~ " where shipment_id != ''" -%}
+    {%- set carriers = run_query(query).columns[0].values() if execute else [] -%}
+    {%- if not carriers or none in carriers -%}
+        {{ 'true' if carriers else 'false' }}
+    {%- else -%}
+        carrier_id in ({% for carrier in carriers %}{{ text_literal(carrier) }}{{ ', ' if not loop.last }}{% endfor %})
+    {%- endif -%}
+{%- endmacro %}
+
+
 {#-
     An incremental table whose query gives the touched shipments' rows, perhaps none. They are added before the old
     ones are deleted: without transactions, a build that dies between the two still leaves the next one every shipment.

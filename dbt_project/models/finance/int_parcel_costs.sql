@@ -19,6 +19,7 @@ with facts as (
     where
         version <= {{ finance_request().version }}
         and {{ within_touched('event_date') }}
+        and {{ of_billing_carriers() }}
         and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
     group by shipment_id, carrier_id, event_date{% if reuse_days %}, event_timestamp{% endif %}
     having sum(sign) > 0

@@ -4,12 +4,13 @@
 -- depends_on: {{ published_shipment_changes() }}
 {% set kept = kept_parcels() %}
 
+-- A line belongs to its parcel whatever date it carries, so the parcel's facts may lie anywhere.
 with arrivals as (
     select
         coalesce(shipment_id, '') as shipment_id,
         reading_id as first_reading_id,
-        cast(null as date) as first_date,
-        cast(null as date) as last_date
+        case when shipment_id is not null then date '1900-01-01' end as first_date,
+        case when shipment_id is not null then date '9999-12-31' end as last_date
     from {{ source('raw', 'costs') }}
     where
         reason is null
@@ -28,11 +29,9 @@ with arrivals as (
     {% endif %}
 ),
 
-with_what_is_known as (
-    select
-        *,
-        shipment_id = '' as is_known
-    from arrivals
+-- Where only facts have changed, the rest lie on the dates that the shipment had when it was last matched.
+places as (
+    select * from arrivals
     {% if kept %}
 
     union all
@@ -41,22 +40,19 @@ with_what_is_known as (
         shipment_id,
         first_reading_id,
         first_date,
-        last_date,
-        true as is_known
+        last_date
     from {{ kept }}
     where shipment_id in (select shipment_id from arrivals)
     {% endif %}
 ),
 
--- The facts of a shipment that was matched before lie on the dates that it had, or that have changed. A new one's
--- may lie anywhere, since a line belongs to its parcel whatever date it carries.
 touched as (
     select
         shipment_id,
         min(first_reading_id) as first_reading_id,
-        case when max(is_known) then min(first_date) else date '1900-01-01' end as first_date,
-        case when max(is_known) then max(last_date) else date '9999-12-31' end as last_date
-    from with_what_is_known
+        min(first_date) as first_date,
+        max(last_date) as last_date
+    from places
     group by shipment_id
 )
 

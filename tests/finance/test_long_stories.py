@@ -1,0 +1,143 @@
+"""Random invoices across several closes, against plain Python; and sixty generated nights."""
+
+import csv
+import random
+from collections import Counter
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from support.books import accruals, cost_file, journal
+from support.books_oracle import Audit, Line
+from support.homes import event
+from waybill import finance
+from waybill.finance.months import Month
+from waybill.landing.deliveries import land
+from waybill.landing.withdrawals import set_withdrawn
+from waybill.operations import pipeline
+from waybill.trials.synthetic.nights import DuplicateBill, Network, OverbilledInvoice, UnshippedParcel
+
+START, REUSE_DAYS, CARRIERS = datetime(2026, 1, 5), 12, ("ACME", "BOLT", None)
+IDS = [f"S{number}" for number in range(60)]
+NIGHTS_PER_LOAD = 4
+
+
+def random_events(chance, now):
+    """Few ids, so that they are corrected, voided, moved, shared by carriers and used again."""
+    return [
+        event(
+            chance.choice(IDS),
+            chance.choice(["picked_up", "delivered", "returned"]),
+            now - timedelta(minutes=chance.randrange(60 * 24 * chance.choice([3, 3, 25]))),
+            carrier=chance.choices(CARRIERS, [12, 3, 1])[0],
+            revenue=chance.choice([None, "9.995"]),
+            cost=chance.choice([None, None, "0.50", 10, 10, "20.005", -5]),
+            is_void=chance.random() < 0.1,
+        )
+        for _ in range(30)
+    ]
+
+
+def random_lines(chance, now, facts, files):
+    """Right and wrong bills, and earlier lines again: as they were, changed, on another invoice or credited."""
+    invoice, lines = f"I{now:%m%d}", []
+    for shipment, carrier, at, cost in chance.sample(facts, min(len(facts), 14)):
+        amount = (cost or 3) + chance.choice([0, 0, 0, 0, Decimal("0.05"), 2, -2, -7])
+        day, code = chance.choice([at.date(), at.date() - timedelta(2), now.date()]), chance.choice(["A", "B", None])
+        line = Line(carrier, day, amount, chance.choice([invoice] * 5 + [None]), shipment, code)
+        oddities = [{"carrier": None}, {"shipment": chance.choice(IDS)}, {"shipment": None, "code": "FEE"}]
+        lines.append(line._replace(**chance.choice([{}] * 6 + oddities + [{"shipment": None, "day": at.date()}] * 2)))
+    earlier = [line for file in files for line in file]
+    for line in chance.sample(earlier, min(len(earlier), 8)):
+        credit = {"invoice": f"CN{invoice}", "amount": -line.amount, "day": now.date()}
+        lines.append(line._replace(**chance.choice([{}, {"amount": line.amount + 1}, {"invoice": invoice}, credit])))
+    return lines
+
+
+def check_accruals(site, audit, frozen):
+    periods = [period for (period,) in site.rows("select period from periods order by 1")]
+    costs = site.rows("select period, carrier_id, sum(carrier_cost) from ledger group by all")
+    incurred, invoiced_so_far, last_closing = Counter({row[:2]: row[2] for row in costs}), Counter(), Counter()
+    for period in periods:
+        rows = accruals(site, period)
+        for carrier in CARRIERS:
+            opening, cost, invoiced, variance, closing = rows.get(carrier, (0,) * 5)
+            invoiced_so_far[carrier] += invoiced
+            assert (opening, cost) == (last_closing[carrier], incurred[period, carrier])
+            assert opening + cost - invoiced + variance == closing
+            if not frozen or period > max(frozen):
+                assert (invoiced_so_far[carrier], closing) == audit.position(carrier, Month.parse(period).last_day)
+            last_closing[carrier] = closing
+
+
+@pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 20, marks=pytest.mark.slow)])
+def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, steps):
+    home.configure(
+        f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
+    )
+    chance, files, withdrawn, facts, frozen, kinds = random.Random(seed), {}, set(), [], {}, set()
+    for step in range(steps):
+        now = START + timedelta(days=step * (40 + 3 * steps) // (steps - 1) + 1)
+        if has_events := step % 3 != 2:
+            home.deliver(f"events/{step:02}.csv", random_events(chance, now))
+        if step % 5 != 4 and (lines := random_lines(chance, now, facts, files.values())):
+            files[path := f"costs/{step:02}.csv"] = lines
+            home.deliver(path, cost_file(*(",".join("" if x is None else str(x) for x in line) for line in lines)))
+        with home.session(now) as writer:
+            land(writer, "costs")
+            if step % 4 == 3:
+                withdrawn ^= {path := chance.choice(list(files)[-6:-1])}
+                set_withdrawn(writer, path, path in withdrawn)
+            if has_events:
+                assert pipeline.load(writer).outcome == "published"
+
+        facts = home.rows("select shipment_id, carrier_id, event_timestamp, carrier_cost from fct_shipments order by all")
+        live = [lines for path, lines in files.items() if path not in withdrawn]
+        audit = Audit(facts, live, now.date(), REUSE_DAYS, ["FEE"])
+        assert Counter(home.rows("select * exclude (break_id) from disputes")) == Counter(audit.disputes())
+        kinds |= {dispute[3] for dispute in audit.disputes()}
+        check_accruals(home, audit, frozen)
+        assert {month: (accruals(home, month), journal(home, month)) for month in frozen} == frozen
+
+        month = str(Month.of(now.date()).previous)
+        if month >= f"{START:%Y-%m}" and month not in frozen:
+            before = accruals(home, month)
+            with home.session(now) as writer:
+                finance.resolve(writer, month=month, by="payables", reason="agreed")
+                for (earlier,) in home.rows("select period from periods where period < ?", month) if not frozen else ():
+                    finance.resolve(writer, month=earlier, by="payables", reason="agreed")
+                finance.signoff(writer, month, "accountant")
+                finance.close(writer, month, "controller")
+            frozen[month] = before, journal(home, month)
+            assert sum(Decimal(line["debit"]) - Decimal(line["credit"]) for line in frozen[month][1]) == 0
+    assert len(frozen) >= 2
+    assert kinds >= {"duplicate", "over_billed", "not_shipped"}
+
+
+@pytest.mark.slow
+def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
+    """Every night's files are written. To save time they are loaded four nights at once, after the last of them."""
+    planted = {20: OverbilledInvoice(20), 28: DuplicateBill(28, "YAK"), 36: UnshippedParcel(36, "OTTER")}
+    network = Network(parcels_per_day=300, carriers=3, billing_days_behind=4, faults=tuple(planted.values()))
+    home.configure("reconciliation.restatement_ratio = 0.5\n")
+    for night in range(60):
+        network.write_night(home.home.inbox, night)
+        if night % NIGHTS_PER_LOAD == 0 or night == 59:
+            home.run(network.clock(night))
+            if night < min(planted):
+                assert home.rows("from breaks") == []
+
+    def parcel(night, is_planted):
+        with (home.home.inbox / f"costs/{network.day(night)}.csv").open() as file:
+            [shipment] = {line["shipment_id"] for line in csv.DictReader(file) if is_planted(line)}
+        return shipment
+
+    assert home.rows("select kind, shipment_id from disputes order by break_id") == [
+        ("over_billed", parcel(20, lambda line: line["charge_code"] == "OVERSIZE")),
+        ("duplicate", parcel(28, lambda line: line["invoice_id"].startswith("REBILL"))),
+        ("not_shipped", parcel(36, lambda line: line["shipment_id"].endswith("X"))),
+    ]
+    assert home.rows("select event from break_events") == [("opened",)] * 3
+    assert home.value("select sum(variance) from accruals") == home.value("select sum(difference) from disputes")
+    assert home.value("select min(event_date) from reconciliation where status = 'unbilled'") > date(2026, 4, 10)
