@@ -1,0 +1,15 @@
+models:
+  - name: accruals
+    description: One row per month and carrier. opening + incurred - invoiced + variance = closing.
+    columns:
+      - {name: period, data_type: varchar, description: "The month, as 2026-03."}
+      - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}
+      - {name: opening, data_type: "decimal(38, 4)", description: The last month's closing.}
+      - {name: incurred, data_type: "decimal(38, 4)", description: "The ledger's carrier cost, adjustments included."}
+      - name: invoiced
+        data_type: decimal(38, 4)
+        description: The lines for parcels up to this month, less what earlier months invoiced.
+      - name: variance
+        data_type: decimal(38, 4)
+        description: What they differ from the cost that they settle. Positive is more cost.
+      - {name: closing, data_type: "decimal(38, 4)", description: The cost booked so far that no line has settled.}

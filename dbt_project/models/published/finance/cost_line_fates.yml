@@ -1,0 +1,19 @@
+models:
+  - name: cost_line_fates
+    description: One row per line of each cost file, with its fate and the columns that [columns.costs] declares.
+    # A contract can't list the declared columns.
+    config: {contract: {enforced: false}}
+    columns:
+      - {name: invoice_id, data_type: varchar, description: As delivered.}
+      - {name: carrier_id, data_type: varchar, description: As delivered.}
+      - {name: shipment_id, data_type: varchar, description: As delivered.}
+      - {name: event_date, data_type: date, description: As delivered.}
+      - {name: charge_code, data_type: varchar, description: As delivered.}
+      - {name: amount, data_type: "decimal(18, 4)", description: Negative for a credit.}
+      - {name: delivery_id, data_type: bigint, description: "The file, in `deliveries`."}
+      - {name: line, data_type: bigint, description: Its line in that file.}
+      - {name: currency, data_type: varchar, description: As delivered.}
+      - {name: reading_id, data_type: bigint, description: The file's last reading.}
+      - {name: path, data_type: varchar, description: Under inbox/.}
+      - {name: fate, data_type: varchar, description: "current, superseded, withdrawn, quarantined or filtered."}
+      - {name: reason, data_type: varchar, description: Why it is quarantined or filtered.}

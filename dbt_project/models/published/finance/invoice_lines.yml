@@ -1,0 +1,14 @@
+models:
+  - name: invoice_lines
+    description: One row per cost line that counts, with the columns that [columns.costs] declares.
+    # A contract can't list the declared columns.
+    config: {contract: {enforced: false}}
+    columns:
+      - {name: invoice_id, data_type: varchar, description: As delivered.}
+      - {name: carrier_id, data_type: varchar, description: As delivered.}
+      - {name: shipment_id, data_type: varchar, description: As delivered.}
+      - {name: event_date, data_type: date, description: As delivered.}
+      - {name: charge_code, data_type: varchar, description: As delivered.}
+      - {name: amount, data_type: "decimal(18, 4)", description: Negative for a credit.}
+      - {name: delivery_id, data_type: bigint, description: "The file, in `deliveries`."}
+      - {name: line, data_type: bigint, description: Its line in that file.}

@@ -1,0 +1,11 @@
+models:
+  - name: journal
+    description: One row per line of each month's journal. An open month's can still change.
+    columns:
+      - {name: period, data_type: varchar, description: "The month, as 2026-03."}
+      - {name: line, data_type: bigint, description: Their order.}
+      - {name: account, data_type: varchar, description: "A key of [accounts]."}
+      - {name: debit, data_type: "decimal(38, 4)", description: Rounded to two places.}
+      - {name: credit, data_type: "decimal(38, 4)", description: Rounded to two places.}
+      - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}
+      - {name: memo, data_type: varchar, description: What is booked.}
