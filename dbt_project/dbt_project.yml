@@ -20,8 +20,12 @@ models:
       +tags: [candidate]
     intermediate:
       +tags: [candidate]
-    marts:
-      +tags: [candidate]
+    published:
+      +tags: [published]
+      +materialized: view
+      +schema: main
+      # The types are DuckDB's, and every engine's home builds these views there too.
+      +contract: {enforced: "{{ target.type == 'duckdb' }}"}
     monitors:
       +tags: [candidate]
     finance:
@@ -41,14 +45,16 @@ data_tests:
   waybill:
     +store_failures: true
     +schema: checks
-    +fail_calc: count(case when not passed then 1 end)
     blocking:
+      +fail_calc: &failed count(case when not passed then 1 end)
       +tags: [candidate]
       +severity: error
     monitors:
+      +fail_calc: *failed
       +tags: [candidate]
       # Whether a failed monitor warns or holds is set in waybill.toml, and decided at the gate.
       +severity: warn
     finance:
+      +fail_calc: *failed
       +tags: [finance]
       +severity: warn

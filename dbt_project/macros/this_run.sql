@@ -1,6 +1,8 @@
 {#-
     The run's clock and settings, as a dictionary. They are not --vars, so that the parsed project never changes between
     runs, and they reach SQL as constants that can prune partitions. The control table serves dbt run by hand.
+
+    A view may read the settings and nothing else here, since it is built again only when they or the code change.
 -#}
 {% macro this_run() %}
     {% set control = source('control', 'run') %}
@@ -9,9 +11,9 @@
     {% endif %}
     {#- While dbt parses there is no connection, and the SQL is thrown away. -#}
     {{ return({
-        'run_id': 0, 'now': '1970-01-01 00:00:00', 'today': '1970-01-01', 'published_version': 0,
-        'last_published_on': none, 'restate_all': false, 'timezone': 'UTC', 'billable_events': [],
-        'holdback_minutes': 60, 'checks': {}, 'reconciliation': {}, 'repeating_events': [], 'id_reuse_days': none,
-        'books_start': none, 'columns': {'events': {}, 'carriers': {}, 'costs': {}}
+        'run_id': 0, 'now': '1970-01-01 00:00:00', 'today': '1970-01-01', 'published_version': 0, 'batch': 0,
+        'last_published_on': none, 'timezone': 'UTC', 'billable_events': [], 'repeating_events': [],
+        'id_reuse_days': none, 'books_start': none, 'holdback_minutes': 60, 'checks': {}, 'reconciliation': {},
+        'accounts': {}, 'columns': {'events': {}, 'carriers': {}, 'costs': {}}
     }) }}
 {% endmacro %}

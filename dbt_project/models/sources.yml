@@ -6,38 +6,53 @@ sources:
     description: What was delivered. Rows are only ever added.
     tables:
       - name: events
-        description: One row per reading and line of a status file. `reason` is set where the row is quarantined.
+        description: >
+          One row per reading and line of a status file. `reason` is set where the row is quarantined or filtered. A
+          constant filter on `reading_id` reads no other reading.
         config: {meta: {dagster: {asset_key: [raw_events]}}}
       - name: carriers
         description: One row per reading and line of a carrier file.
         config: {meta: {dagster: {asset_key: [raw_carriers]}}}
       - name: costs
-        description: One row per reading and line of finance's cost feed.
+        description: One row per reading and line of a cost file.
         config: {meta: {dagster: {asset_key: [raw_costs]}}}
-      - name: reading_states
-        description: One row per reading, with its delivery's place in the order and whether it counts now.
+      - {name: quarantined, description: One row per reading and line that can't be used.}
+      - {name: deliveries, description: One row per file's bytes.}
+      - {name: reading_states, description: "One row per reading, with its place in the order and whether it counts now."}
+      - {name: report_readings, description: One row per loaded delivery of a report.}
+
+  - name: scope
+    description: One batch of the pending keys, with all that was delivered and published of each.
+    tables:
+      - name: first_rows
+        description: Each row that is the only one of its key, in a reading that no version has seen.
+      - name: known_rows
+        description: Every row of the other keys. `_is_contested` is false where it is the only one.
+      - {name: facts, description: The published rows of those keys.}
 
   - name: control
-    description: What the run was asked to do.
+    description: What runs and people did.
     tables:
-      - name: run
-        description: One row of JSON, with the clock and the settings. Read it through `this_run()`.
-      - name: backfills
-        description: Ranges of event dates to rebuild, until a candidate that covers them is published.
+      - {name: run, description: "One row of JSON, with the clock and the settings. Read it through `this_run()`."}
+      - {name: runs, description: One row per command that wrote.}
+      - {name: actions, description: One row per thing that a person did.}
+      - {name: check_results, description: One row per thing that a check measured.}
+      - {name: waivers, description: One row per failure that was accepted.}
+      - {name: report_captures, description: One row per content of a report that was queued for its snapshot.}
 
   - name: published
-    description: The state that the last published version was made from. Each candidate is computed against it.
+    description: What has been published. Each candidate is computed against it.
     tables:
       - name: versions
         description: One row per published version.
         config: {meta: {dagster: {asset_key: [published_version]}}}
-      - name: readings
-        description: Every reading that the published version has taken into account, and whether it counted.
-      - name: dim_carrier
-        description: dim_carrier as of each version.
-      - name: member_days
-        description: int_member_days as of the last version.
-      - name: fct_shipments
-        description: The published fact.
-      - name: shipment_changes
-        description: The published change log.
+      - {name: version_list, identifier: versions, description: "The same, for models that come before publication."}
+      - {name: change_log, description: One row per fact row that a version added or removed.}
+      - {name: added_rows, description: "The log's added rows, less some that it has since removed."}
+      - {name: removed_rows, description: The removals of those that are left.}
+      - {name: last_added_rows, description: The rows that the last version added.}
+      - {name: changes, description: "The sums of the log, by version, date, carrier and cause."}
+      - {name: readings, description: "Every reading that the last version took into account, and whether it counted."}
+      - {name: dim_carrier, description: int_dim_carrier as of each version.}
+      - {name: member_days, description: int_member_days as of the last version.}
+      - {name: report_versions, description: One row per version of a report.}

@@ -10,7 +10,6 @@ import pytest
 
 from support.comparison import assert_matches, play
 from support.oracle import Oracle
-from waybill.evidence.verification import verify
 from waybill.trials.synthetic.histories import CloseMonth, random_history
 
 FIRST, LAST = map(int, os.environ.get("WAYBILL_SEEDS", "1-3").split("-"))
@@ -36,7 +35,6 @@ def test_the_tables_equal_a_fresh_computation_after_every_step(home, seed):
 
     assert len(facts_by_version) > 1
     assert {version: facts(home, version) for version in facts_by_version} == facts_by_version
-    assert verify(home.home).findings.faults == []
 
 
 def facts(home, version=None):

@@ -6,7 +6,6 @@ from collections import Counter
 from support.oracle import PublishedFact
 from support.oracle_rules import BLANK_MEMBER, Member
 from waybill import finance
-from waybill.evidence.fates import count_fates
 from waybill.trials.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
 from waybill.warehouse.reader import read_published
 
@@ -52,7 +51,7 @@ def assert_matches(site, oracle):
         assert set(reader.rows("select path, line from quarantine")) == oracle.quarantined()
         ledger = reader.rows("select period, event_date, carrier_id, is_adjustment, revenue, carrier_cost from ledger")
         assert Counter(ledger) == Counter((*entry, *sums) for entry, sums in oracle.ledger().items())
-    assert count_fates(site.home) == oracle.fates()
+        assert Counter(dict(reader.rows("select fate, count(*) from event_fates group by all"))) == oracle.fates()
 
 
 def _assert_dimension_matches(reader, oracle):
@@ -64,14 +63,13 @@ def _assert_dimension_matches(reader, oracle):
 
 def _assert_facts_match(reader, oracle):
     rows = reader.rows(
-        """
+        f"""
         select shipment_id, event_type, event_timestamp, event_date, fact.carrier_id, effective_start, hub_id,
-            revenue, carrier_cost, restated_at
+            revenue, carrier_cost, {"weight_kg" if oracle.settings.declares_weight else "null"}, restated_at
         from fct_shipments as fact left join dim_carrier using (carrier_key)
         """
     )
-    assert {row[:2]: PublishedFact(*row[2:]) for row in rows} == oracle.published_facts()
-    assert len(rows) == len(oracle.published_facts())
+    assert Counter(PublishedFact(*row) for row in rows) == oracle.published_facts()
 
 
 def _assert_log_matches(reader, oracle):

@@ -39,6 +39,3 @@
 {% macro bigquery__row_checksum(columns) -%}
     (farm_fingerprint(to_json_string(struct({{ columns | join(', ') }}))) >> 34)
 {%- endmacro %}
-
-
-{% macro bigquery__stored_in_order(columns) %}{% endmacro %}

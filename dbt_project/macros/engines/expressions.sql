@@ -72,9 +72,15 @@
 {%- endmacro %}
 
 
-{#- Ends a model whose rows should be stored together by these columns. Engines that cluster by themselves skip it. -#}
-{% macro stored_in_order(columns) %}{{ return(adapter.dispatch('stored_in_order')(columns)) }}{% endmacro %}
+{#- A JSON list of texts, as an array. -#}
+{% macro json_texts(json) %}{{ return(adapter.dispatch('json_texts')(json)) }}{% endmacro %}
 
-{% macro default__stored_in_order(columns) -%}
-    order by {{ columns | join(', ') }}
+{% macro default__json_texts(json) -%}
+    cast(cast({{ json }} as json) as varchar[])
+{%- endmacro %}
+
+
+{#- Ends a small view that people read whole. Only DuckDB keeps a view's order. -#}
+{% macro stored_in_order(columns) -%}
+    {{ 'order by ' ~ columns | join(', ') if target.type == 'duckdb' }}
 {%- endmacro %}

@@ -31,6 +31,3 @@
         {%- endfor %}
     )))), 34)
 {%- endmacro %}
-
-
-{% macro trino__stored_in_order(columns) %}{% endmacro %}

@@ -1,11 +1,5 @@
 {#- The rules that turn a delivered row into a fact row, for the models and for the check that recomputes them. -#}
 
-{#- What a carrier says about an event. Two rows of one key that agree on these are the same row. -#}
-{% macro event_values() %}
-    {{ return(['event_timestamp', 'carrier_id', 'hub_id', 'revenue', 'carrier_cost']) }}
-{% endmacro %}
-
-
 {% macro business_date(utc_time, run) -%}
     {%- if run.timezone == 'UTC' -%}
         cast({{ utc_time }} as date)
@@ -15,15 +9,34 @@
 {%- endmacro %}
 
 
+{% macro is_one_of(value, texts) -%}
+    {{ value }} in ({% for text in texts %}{{ text_literal(text) }}{{ ', ' if not loop.last }}{% endfor %})
+{%- endmacro %}
+
+
 {#- Money on an event type that is not billable is ignored. With no list, every type is billable. -#}
 {% macro billable(amount, event_type, run) -%}
     {%- if run.billable_events -%}
-        case when {{ event_type }} in (
-            {%- for name in run.billable_events %}{{ text_literal(name) }}{{ ', ' if not loop.last }}{% endfor -%}
-        ) then {{ amount }} end
+        case when {{ is_one_of(event_type, run.billable_events) }} then {{ amount }} end
     {%- else -%}
         {{ amount }}
     {%- endif -%}
+{%- endmacro %}
+
+
+{#- The columns of `fact_values()`, for a delivered row that has been joined to its carrier's version. -#}
+{% macro as_fact(event, version, run) -%}
+    {{ event }}.shipment_id,
+    {{ event }}.event_type,
+    {{ business_date(event ~ '.event_timestamp', run) }} as event_date,
+    {{ joined_carrier_key(event, version) }} as carrier_key
+    {%- for column in event_values() %},
+    {% if column in ['revenue', 'carrier_cost'] -%}
+        {{ billable(event ~ '.' ~ column, event ~ '.event_type', run) }} as {{ column }}
+    {%- else -%}
+        {{ event }}.{{ column }}
+    {%- endif -%}
+    {%- endfor -%}
 {%- endmacro %}
 
 

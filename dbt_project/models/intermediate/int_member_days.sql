@@ -1,40 +1,6 @@
--- One row per date and carrier version. Each date that the candidate touched is counted again from the fact itself,
--- which is what lets the checks hold the change log against it. Other dates keep their published totals.
-{% set run = this_run() %}
-{% set touched_dates %}
-    select event_date from {{ ref('changes') }}
-    where version > {{ run.published_version }}
-
-    union distinct
-
-    select published.event_date
-    from {{ source('published', 'member_days') }} as published
-    inner join {{ source('control', 'backfills') }} as backfills
-        on published.event_date between backfills.first_date and backfills.last_date
-{% endset %}
-
-with published as (
-    select * from {{ source('published', 'member_days') }}
-),
-
-touched_dates as (
-    {{ touched_dates }}
-),
-
-days as (
-    select
-        event_date,
-        carrier_id,
-        carrier_key,
-        count(*) as row_count,
-        {{ total('revenue') }} as revenue,
-        {{ total('carrier_cost') }} as carrier_cost
-    from {{ ref('fct_shipments') }}
-    where event_date in (select event_date from touched_dates) and {{ within_dates_of(touched_dates) }}
-    group by event_date, carrier_id, carrier_key
-
-    union all
-
+-- One row per date and carrier version: the published totals, moved by the candidate. Published rows are in files that
+-- never change, so only those of the pending keys are counted again, by int_recount.
+with terms as (
     select
         event_date,
         carrier_id,
@@ -42,8 +8,32 @@ days as (
         row_count,
         revenue,
         carrier_cost
-    from published
-    where event_date not in (select event_date from touched_dates)
+    from {{ source('published', 'member_days') }}
+
+    union all
+
+    select
+        event_date,
+        carrier_id,
+        carrier_key,
+        row_delta as row_count,
+        revenue_delta as revenue,
+        cost_delta as carrier_cost
+    from {{ ref('int_member_changes') }}
+    where version > {{ this_run().published_version }}
+),
+
+days as (
+    select
+        event_date,
+        carrier_id,
+        carrier_key,
+        cast(sum(row_count) as bigint) as row_count,
+        {{ total('revenue') }} as revenue,
+        {{ total('carrier_cost') }} as carrier_cost
+    from terms
+    group by event_date, carrier_id, carrier_key
 )
 
 select * from days
+where row_count != 0 or revenue != 0 or carrier_cost != 0

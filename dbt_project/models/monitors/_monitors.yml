@@ -8,6 +8,5 @@ models:
     config: {meta: {dagster: {group: monitors}}}
   - name: int_repeated_rows
     description: >
-      One row per unpublished reading, date and carrier that has rows which were delivered before, with how many of
-      them undo a correction.
+      One row per unpublished reading, date, carrier and kind of trouble between the rows of one key.
     config: {meta: {dagster: {group: monitors}}}

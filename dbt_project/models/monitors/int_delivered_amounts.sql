@@ -2,11 +2,16 @@
 -- one without amounts gets a row of NULLs to say so. A blank carrier is '' here.
 {{ config(materialized='incremental') }}
 
-with unmeasured as (
+{% set unmeasured %}
     select reading_id from {{ ref('stg_event_readings') }}
     {%- if is_incremental() %}
     where reading_id not in (select reading_id from {{ this }})
     {%- endif %}
+{% endset %}
+{% set readings = values_of('reading_id', unmeasured) %}
+
+with unmeasured as (
+    {{ unmeasured }}
 ),
 
 -- Prices repeat, so counting them first leaves little to sort.
@@ -21,7 +26,7 @@ prices as (
         count(*) as row_count
     from {{ source('raw', 'events') }}
     where
-        reading_id in (select reading_id from unmeasured)
+        reading_id in ({{ readings | join(', ') or 0 }})
         and {{ measure }} != 0
         and reason is null
         and not is_void

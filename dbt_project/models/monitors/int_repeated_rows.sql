@@ -1,119 +1,107 @@
--- One row per unpublished reading, date and carrier with rows that were delivered before.
--- A duplicate has the key of an earlier line of its file, or the key and values of a row in an earlier file.
--- A reverting row repeats an earlier one, has no updated_at, and so wins over the correction that came between.
+-- One row per unpublished reading, date, carrier and kind of trouble between the rows of one key, for five monitors.
+--   duplicate  has the key of an earlier line of its file, or the key and values of a row in an earlier file
+--   reverting  repeats an earlier row, has no updated_at, and so wins over the correction that came between
+--   collapsed  lost to a row of its own file that has another time and no later updated_at
+--   moved      won against a row that is dated months away
+--   by_name    won against other values in a file of the same run, only because of the files' names
+--   blanking   won, without an amount that another source gave
 {% set run = this_run() %}
-{% set key = 'shipment_id, event_type' %}
+{% set key = 'shipment_id, event_type, stretch' %}
 {% set values = event_values() | join(', ') ~ ', is_void' %}
-
-with contested as (
-    select
-        key_hash,
-        first_reading_id
-    from {{ ref('int_pending_keys') }}
-    where is_contested
-),
-
-arrived as (
-    select
-        key_hash,
-        count(*) = 1 and count(updated_at) = 1 as is_one_stamped_row
-    from {{ source('raw', 'events') }}
-    where
-        reading_id in (
-            select reading_id from {{ ref('stg_event_readings') }}
-            where is_live and pending_cause is not null
-        )
-        and key_hash in (select key_hash from contested)
-        and reason is null
-    group by key_hash
-),
-
-corrected as (
-    select distinct key_hash from {{ ref('shipment_changes') }}
-    where cause in ('correction', 'void')
-),
-
--- One stamped row that changes the fact is a plain correction. Most nights have nothing else, and read no history.
-suspects as (
-    select
-        contested.key_hash,
-        contested.first_reading_id
-    from arrived
-    inner join contested on arrived.key_hash = contested.key_hash
-    left join corrected on arrived.key_hash = corrected.key_hash
-    where not (arrived.is_one_stamped_row and corrected.key_hash is not null)
-),
-
-readings_since as (
-    select * from {{ ref('stg_event_readings') }}
-    where is_live and reading_id >= (select min(first_reading_id) from suspects)
-),
-
-suspect_rows as (
-    select {{ key }}, {{ values }}, updated_at, reading_id, line
-    from {{ source('raw', 'events') }}
-    where
-        key_hash in (select key_hash from suspects)
-        and reading_id in (select reading_id from readings_since)
-        and reason is null
-),
-
-delivered as (
-    select
-        suspect_rows.*,
-        readings_since.ignore_resent_rows,
-        readings_since.pending_cause is not null as is_unpublished,
-        coalesce(suspect_rows.updated_at, readings_since.landed_at) as ranked_at,
-        readings_since.delivery_order * 4294967296 + suspect_rows.line as arrival
-    from suspect_rows
-    inner join readings_since on suspect_rows.reading_id = readings_since.reading_id
-),
+{% set most_days = run.checks.get('moved_events', {}).get('days', 60) %}
 
 -- A row's `original` is the arrival of the first row with its key and values.
-traced as (
+with traced as (
     select
         *,
         min(arrival) over (partition by {{ key }}, {{ values }}) as original,
-        line > min(line) over (partition by {{ key }}, reading_id) as repeats_key_in_file,
-        ignore_resent_rows and updated_at is null
-        and arrival > min(arrival) over (partition by {{ key }}, {{ values }}, updated_at) as keeps_old_rank
-    from delivered
+        arrival > min(arrival) over (partition by {{ key }}, reading_id) as repeats_key_in_file,
+        place = min(case when pending_cause is null then place end) over (partition by {{ key }}) as was_winner
+    from {{ ref('int_rivals') }}
 ),
 
-ranked as (
+rivals as (
     select
-        *,
-        lead(original) over best_first as beaten_original,
-        first_value(original) over best_first as winning_original
+        traced.*,
+        readings.source,
+        readings.landed_at,
+        readings.newest_first,
+        {{ business_date('traced.event_timestamp', run) }} as event_date,
+        {{ billable('traced.revenue', 'traced.event_type', run) }} as counted_revenue,
+        {{ billable('traced.carrier_cost', 'traced.event_type', run) }} as counted_cost,
+        lead(traced.original) over best_first as beaten_original,
+        first_value(traced.original) over best_first as winning_original
     from traced
-    window best_first as (partition by {{ key }}, keeps_old_rank order by ranked_at desc, arrival desc)
+    inner join {{ ref('stg_event_readings') }} as readings on traced.reading_id = readings.reading_id
+    window best_first as (partition by {{ key }}, traced.is_resent order by traced.place)
 ),
 
-judged as (
+-- Each row beside its key's winner, where either is new.
+pairs as (
     select
-        reading_id,
-        carrier_id,
+        winner.shipment_id,
+        winner.carrier_id,
+        winner.event_date,
+        winner.reading_id,
+        loser.reading_id as other_reading_id,
+        -- A source that says in which order it writes has chosen the winner, unless the loser had money.
+        winner.reading_id = loser.reading_id and winner.ranked_at = loser.ranked_at
+        and winner.event_timestamp != loser.event_timestamp and not winner.is_void and not loser.is_void
+        and (not winner.newest_first or loser.counted_revenue != 0 or loser.counted_cost != 0) as is_collapsed,
+        not winner.is_void and not loser.is_void
+        and abs({{ dbt.datediff('loser.event_date', 'winner.event_date', 'day') }}) > {{ most_days }} as is_moved,
+        winner.delivery_id != loser.delivery_id and winner.landed_at = loser.landed_at and not loser.is_resent
+        and winner.priority = loser.priority and winner.ranked_at = loser.ranked_at
+        and winner.original != loser.original as is_by_name,
+        winner.source != loser.source and not winner.is_void and not loser.is_void and (
+            (winner.counted_revenue is null and loser.counted_revenue != 0)
+            or (winner.counted_cost is null and loser.counted_cost != 0)
+        ) as is_blanking
+    from rivals as winner
+    inner join rivals as loser
+        on
+            winner.shipment_id = loser.shipment_id
+            and winner.event_type = loser.event_type
+            and winner.stretch = loser.stretch
+    where
+        winner.place = 1
+        and loser.place > 1
+        and (loser.pending_cause is not null or (winner.pending_cause is not null and loser.was_winner))
+),
+
+unpublished as (
+    select
         shipment_id,
-        {{ business_date('event_timestamp', run) }} as event_date,
+        carrier_id,
+        event_date,
+        reading_id,
+        reading_id as other_reading_id,
         -- A source with ignore_resent_rows is known to send its earlier files' rows again.
         repeats_key_in_file or (arrival > original and not ignore_resent_rows) as is_duplicate,
-        arrival > original and updated_at is null and not keeps_old_rank
+        arrival > original and updated_at is null and not is_resent
         and original = winning_original and original != beaten_original as is_reverting
-    from ranked
-    where is_unpublished
+    from rivals
+    where pending_cause is not null
 ),
 
-counted as (
+troubles as (
+    {%- for rows, kind in [
+        ('unpublished', 'duplicate'), ('unpublished', 'reverting'),
+        ('pairs', 'collapsed'), ('pairs', 'moved'), ('pairs', 'by_name'), ('pairs', 'blanking')
+    ] %}
     select
+        {{ as_text(text_literal(kind)) }} as kind,
         reading_id,
+        other_reading_id,
         event_date,
         carrier_id,
-        count(case when is_duplicate then 1 end) as duplicate_rows,
-        count(case when is_reverting then 1 end) as reverting_rows,
-        min(case when is_reverting then shipment_id end) as reverted_shipment_id
-    from judged
-    where is_duplicate or is_reverting
-    group by reading_id, event_date, carrier_id
+        count(*) as row_count,
+        min(shipment_id) as shipment_id
+    from {{ rows }}
+    where is_{{ kind }}
+    group by reading_id, other_reading_id, event_date, carrier_id
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
 )
 
-select * from counted
+select * from troubles

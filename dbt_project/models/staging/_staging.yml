@@ -7,7 +7,9 @@ models:
       `arrival`, `withdrawal` (or a restore), `rebuild` (read again), or NULL.
     config: {meta: {dagster: {group: shipments}}}
   - name: stg_events
-    description: One row per usable delivered row, with its rank and whether its reading still counts.
+    description: One row per delivered row of a pending key with history, and whether its reading still counts.
+  - name: stg_first_events
+    description: One row per new delivered row that is the only one of its key.
     config: {meta: {dagster: {group: shipments}}}
   - name: carrier_records
     description: >

@@ -1,5 +1,7 @@
 -- One row per reading of a status file. pending_cause says how it differs from what the published version saw.
 -- depends_on: {{ source('raw', 'events') }}
+{{ config(materialized='view') }}
+
 with readings as (
     select * from {{ source('raw', 'reading_states') }}
     where feed = 'events'

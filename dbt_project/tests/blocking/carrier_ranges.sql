@@ -8,7 +8,7 @@ with neighbours as (
         coalesce(lag(effective_end) over history, {{ start_of_time() }}) as previous_end,
         lead(effective_start) over history is null as is_last,
         count(carrier_key) over (partition by carrier_key) as copies_of_key
-    from {{ ref('dim_carrier') }}
+    from {{ ref('int_dim_carrier') }}
     window history as (partition by carrier_id order by effective_start, effective_end)
 ),
 

@@ -9,6 +9,6 @@ select
         else 'rows have a carrier_key that dim_carrier does not have for their carrier'
     end as detail
 from {{ ref('int_member_days') }} as days
-left join {{ ref('dim_carrier') }} as members
+left join {{ ref('int_dim_carrier') }} as members
     on days.carrier_key = members.carrier_key and coalesce(days.carrier_id, '') = coalesce(members.carrier_id, '')
 where members.carrier_key is null

@@ -3,8 +3,14 @@
 {% set settings = this_run().checks.get('duplicate_rate', {}) %}
 
 with duplicates as (
-    select * from {{ ref('int_repeated_rows') }}
-    where duplicate_rows > 0
+    select
+        reading_id,
+        event_date,
+        carrier_id,
+        sum(row_count) as duplicate_rows
+    from {{ ref('int_repeated_rows') }}
+    where kind = 'duplicate'
+    group by reading_id, event_date, carrier_id
 ),
 
 totals as (

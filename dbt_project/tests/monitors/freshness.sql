@@ -3,21 +3,28 @@
 {% set run = this_run() %}
 {% set settings = run.checks.get('freshness', {}) %}
 {% set yesterday = add_days("date '" ~ run.today ~ "'", -1) %}
+{% set last_dates = values_of('event_date', 'select max(event_date) as event_date from ' ~ ref('int_daily_revenue')) %}
 
 with daily as (
-    select * from {{ ref('daily_revenue') }}
+    select * from {{ ref('int_daily_revenue') }}
 ),
 
 last_day as (
     select max(event_date) as event_date from daily
 ),
 
+-- The newest row of a published day may be one that the candidate removes. That is seen by the run after it.
 newest as (
     select
         event_date,
         max(event_timestamp) as event_timestamp
-    from {{ ref('fct_shipments') }}
-    where event_date in (select event_date from last_day)
+    from (
+        select event_date, event_timestamp from {{ ref('fct_shipments') }}
+        where {{ on_dates(last_dates) }}
+        union all
+        select event_date, last_added_at as event_timestamp from {{ ref('int_member_changes') }}
+        where {{ on_dates(last_dates) }}
+    ) as times
     group by event_date
 ),
 
@@ -37,7 +44,7 @@ carrier_days as (
     where
         carrier_id is not null
         and {{ is_watched('carrier_id', settings) }}
-        and carrier_id not in (select carrier_id from {{ ref('dim_carrier') }} where is_current and is_deleted)
+        and carrier_id not in (select carrier_id from {{ ref('int_dim_carrier') }} where is_current and is_deleted)
 ),
 
 daily_carriers as (

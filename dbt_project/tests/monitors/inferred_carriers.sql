@@ -6,8 +6,7 @@ select
     carrier_id,
     sum(row_count) as value,
     sum(row_count) <= {{ settings.threshold or 0 }} as passed,
-    carrier_id || ' has no carrier record for its ' || {{ as_text('sum(row_count)') }}
-    || case when sum(row_count) = 1 then ' row' else ' rows' end as detail
-from {{ ref('daily_revenue') }}
-where carrier_id in (select carrier_id from {{ ref('dim_carrier') }} where is_inferred)
+    carrier_id || ' has no carrier record for its ' || {{ counted('sum(row_count)', 'row') }} as detail
+from {{ ref('int_daily_revenue') }}
+where carrier_id in (select carrier_id from {{ ref('int_dim_carrier') }} where is_inferred)
 group by carrier_id

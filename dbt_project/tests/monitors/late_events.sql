@@ -1,13 +1,11 @@
 -- Fails when too many of a carrier's first rows in the candidate are late: days that people have read will change.
 -- A carrier that fails has a row for each late date.
-{% set run = this_run() %}
-{% set settings = run.checks.get('late_events', {}) %}
+{% set settings = this_run().checks.get('late_events', {}) %}
 
 with first_rows as (
-    select * from {{ ref('changes') }}
+    select * from {{ ref('int_changes') }}
     where
-        version > {{ run.published_version }}
-        and cause in ('new', 'late')
+        cause in ('new', 'late')
         and {{ is_watched('carrier_id', settings) }}
 ),
 

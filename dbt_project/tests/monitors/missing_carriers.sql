@@ -1,6 +1,5 @@
 -- Fails when the candidate changes a day's facts with a blank carrier, and some remain: their money is no carrier's.
-{% set run = this_run() %}
-{% set settings = run.checks.get('missing_carriers', {}) %}
+{% set settings = this_run().checks.get('missing_carriers', {}) %}
 
 select
     event_date,
@@ -9,10 +8,10 @@ select
     row_count <= {{ settings.threshold or 0 }} as passed,
     {{ as_text('row_count') }} || case when row_count = 1 then ' row has' else ' rows have' end
     || ' a blank carrier_id' as detail
-from {{ ref('daily_revenue') }}
+from {{ ref('int_daily_revenue') }}
 where
     carrier_id is null
     and event_date in (
-        select event_date from {{ ref('changes') }}
-        where version > {{ run.published_version }} and carrier_id is null
+        select event_date from {{ ref('int_changes') }}
+        where carrier_id is null
     )

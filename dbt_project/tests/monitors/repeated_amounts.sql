@@ -6,44 +6,69 @@
 {% set amount = 'coalesce(nullif(revenue, 0), nullif(carrier_cost, 0))' %}
 {% set sampled_rows_per_carrier = 1000 %}
 {% set searched_rows = 15000000 %}
-
-with suspects as (
+{% set suspects %}
     select carrier_id from {{ ref('int_delivered_amounts') }}
     where {{ billable('priced_rows', 'event_type', run) }} > 0
     group by carrier_id
     having count(distinct event_type) > 1
-),
+{% endset %}
+{% set newest_days %}
+    select event_date
+    from (
+        select event_date, sum(sum(row_count)) over (order by event_date desc) - sum(row_count) as newer_rows
+        from {{ ref('int_daily_revenue') }}
+        group by event_date
+    ) as days
+    where newer_rows < {{ searched_rows }} and exists ({{ suspects }})
+{% endset %}
+{% set dates = values_of('event_date', newest_days) %}
 
-days as (
-    select
-        event_date,
-        sum(sum(row_count)) over (order by event_date desc) - sum(row_count) as newer_rows
-    from {{ ref('daily_revenue') }}
-    group by event_date
-),
-
-newest_days as (
-    select event_date from days
-    where newer_rows < {{ searched_rows }} and exists (select 1 from suspects)
-),
-
-strides as (
+with strides as (
     select
         coalesce(carrier_id, '') as carrier_id,
         cast(ceil({{ share_of('sum(rows_changed)', sampled_rows_per_carrier) }}) as bigint) as stride
-    from {{ ref('changes') }}
-    where version > {{ run.published_version }} and coalesce(carrier_id, '') in (select carrier_id from suspects)
+    from {{ ref('int_changes') }}
+    where coalesce(carrier_id, '') in ({{ suspects }})
     group by 1
 ),
 
 sampled as (
     select added.shipment_id
-    from {{ ref('shipment_changes') }} as added
+    from {{ ref('int_shipment_changes') }} as added
     inner join strides on coalesce(added.carrier_id, '') = strides.carrier_id
     where
         added.sign = 1
-        and added.event_date in (select event_date from newest_days)
-        and mod(added.key_hash, strides.stride) = 0
+        and {{ on_dates(dates, 'added.event_date') }}
+        and mod({{ row_checksum(['added.shipment_id']) }}, strides.stride) = 0
+),
+
+facts as (
+    select
+        facts.event_date,
+        facts.carrier_id,
+        facts.shipment_id,
+        facts.revenue,
+        facts.carrier_cost
+    from {{ source('published', 'added_rows') }} as facts
+    left join (
+        select added_version, reading_id, line from {{ source('published', 'removed_rows') }}
+        where {{ on_dates(dates) }}
+        union all
+        select added_version, reading_id, line from {{ ref('int_shipment_changes') }}
+        where sign = -1
+    ) as removed on {{ same_origin('facts', 'removed') }}
+    where removed.line is null and {{ on_dates(dates, 'facts.event_date') }}
+
+    union all
+
+    select
+        event_date,
+        carrier_id,
+        shipment_id,
+        revenue,
+        carrier_cost
+    from {{ ref('int_shipment_changes') }}
+    where sign = 1 and {{ on_dates(dates) }}
 ),
 
 shipments as (
@@ -51,11 +76,8 @@ shipments as (
         carrier_id,
         max(event_date) as event_date,
         count(distinct {{ amount }}) < count(*) as is_repeated
-    from {{ ref('fct_shipments') }}
-    where
-        event_date in (select event_date from newest_days)
-        and shipment_id in (select shipment_id from sampled)
-        and {{ amount }} is not null
+    from facts
+    where shipment_id in (select shipment_id from sampled) and {{ amount }} is not null
     group by carrier_id, shipment_id
 ),
 

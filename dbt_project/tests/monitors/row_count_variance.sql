@@ -7,7 +7,7 @@ with daily as (
     select
         event_date,
         sum(row_count) as row_count
-    from {{ ref('daily_revenue') }}
+    from {{ ref('int_daily_revenue') }}
     group by event_date
 ),
 
@@ -17,11 +17,10 @@ first_day as (
 
 touched as (
     select distinct changes.event_date
-    from {{ ref('changes') }} as changes
+    from {{ ref('int_changes') }} as changes
     cross join first_day
     where
-        changes.version > {{ run.published_version }}
-        and changes.cause != 'carrier_change'
+        changes.cause != 'carrier_change'
         and changes.event_date < date '{{ run.today }}'
         and changes.event_date >= {{ add_days('first_day.event_date', 7) }}
 ),

@@ -1,9 +1,12 @@
 """The clock. Every time in the product is UTC, without a zone, until it is turned into a business date."""
 
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from waybill.core.errors import UsageError
+from waybill.core.errors import UsageError, WaybillError
+
+MOST_DRIFT = timedelta(hours=12)
+"""A clock that is behind by less only stands still until it has caught up."""
 
 
 def real_now() -> datetime:
@@ -22,6 +25,11 @@ def parse_time(text: str, option: str = "--now") -> datetime:
 def run_clock(requested: datetime | None, last_run: datetime | None) -> datetime:
     """The time of a run that starts now. It never goes back, even when the machine's clock does."""
     now = real_now()
+    if last_run and last_run - now > MOST_DRIFT:
+        raise WaybillError(
+            f"This machine's clock says {now:%Y-%m-%d %H:%M} UTC, and the last run was at {last_run:%Y-%m-%d %H:%M}, "
+            "so nothing was changed. If this clock is wrong, set it. If that run's was, run `waybill recover --clock`."
+        )
     if requested is None:
         return max(now, last_run or now)
     if requested > now:

@@ -11,8 +11,9 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.settings import Settings, load_settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INBOX_FOLDERS = ("events", "carriers", "costs", "reports")
+PROJECT_FOLDERS = ("models", "tests", "macros")
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,24 @@ class Home:
         return self.private / "scratch"
 
     @property
+    def candidate(self) -> Path:
+        """What has been built and not yet published."""
+        return self.private / "candidate"
+
+    @property
+    def index(self) -> Path:
+        return self.private / "index"
+
+    @property
+    def writer_lock(self) -> Path:
+        return self.private / "writer.lock"
+
+    @property
+    def project(self) -> Path:
+        """The user's own models, tests, assets and readers."""
+        return self.root / "project"
+
+    @property
     def dagster(self) -> Path:
         return self.root / "dagster"
 
@@ -76,7 +95,7 @@ class Home:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except ValueError:
-            raise WaybillError(f"{self.format_file} is damaged. Restore it from a backup of the home.") from None
+            raise WaybillError(f"{self.format_file} is damaged. Remove it, and run `waybill recover`.") from None
         if version > FORMAT_VERSION:
             raise WaybillError(
                 f"{self.root} has format version {version}, and this Waybill reads versions up to {FORMAT_VERSION}. "
@@ -86,7 +105,7 @@ class Home:
 
     def require(self) -> Self:
         """A mistyped --home must not start a second, empty warehouse."""
-        if self.format_version() is None and not self.settings_file.exists() and not self.inbox.is_dir():
+        if self._is_new() and not self.settings_file.exists() and not self.inbox.is_dir():
             raise UsageError(
                 f"There is no home at {self.root}. Make one with `waybill init`, or name yours with --home."
             )
@@ -94,7 +113,7 @@ class Home:
 
     def create(self) -> Self:
         """Add what is missing, and change nothing that is there."""
-        is_new = self.format_version() is None
+        is_new = self._is_new()
         if self.root.exists() and not self.root.is_dir():
             raise UsageError(f"{self.root} is a file. A home is a folder: name another with --home.")
         # DuckDB, dbt and Dagster's SQLite read these as parts of a URL, and would write somewhere else.
@@ -108,7 +127,17 @@ class Home:
                 (self.inbox / name).mkdir(parents=True, exist_ok=True)
             _copy_template(self.settings_file)
             write_atomically(self.format_file, f"{FORMAT_VERSION}\n".encode())
+        if not self.project.exists():
+            for name in PROJECT_FOLDERS:
+                (self.project / name).mkdir(parents=True, exist_ok=True)
         return self
+
+    def _is_new(self) -> bool:
+        if self.root.name == ".unfinished" or (self.root / ".unfinished").exists():
+            raise WaybillError(
+                f"{self.root} is a backup that was interrupted, and no home. Remove it, and back up again."
+            )
+        return self.format_version() is None and not self.catalog.exists()
 
 
 def _copy_template(target: Path) -> None:

@@ -17,8 +17,9 @@ from waybill.core.errors import WaybillError
 from waybill.core.files import sync
 from waybill.core.home import INBOX_FOLDERS, Home
 from waybill.core.wording import size
+from waybill.transform import definitions
 from waybill.warehouse import catalog
-from waybill.warehouse.reader import read_published
+from waybill.warehouse.reader import has_moved, read_record
 from waybill.warehouse.writer import open_writer, writer_lock
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ _NOT_NEEDED = {f"private/{name}" for name in ("scratch", "dbt", "verify", "candi
 
 def write_catalog(home: Home, command: str, now: datetime | None = None) -> None:
     with open_writer(home, command, now, keeps_clock=False) as writer:
+        definitions.refresh_if_possible(writer)
         catalog.write(writer)
 
 
@@ -37,9 +39,9 @@ def follow_move(home: Home) -> None:
     This is a courtesy of the reading commands, which work without it. So it never waits, and never fails.
     """
     with suppress(WaybillError, OSError, duckdb.Error):
-        with read_published(home) as reader:
-            has_moved = reader.value("select root from history.home") != str(home.root)
-        if has_moved:
+        with read_record(home) as record:
+            is_elsewhere = has_moved(record, home)
+        if is_elsewhere:
             with open_writer(home, "follow a move", on_wait=_give_up, keeps_clock=False) as writer:
                 catalog.write(writer)
 

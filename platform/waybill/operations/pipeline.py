@@ -13,12 +13,11 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries, readings
 from waybill.operations import alerts, stopping
-from waybill.publishing import announcing, gate
+from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
-from waybill.transform import builds, candidate, checks
+from waybill.transform import builds, candidate, definitions
 from waybill.transform.project import load_project
-from waybill.warehouse import catalog, disk, repair
-from waybill.warehouse.engines import placement
+from waybill.warehouse import catalog, disk
 from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
@@ -106,23 +105,23 @@ def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -
 
 
 def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
-    # The engine and raw come in line with the settings before anything is judged to be up to date.
-    placement.mirror_of(writer)
+    # Raw comes in line with the settings before anything is judged to be up to date.
     readings.follow_business_timezone(writer)
     progress.unbuilt |= set(stale := candidate.nodes_to_build(writer))
     progress.note(build_candidate(writer, selection.among(stale)))
+    if (selection.nodes is None or selection.publishes) and candidate.is_sound(writer):
+        progress.note(own_models.build(writer))
 
 
 def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
-    build = builds.build(writer, candidate.CANDIDATE, nodes)
-    if nodes and (failed := checks.failed(writer, "block")):
+    build = candidate.build(writer, nodes)
+    if nodes and (failed := candidate.failed_checks(writer)):
         writer.record_outcome("blocked", "\n".join(map(str, failed)))
     return build
 
 
 def request_backfill(writer: Writer, first: date, last: date) -> None:
     candidate.request_backfill(writer, first, last)
-    repair.reload_dates(writer, first, last)
 
 
 def finish(writer: Writer, progress: Progress | None = None) -> None:
@@ -135,6 +134,7 @@ def finish(writer: Writer, progress: Progress | None = None) -> None:
         if outcome_of(writer)[1] != stopping.STOPPED:
             with step(writer):
                 (progress or Progress()).note(finance.refresh(writer))
+                own_models.follow_the_books(writer)
 
 
 @contextmanager
@@ -144,6 +144,8 @@ def session(
     """A writer whose run is finished on the way out, unless the caller has done that."""
     with alerts.reporting_refusal(home, open_writer(home, command, now, on_wait=on_wait)) as writer:
         try:
+            definitions.refresh_if_possible(writer)
+            finance.follow_settings(writer)
             yield writer
         except BaseException as error:
             # Whatever stopped the run may stop this too, and the first error is the one to show.

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from waybill.warehouse.engines import placement
+from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ TIMEOUT_SECONDS = 600
 
 def run_after_publish(writer: Writer) -> None:
     """A failure warns and is tried again by the next run. The command's words may hold secrets, and are not shown."""
-    version = placement.version_in_engine(writer)
+    version = workplace_of(writer).version_shown()
     if version <= writer.warehouse.value("select coalesce(max(version), 0) from control.announced"):
         return
     if writer.settings.after_publish and (problem := _run(writer, version)):

@@ -2,30 +2,39 @@
 
 The project has stages, named by each node's tag. A node is up to date when it was last built from its stage's present
 inputs, after each of its parents, and they are up to date too. So no order of building can make old work look new.
+A view has no rows to go stale, and is built again only when the code or the settings change.
 """
 
-import hashlib
 import json
-import math
-from collections.abc import Callable, Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from waybill.core import clock
 from waybill.core.errors import WaybillError
-from waybill.transform import checks
-from waybill.transform.project import Node, Project, code_revision, load_project
-from waybill.warehouse.engines.mirror import Mirror, source_name
-from waybill.warehouse.engines.placement import STAGES_AT_HOME, mirror_of, published_changes, published_fact
+from waybill.transform import checks, definitions, state
+from waybill.transform.project import PUBLISHED, Node, Project, load_project
+from waybill.transform.state import fingerprint
+from waybill.warehouse.workplace import Workplace, workplace_of
 from waybill.warehouse.writer import Writer
 
+__all__ = ["Build", "Pass", "Stage", "build", "fingerprint", "out_of_date"]
+
+STAGES_AT_HOME = ("reports",)
+"""A report's rows are text in one shape, which no engine is needed for."""
+
 READ_BY_PYTHON = (
-    *("changes", "daily_revenue", "dim_carrier", "int_member_days"),
-    *("billed_days", "breaks", "ledger_windows", "reconciliation"),
+    *("int_carrier_ranges", "int_changes", "int_dim_carrier", "int_member_days"),
+    *("int_breaks", "int_disputes", "int_reconciliation"),
 )
 """The models that are copied to the home when dbt has built them in another engine. Each is small."""
 
-KEYS_PER_MB = 3000
-"""How many keys with history one statement may join, for each MiB of DuckDB's memory. See macros/key_batches.sql."""
+LASTING = "lasting"
+"""What control.builds has as the stage of a node that outlasts its own stage's work."""
+
+Pass = tuple[list[str], dict[str, Any]]
+"""One call of dbt: the nodes, and what `this_run()` gives them beside the usual. `unfinished` there names the
+nodes that a later call goes on with."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,14 @@ class Stage:
     name: str
     inputs: Callable[[Writer], str]
     """A fingerprint of everything outside dbt that the stage's nodes read."""
+
+    def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
+        """A narrower fingerprint, for each node that has one."""
+        views = (node.name for node in project.nodes.values() if not node.has_rows)
+        return dict.fromkeys(views, state.of_views(writer.settings))
+
+    def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
+        yield names, {}
 
 
 @dataclass(frozen=True)
@@ -46,104 +63,106 @@ class Build:
             raise WaybillError("\n".join(f"dbt could not build {name}: {why}" for name, why in self.errors.items()))
 
 
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps([code_revision(), *parts], default=str).encode()).hexdigest()
+class _Builds:
+    """What is known of a stage's last builds."""
+
+    def __init__(self, writer: Writer, stage: Stage) -> None:
+        self.workplace = Workplace(writer) if stage.name in STAGES_AT_HOME else workplace_of(writer)
+        self.project = load_project(writer.home, self.workplace.dialect)
+        self.lasting = stage.lasting_inputs(writer, self.project)
+        self.inputs = dict.fromkeys(self.project.nodes, stage.inputs(writer)) | self.lasting
+        self._tables = self.workplace.tables()
+        self.build_ids = {
+            name: build_id
+            for name, inputs, build_id in writer.warehouse.rows("select node, inputs, build_id from control.builds")
+            if inputs and inputs == self.inputs.get(name) and self.is_there(self.project.nodes[name])
+        }
+
+    def is_there(self, node: Node) -> bool:
+        return node.is_check or node.name in self._tables
+
+    def needs_making(self, node: Node) -> bool:
+        """Whether it can't be read as it is."""
+        if node.stage == PUBLISHED or node.materialized == "ephemeral":
+            return False
+        return not self.is_there(node) if node.has_rows else node.name not in self.build_ids
+
+    def with_what_they_need(self, names: set[str]) -> set[str]:
+        needed = {node.name for name in names for node in self.project.read_by(name) if self.needs_making(node)}
+        return names if needed <= names else self.with_what_they_need(names | needed)
 
 
 def out_of_date(writer: Writer, stage: Stage) -> list[str]:
-    _mirror_for(writer, stage)
-    build_ids = dict(
-        writer.warehouse.rows(
-            "select node, build_id from control.builds where stage = ? and inputs = ?", stage.name, stage.inputs(writer)
-        )
-    )
-    project = load_project(writer.home)
+    known = _Builds(writer, stage)
     stale: list[str] = []
-    for node in project.stage(stage.name):
-        parents = [name for name in node.parents if project.nodes[name].stage == stage.name]
-        if node.name not in build_ids or any(
-            parent in stale or build_ids[parent] > build_ids[node.name] for parent in parents
-        ):
+    for node in known.project.stage(stage.name):
+        parents = [each.name for each in known.project.read_by(node.name) if each.stage == stage.name and each.has_rows]
+        if not node.has_rows:
+            is_stale = known.needs_making(node)
+        else:
+            is_stale = node.name not in known.build_ids or any(
+                parent in stale or known.build_ids[parent] > known.build_ids[node.name] for parent in parents
+            )
+        if is_stale:
             stale.append(node.name)
     return stale
 
 
 def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
-    """Build these nodes, and any that they read and that were never built."""
+    """Build these nodes, and any that they read and that are not there."""
     if not names:
         return Build({}, {})
     # dbt takes seconds to import, and a run that has nothing to build doesn't need it.
     from waybill.transform import dbt_runner
 
-    warehouse, mirror = writer.warehouse, _mirror_for(writer, stage)
-    project = load_project(writer.home, mirror.engine.dialect if mirror else "duckdb")
-    missing = project.ancestors(names) - (mirror.tables() if mirror else warehouse.tables("analytics"))
-    selected = [name for name in project.nodes if name in names or name in missing]
-    inputs, run_state = stage.inputs(writer), json.dumps(_run_state(writer), default=str)
+    definitions.refresh(writer)
+    known, warehouse, run_state = _Builds(writer, stage), writer.warehouse, state.of_run(writer)
+    project, workplace = known.project, known.workplace
+    wanted = known.with_what_they_need(set(names))
+    nodes = [node for node in project.nodes.values() if node.name in wanted]
+    selected = [node.name for node in nodes if node.has_rows or known.needs_making(node)]
     with warehouse.transaction():
         warehouse.execute("delete from control.run")
-        warehouse.execute("insert into control.run values (?)", run_state)
+        warehouse.execute("insert into control.run values (?)", json.dumps(run_state, default=str))
         warehouse.execute("delete from control.builds where list_contains(?, node)", selected)
-        for node in (project.nodes[name] for name in selected):
-            warehouse.execute(
-                "insert into control.builds values (?, ?, ?, null, null)", node.name, node.stage, node.is_check
-            )
+        warehouse.execute(
+            "insert into control.builds select unnest(?), unnest(?), unnest(?), null, null",
+            selected,
+            [LASTING if name in known.lasting else project.nodes[name].stage for name in selected],
+            [project.nodes[name].is_check for name in selected],
+        )
 
-    warehouse.execute(f"create or replace view published.shipment_changes as {published_changes(writer)}")
-    warehouse.execute(f"create or replace view published.fct_shipments as {published_fact(writer, '0')}")
-    if mirror:
-        _send_sources(mirror, project, selected)
-    results = dbt_runner.build(writer.home, project, selected, run_state, mirror.engine if mirror else None)
-    finished = [result for result in results if result.status not in ("error", "skipped")]
-    if mirror:
-        _bring_back(mirror, [project.nodes[result.name] for result in finished])
+    seconds: dict[str, float] = defaultdict(float)
+    for part, more in stage.passes(writer, project, selected) if selected else ():
+        workplace.send(project.sources(part))
+        results = dbt_runner.build(writer.home, project, part, run_state | more, workplace.engine)
+        errors = {result.name: result.message for result in results if result.status == "error"}
+        finished = [result for result in results if result.status not in ("error", "skipped")]
+        for result in finished:
+            seconds[result.name] += result.seconds
+        done = [project.nodes[result.name] for result in finished if result.name not in more.get("unfinished", ())]
+        _record(writer, known, done)
+        if errors:
+            return Build({name: seconds[name] for name in seconds if name not in more.get("unfinished", ())}, errors)
+    return Build({node.name: seconds[node.name] for node in nodes if node.name in seconds or not node.has_rows}, {})
 
-    with warehouse.transaction():
-        for node in (project.nodes[result.name] for result in finished):
-            build_id = warehouse.value("select nextval('control.build_ids')")
-            warehouse.execute(
-                "update control.builds set inputs = ?, build_id = ? where node = ?", inputs, build_id, node.name
+
+def _record(writer: Writer, known: _Builds, nodes: list[Node]) -> None:
+    names = {node.name for node in nodes}
+    models = [name for name in READ_BY_PYTHON if name in known.project.nodes]
+    models = [name for name in models if names & {name, *(each.name for each in known.project.read_by(name))}]
+    known.workplace.bring_back(models, [node.name for node in nodes if node.is_check])
+    with writer.warehouse.transaction():
+        first = next_build_id(writer)
+        for build_id, node in enumerate(nodes, first):
+            writer.warehouse.execute(
+                "update control.builds set inputs = ?, build_id = ? where node = ?",
+                *(known.inputs[node.name], build_id, node.name),
             )
             if node.is_check:
                 checks.record(writer, node, build_id)
-    return Build(
-        seconds={result.name: result.seconds for result in finished},
-        errors={result.name: result.message for result in results if result.status == "error"},
-    )
 
 
-def _mirror_for(writer: Writer, stage: Stage) -> Mirror | None:
-    """After a change of engine, this makes all that was built before it out of date."""
-    return None if stage.name in STAGES_AT_HOME else mirror_of(writer)
-
-
-def _send_sources(mirror: Mirror, project: Project, names: Collection[str]) -> None:
-    """Those of the ancestors too, since a view reads its sources when it is read."""
-    for schema, table in sorted(project.sources({*names, *project.ancestors(names)}) - {("control", "run")}):
-        mirror.send_source(schema, table)
-
-
-def _bring_back(mirror: Mirror, nodes: list[Node]) -> None:
-    mirror.look_again()
-    for node in nodes:
-        if node.is_check:
-            mirror.bring_back(source_name("checks", node.name), "analytics_checks", node.name)
-        elif node.name in READ_BY_PYTHON:
-            mirror.bring_back(node.name, "analytics", node.name)
-
-
-def _run_state(writer: Writer) -> dict[str, object]:
-    """What `this_run()` gives the SQL. No secret goes in here."""
-    settings = writer.settings
-    last_published_at = writer.warehouse.value("select max(published_at) from published.versions")
-    rules_then = writer.warehouse.rows("select timezone, billable_events from published.basis")
-    return {
-        "run_id": writer.run_id,
-        "now": writer.now,
-        "today": writer.today,
-        "published_version": writer.published_version,
-        "last_published_on": last_published_at and clock.business_date(last_published_at, settings.timezone),
-        "keys_per_batch": math.ceil(settings.warehouse.memory_limit_mb * KEYS_PER_MB),
-        "restate_all": any(rules != (settings.timezone, sorted(settings.billable_events)) for rules in rules_then),
-        **settings.model_dump(mode="json", exclude={"after_publish", "alerts", "reports", "sources", "warehouse"}),
-    }
+def next_build_id(writer: Writer) -> int:
+    used = "select build_id from control.builds union all select build_id from control.check_results"
+    return int(writer.warehouse.value(f"select coalesce(max(build_id), 0) + 1 from ({used})"))

@@ -1,39 +1,176 @@
 """The candidate: the next version, computed against the last published one from whatever is pending."""
 
+import hashlib
+import json
+from collections.abc import Collection, Iterator
 from datetime import date, timedelta
+from typing import Any
 
 from waybill.core import clock
+from waybill.core.checks import declarations
 from waybill.core.errors import UsageError
-from waybill.transform import checks
-from waybill.transform.builds import Stage, fingerprint, out_of_date
-from waybill.transform.project import load_project
+from waybill.transform import builds, checks
+from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
+from waybill.transform.project import Project, load_project
+from waybill.warehouse import log, scope, views
+from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer
+
+RANGES = "int_carrier_ranges"
+SETTINGS_OF_FACTS = ("timezone", "billable_events", "repeating_events", "id_reuse_days")
+
+_SPANS = f"""
+    select null, starts_at, ends_at from control.backfills
+    union all
+    -- The stretches of time in which a carrier's events now belong to another version.
+    select published.carrier_id,
+        greatest(published.effective_start, ranges.effective_start), least(published.effective_end, ranges.effective_end)
+    from published.dim_carrier as published
+    left join analytics.{RANGES} as ranges on published.carrier_id = ranges.carrier_id
+        and published.effective_start < ranges.effective_end and published.effective_end > ranges.effective_start
+    where published.version = (select max(version) from published.versions)
+        and published.effective_start != coalesce(ranges.effective_start, '1900-01-01')
+"""
+
+
+def settings(writer: Writer) -> dict[str, Any]:
+    """Those that a version is computed under."""
+    return writer.settings.model_dump(mode="json", include={*SETTINGS_OF_FACTS, "holdback_minutes", "columns"})
+
+
+def rules(writer: Writer) -> str:
+    """A hash of the code and the settings that decide facts. When it changes, history is restated."""
+    code = load_project(writer.home).revision([CHANGE_SET])
+    return hashlib.sha256(
+        json.dumps([code, [settings(writer)[name] for name in SETTINGS_OF_FACTS]]).encode()
+    ).hexdigest()
+
+
+def _readings(writer: Writer, feed: str) -> str | None:
+    digest: str | None = writer.warehouse.value(
+        "select md5(string_agg(concat(reading_id, is_live, landed_at), '' order by reading_id)) "
+        "from raw.reading_states where feed = ?",
+        feed,
+    )
+    return digest
+
+
+def _carrier_inputs(writer: Writer) -> str:
+    views.follow_files(writer.warehouse, writer.home)
+    # The clock matters only when it passes the end of a carrier row's hold-back.
+    past_hold_back = writer.warehouse.rows(
+        """
+        select count(*) filter (_fivetran_synced < $1),
+            count(*) filter (landed_at < $1 and (_fivetran_deleted or year(_fivetran_end) < 9999))
+        from raw.carriers inner join raw.reading_states using (reading_id)
+        """,
+        writer.now - timedelta(minutes=writer.settings.holdback_minutes),
+    )
+    return fingerprint(
+        _readings(writer, "carriers"),
+        past_hold_back,
+        writer.settings.holdback_minutes,
+        writer.settings.columns.carriers,
+    )
 
 
 def inputs(writer: Writer) -> str:
     """Changes whenever a fresh computation could give other facts or carriers."""
-    settings, warehouse = writer.settings, writer.warehouse
-    return fingerprint(
-        warehouse.value(
-            "select md5(string_agg(concat(reading_id, is_live), '' order by reading_id)) "
-            "from raw.reading_states where feed in ('events', 'carriers')"
-        ),
-        warehouse.value("select count(*) from control.backfill_requests"),
-        # The clock matters only when it passes the end of a carrier row's hold-back.
-        warehouse.value(
-            "select count(*) from raw.carriers where _fivetran_synced < ?",
-            writer.now - timedelta(minutes=settings.holdback_minutes),
-        ),
-        (settings.timezone, sorted(settings.billable_events), settings.holdback_minutes),
-    )
+    backfills = writer.warehouse.value("select count(*) from control.backfill_requests")
+    return fingerprint(_readings(writer, "events"), _carrier_inputs(writer), backfills, settings(writer))
 
 
 def _inputs_and_basis(writer: Writer) -> str:
     basis = writer.warehouse.value("select run_id from published.basis")
-    return fingerprint(inputs(writer), basis, writer.settings.checks.model_dump())
+    return fingerprint(inputs(writer), basis, writer.settings.checks.model_dump(), writer.home.root)
 
 
-CANDIDATE = Stage("candidate", _inputs_and_basis)
+class _Candidate(Stage):
+    def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
+        """Most nights bring no carrier file."""
+        carriers = dict.fromkeys({RANGES, *project.ancestors([RANGES])}, _carrier_inputs(writer))
+        return carriers | super().lasting_inputs(writer, project)
+
+    def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
+        """The carriers first, since they decide which keys are pending. Then each batch, and with the last, the rest."""
+        scope.clear(writer)
+        readers = [name for name in names if any(schema == "scope" for schema, _ in project.sources([name]))]
+        if not (batched := [name for name in readers if project.nodes[name].has_rows]):
+            yield names, {}
+            return
+        if writer.published_version and RANGES in names:
+            yield (first := [name for name in names if name in {RANGES, *project.ancestors([RANGES])}]), {}
+            names = [name for name in names if name not in first]
+        if CHANGE_SET in batched:
+            log.start_change_set(writer.home)
+        then = json.loads(writer.warehouse.value("select settings from published.basis") or "{}")
+        state = {
+            "restate_all": _must_restate(writer, then),
+            "had_gaps": bool(then.get("repeating_events") or then.get("id_reuse_days")),
+        }
+        needed = {each.name for name in batched for each in project.read_by(name)}
+        while more := {each.name for name in needed & set(names) for each in project.read_by(name)} - needed:
+            needed |= more
+        for batch in scope.batches(writer, _pending(writer, state["restate_all"])):
+            part = [name for name in names if batch.is_last or name in batched or name in needed]
+            yield (
+                part,
+                state
+                | {
+                    "batch": batch.number,
+                    "adding_to": batched if batch.number else [],
+                    "unfinished": [] if batch.is_last else batched,
+                    "change_set": log.change_set_paths(writer.home, batch.number),
+                },
+            )
+            names = [name for name in names if name in batched or name not in part]
+
+
+CANDIDATE = _Candidate("candidate", _inputs_and_basis)
+
+
+def _must_restate(writer: Writer, then: dict[str, Any]) -> bool:
+    """Also when a column is declared again, or as another type, which rows that were published meanwhile lack."""
+    if not writer.published_version:
+        return False
+    if writer.warehouse.value("select rules from published.basis") != rules(writer):
+        return True
+    return any(
+        writer.warehouse.rows(
+            "from raw.files semi join published.readings using (reading_id) where json_exists(columns, ?)", name
+        )
+        for name, _ in writer.settings.columns.events.items() - then["columns"]["events"].items()
+    )
+
+
+def _pending(writer: Writer, is_all: bool) -> scope.Pending:
+    readings = writer.warehouse.column(
+        """
+        select reading_id from raw.reading_states as states left join published.readings as seen using (reading_id)
+        where feed = 'events' and (states.is_live != coalesce(seen.is_live, false) or (? and seen.is_live))
+        """,
+        is_all,
+    )
+    return scope.Pending(readings, writer.warehouse.rows(_SPANS) if writer.published_version and not is_all else [])
+
+
+def build(writer: Writer, names: Collection[str]) -> builds.Build:
+    build = builds.build(writer, CANDIDATE, names)
+    if {"int_member_changes", "int_changes"} & set(build.seconds) and "int_changes" in writer.warehouse.tables("analytics"):
+        with writer.warehouse.transaction():
+            writer.warehouse.execute("delete from published.held_changes")
+            writer.warehouse.execute("insert into published.held_changes by name from analytics.int_changes")
+    return build
+
+
+def failed_checks(writer: Writer) -> list[checks.CheckResult]:
+    """The blocking ones of Waybill's own."""
+    return [result for result in checks.failed(writer, "block") if result.name in declarations()]
+
+
+def is_sound(writer: Writer) -> bool:
+    """Whether it has been built and has passed its blocking checks, or nothing is pending."""
+    return not failed_checks(writer) and not (has_new_inputs(writer) and out_of_date(writer, CANDIDATE))
 
 
 def has_new_inputs(writer: Writer) -> bool:
@@ -49,7 +186,7 @@ def is_pending(writer: Writer) -> bool:
 
 def nodes_to_build(writer: Writer) -> list[str]:
     nodes = load_project(writer.home).stage(CANDIDATE.name)
-    if checks.failed(writer, "block"):
+    if failed_checks(writer):
         # Nothing of a faulty candidate is trusted.
         return [node.name for node in nodes]
     stale = out_of_date(writer, CANDIDATE) if is_pending(writer) else []
@@ -66,14 +203,4 @@ def request_backfill(writer: Writer, first: date, last: date) -> None:
     writer.warehouse.execute(
         "insert into control.backfill_requests values (?, ?, ?, ?, ?, false)",
         *(writer.run_id, first, last, clock.start_of_day(first, zone), clock.start_of_day(last + timedelta(1), zone)),
-    )
-
-
-def changed_dates(writer: Writer) -> dict[date, int]:
-    """How many rows the candidate changes on each date."""
-    return dict(
-        writer.warehouse.rows(
-            "select event_date, sum(rows_changed) from analytics.changes where version > ? group by all order by all",
-            writer.published_version,
-        )
     )

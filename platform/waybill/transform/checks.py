@@ -77,6 +77,14 @@ def record(writer: Writer, node: Node, build_id: int) -> None:
     )
 
 
+def record_own(writer: Writer, name: str, build_id: int, level: Severity, failures: int, detail: str | None) -> None:
+    """A test of the home's own has no dates or carriers. `detail` is None where it passed."""
+    writer.warehouse.execute(
+        "insert into control.check_results values (?, ?, ?, ?, null, null, ?, ?, ?, ?, null, ?)",
+        *(writer.run_id, build_id, writer.now, name, detail is None, level, failures, detail, writer.published_version),
+    )
+
+
 def from_rows(rows: Iterable[tuple[Any, ...]]) -> list[CheckResult]:
     """Rows of FAILURE_COLUMNS, as one result for each check."""
     failures: dict[tuple[str, Severity], list[Failure]] = {}

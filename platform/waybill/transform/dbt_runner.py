@@ -1,26 +1,30 @@
 """Calls dbt in this process. With the parsed project reused, that takes a third of the time of the `dbt` command."""
 
+import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Sequence
+import shutil
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
+from dbt.artifacts.resources import ColumnInfo
 from dbt.artifacts.resources.types import NodeType
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from dbt_common.behavior_flags import BehaviorFlagRendered
 
+from waybill.core.checks import DBT_PROJECT
+from waybill.core.columns import SQL_TYPES
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.home import Home
-from waybill.transform.project import PROJECT_DIR, Project
-from waybill.warehouse.engines.engine import Engine
-from waybill.warehouse.engines.mirror import source_name
+from waybill.transform.project import OWN, Project
+from waybill.warehouse.engines.engine import Engine, source_name
 
 log = logging.getLogger(__name__)
 
@@ -36,54 +40,102 @@ class NodeResult:
     """dbt's: success, error or skipped for a model, and pass, warn, fail, error or skipped for a check."""
     seconds: float
     message: str
+    failures: int
+    query: str
+    """As compiled. On DuckDB it names no database, so that it serves in a catalog too."""
 
 
-def parse(home: Home, folder: Path, engine: str) -> None:
-    outcome = _invoke(home, ["parse", "--no-partial-parse", "--target", engine], {}, target=folder / "target")
+def parse(home: Home, project: Project, engine: str) -> None:
+    arguments = ["parse", "--no-partial-parse", "--target", engine]
+    outcome = invoke(project, _quiet(home, arguments, project.folder / "target"), {})
     if not isinstance(outcome.result, Manifest):
-        raise WaybillError(f"dbt could not parse the project in {PROJECT_DIR}: {outcome.exception}")
+        where = home.project if project.root != DBT_PROJECT else DBT_PROJECT
+        cause = str(outcome.exception).replace(str(project.root), str(where))
+        raise WaybillError(f"dbt could not parse the project in {where}: {cause}")
     manifest = outcome.result
-    write_atomically(folder / "manifest.msgpack", manifest.to_msgpack(extended_mashumaro_encoder))
-    without_macros = manifest.writable_manifest().to_dict(omit_none=False) | {"macros": {}}
-    write_atomically(folder / "manifest.json", json.dumps(without_macros, default=str).encode())
+    for node in manifest.nodes.values():
+        if node.package_name != "waybill" and node.is_refable:
+            # The home's own models are published beside Waybill's.
+            node.schema, node.relation_name = "main", None
+    write_atomically(project.folder / "manifest.msgpack", manifest.to_msgpack(extended_mashumaro_encoder))
+    light = manifest.writable_manifest().to_dict(omit_none=False) | {
+        "macros": {},
+        "code_hashes": _code_hashes(manifest),
+    }
+    write_atomically(project.folder / "manifest.json", json.dumps(light, default=str).encode())
+    shutil.rmtree(project.folder / "target", ignore_errors=True)
 
 
-def build(
-    home: Home, project: Project, names: Sequence[str], run_state: str, engine: Engine | None = None
-) -> list[NodeResult]:
-    """Build just these nodes, in the order in which they ran. `run_state` is the JSON that `this_run()` gives."""
-    manifest = Manifest.from_msgpack(
-        (project.folder / "manifest.msgpack").read_bytes(), decoder=extended_mashumuro_decoder
-    )
+def _code_hashes(manifest: Manifest) -> dict[str, str]:
+    def with_called(names: set[str]) -> set[str]:
+        called = {other for name in names for other in manifest.macros[name].depends_on.macros}
+        return names if called <= names else with_called(names | called)
+
+    hashes = {}
+    for key, node in manifest.nodes.items():
+        macros = (manifest.macros[name] for name in sorted(with_called(set(node.depends_on.macros))))
+        texts = [node.raw_code, *(macro.macro_sql for macro in macros if macro.package_name == "waybill")]
+        hashes[key] = hashlib.sha256("\0".join(texts).encode()).hexdigest()
+    return hashes
+
+
+def manifest_for(project: Project, state: Mapping[str, Any], engine: Engine | None = None) -> Manifest:
+    """With what differs between homes put in after parsing, so that one parsed project serves them all."""
+    packed = (project.folder / "manifest.msgpack").read_bytes()
+    manifest: Manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
+    for node in manifest.nodes.values():
+        feed = node.config.meta.get("declared") if node.package_name == "waybill" else None
+        for name, kind in state["columns"].get(feed, {}).items():
+            node.columns[name] = ColumnInfo(name, "Declared in waybill.toml.", data_type=SQL_TYPES[kind], quote=True)
     if engine:
         _move_to_work_schema(manifest, engine)
     manifest.build_flat_graph()  # type: ignore[no-untyped-call]
+    return manifest
+
+
+def build(
+    home: Home,
+    project: Project,
+    names: Sequence[str],
+    state: Mapping[str, Any],
+    engine: Engine | None = None,
+    database: Path | None = None,
+) -> list[NodeResult]:
+    """Build just these nodes, and give them in the order in which they ran. `state` is what `this_run()` gives."""
+    manifest = manifest_for(project, state, engine)
     started: list[str] = []
 
     def show_progress(event: Any) -> None:
         if event.info.name == "NodeStart":
             started.append(name := event.data.node_info.node_name)
-            verb = "Checking" if project.nodes[name].is_check else "Building"
+            verb = "Checking" if event.data.node_info.resource_type == "test" else "Building"
             log.info("%s %s (%d of %d)", verb, name, len(started), len(names))
 
-    selectors = [".".join(manifest.nodes[project.nodes[name].unique_id].fqn) for name in names]
-    outcome = _invoke(
-        home,
-        [
-            *("build", "--target", engine.dialect if engine else "duckdb"),
-            *("--indirect-selection", "empty", "--select", *selectors),
-        ],
-        {"WAYBILL_RUN": run_state, **(_profile_variables(engine) if engine else {})},
-        target=home.private / "dbt" / "target",
-        manifest=manifest,
-        on_event=show_progress,
+    if project.nodes[names[0]].stage == OWN:
+        # They are built all together, and their folders may have names that no selector could spell.
+        selection = ["--exclude", "package:waybill"]
+    else:
+        selection = ["--select", *(".".join(manifest.nodes[project.nodes[name].unique_id].fqn) for name in names)]
+    arguments = ["build", "--target", engine.dialect if engine else "duckdb", "--indirect-selection", "empty"]
+    arguments += ["--exclude-resource-type", "unit_test"]
+    variables = {"WAYBILL_RUN": json.dumps(state, default=str), "WAYBILL_WAREHOUSE": str(database or home.warehouse)}
+    outcome = invoke(
+        project,
+        _quiet(home, arguments + selection, home.private / "dbt" / "target"),
+        variables | (_profile_variables(engine) if engine else {}),
+        manifest,
+        show_progress,
     )
-    if isinstance(outcome.exception, KeyboardInterrupt):
-        raise outcome.exception
     if outcome.exception:
         raise WaybillError(f"dbt could not run: {outcome.exception}")
     results: Any = outcome.result
-    return [NodeResult(each.node.name, str(each.status), each.execution_time, each.message or "") for each in results]
+    return [
+        NodeResult(
+            *(each.node.name, str(each.status), each.execution_time, each.message or "", each.failures or 0),
+            (getattr(each.node, "compiled_code", None) or "").replace('"warehouse"."', '"'),
+        )
+        for each in results
+    ]
 
 
 def _profile_variables(engine: Engine) -> dict[str, str]:
@@ -91,7 +143,6 @@ def _profile_variables(engine: Engine) -> dict[str, str]:
 
 
 def _move_to_work_schema(manifest: Manifest, engine: Engine) -> None:
-    """Done after parsing, so that one parsed project serves every schema."""
     for source in manifest.sources.values():
         source.identifier = source_name(source.schema, source.identifier)
     for node in manifest.nodes.values():
@@ -101,28 +152,36 @@ def _move_to_work_schema(manifest: Manifest, engine: Engine) -> None:
         each.database, each.schema = engine.database, engine.work_schema
 
 
-def _invoke(
-    home: Home,
+def _quiet(home: Home, arguments: list[str], target: Path) -> list[str]:
+    return [
+        *(*arguments, "--target-path", str(target), "--log-path", str(home.private / "dbt" / "logs")),
+        *("--log-level", "none", "--log-level-file", "info", "--no-write-json"),
+    ]
+
+
+def invoke(
+    project: Project,
     arguments: list[str],
     variables: dict[str, str],
-    target: Path,
     manifest: Manifest | None = None,
     on_event: Callable[[Any], None] | None = None,
 ) -> dbtRunnerResult:
-    arguments += [
-        *("--project-dir", str(PROJECT_DIR), "--profiles-dir", str(PROJECT_DIR)),
-        *("--target-path", str(target), "--log-path", str(home.private / "dbt" / "logs")),
-        *("--log-level", "none", "--log-level-file", "info"),
-        *("--no-write-json", "--no-version-check", "--no-send-anonymous-usage-stats"),
-    ]
+    ours = {
+        **{"DBT_PROJECT_DIR": str(project.root), "DBT_PROFILES_DIR": str(DBT_PROJECT)},
+        **{"DBT_VERSION_CHECK": "false", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"},
+        **variables,
+    }
     # dbt reads every flag from DBT_* too, and what a user has set for another project must not steer this one.
-    ours = {"WAYBILL_WAREHOUSE": str(home.warehouse), **variables}
-    theirs = {name: value for name, value in os.environ.items() if name.startswith("DBT_") or name in ours}
+    theirs = {
+        name: value
+        for name, value in os.environ.items()
+        if name in ours or (name.startswith("DBT_") and not name.startswith("DBT_ENV_"))
+    }
     for name in theirs:
         del os.environ[name]
     os.environ.update(ours)
     try:
-        return dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
+        outcome = dbtRunner(manifest, [on_event] if on_event else []).invoke(arguments)
     finally:
         # dbt would keep the file locked. Its own setting against that checkpoints the file after every node.
         if DuckDBConnectionManager._ENV:
@@ -131,3 +190,6 @@ def _invoke(
         for name in ours:
             del os.environ[name]
         os.environ.update(theirs)
+    if isinstance(outcome.exception, KeyboardInterrupt):
+        raise outcome.exception
+    return outcome

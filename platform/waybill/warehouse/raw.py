@@ -1,30 +1,85 @@
-"""The typed rows of each reading."""
+"""The typed rows of each reading: one Parquet file, which never changes once its reading is recorded."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from waybill.core.columns import FeedName
-from waybill.warehouse.setup import KEY_HASH
-from waybill.warehouse.writer import Writer
+from waybill.core.files import sync
+from waybill.core.home import Home
+from waybill.core.sqltext import literal
+from waybill.warehouse import parquet
+from waybill.warehouse.connection import Warehouse
+from waybill.warehouse.parquet import Columns
+
+if TYPE_CHECKING:
+    from waybill.warehouse.writer import Writer
+
+_BY_READING = {"reading_id": "bigint"}
+
+
+@dataclass(frozen=True)
+class RowsFile:
+    reading_id: int
+    row_count: int
+    columns: str
+    path: Path
+
+
+def location(home: Home, feed: str, reading_id: int) -> Path:
+    return home.raw.joinpath("rows", feed, f"reading_id={reading_id}", "rows.parquet")
+
+
+def files(records: Warehouse, home: Home, feed: str, condition: str = "true") -> list[RowsFile]:
+    rows = records.rows(
+        f"select reading_id, row_count, columns from raw.files where feed = ? and {condition} order by reading_id", feed
+    )
+    return [
+        RowsFile(reading_id, count, columns, location(home, feed, reading_id)) for reading_id, count, columns in rows
+    ]
+
+
+def columns(records: Warehouse, feed: str) -> dict[str, str]:
+    known = records.rows("select name, sql_type from raw.columns where feed = ? order by is_declared, name", feed)
+    return {**_BY_READING, "line": "bigint", **dict(known), "reason": "varchar"}
+
+
+def scan(rows_files: Iterable[RowsFile], wanted: Columns) -> str:
+    return parquet.scan(((file.path, file.columns) for file in rows_files), wanted, _BY_READING)
 
 
 class Rows:
-    """One reading's rows. They count for nothing until raw.readings has the reading."""
+    """One reading's rows. They count for nothing until `keep` is called, and the next reading may take their place."""
 
-    def __init__(self, writer: Writer, feed: FeedName, reading_id: int) -> None:
-        self._warehouse, self._feed, self._reading_id = writer.warehouse, feed, reading_id
+    def __init__(self, writer: "Writer", feed: FeedName, reading_id: int) -> None:
+        self._writer, self._feed, self._reading_id = writer, feed, reading_id
+        self._file = location(writer.home, feed, reading_id)
 
     @property
     def relation(self) -> str:
-        return f"(select * from raw.{self._feed} where reading_id = {self._reading_id})"
+        return parquet.read([self._file], _BY_READING)
 
     def write(self, select: str) -> None:
         """The query gives `line`, the feed's columns and `reason`."""
-        self.clear()
-        key_hash = f", {KEY_HASH} as key_hash" if self._feed == "events" else ""
-        self._warehouse.execute(
-            f"insert into raw.{self._feed} by name select {self._reading_id} as reading_id, *{key_hash} from ({select})"
-        )
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        query = f"select cast({self._reading_id} as bigint) as reading_id, * from ({select})"
+        parquet.write(self._writer.warehouse, query, self._file)
 
     def clear(self) -> None:
-        self._warehouse.execute(f"delete from raw.{self._feed} where reading_id = {self._reading_id}")
+        shutil.rmtree(self._file.parent, ignore_errors=True)
 
     def keep(self) -> None:
         """Make the rows last. Call it in the transaction that records the reading."""
+        keep(self._writer.warehouse, self._writer.home, self._feed, self._reading_id)
+
+
+def keep(warehouse: Warehouse, home: Home, feed: str, reading_id: int) -> None:
+    file = location(home, feed, reading_id)
+    for path in (file, *file.parents[:4]):
+        sync(path)
+    warehouse.execute(
+        f"insert into raw.files select {reading_id}, '{feed}', count(*), {literal(parquet.columns_in(warehouse, file))} "
+        f"from {parquet.read([file])}"
+    )

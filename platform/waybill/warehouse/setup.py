@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from functools import cache
 from importlib import resources
 
@@ -10,74 +11,82 @@ from waybill.core.settings import Settings
 from waybill.warehouse.connection import Warehouse
 
 RECORD_SCHEMAS = ("raw", "control", "published", "finance")
+"""Their tables are small, and are copied whole into every catalog."""
 
-KEY_HASH = "hash(shipment_id, event_type)"
-"""An index for looking keys up in all history. It is never published, and never decides that two keys are equal."""
+
+def configure(warehouse: Warehouse, settings: Settings) -> None:
+    # The system already caches files, and DuckDB's own cache would only fill its memory with a second copy.
+    warehouse.execute(
+        f"set global TimeZone = 'UTC'; set memory_limit = '{settings.warehouse.memory_limit_mb}MiB';"
+        "set enable_progress_bar = false; set enable_external_file_cache = false"
+    )
 
 
 def prepare(warehouse: Warehouse, settings: Settings) -> None:
-    warehouse.execute("set global TimeZone = 'UTC'")
-    warehouse.execute(f"set memory_limit = '{settings.warehouse.memory_limit_mb}MiB'")
-    warehouse.execute("set enable_progress_bar = false")
+    configure(warehouse, settings)
     with warehouse.transaction():
-        _create_tables(warehouse, settings)
-        _rebuild_key_hashes(warehouse)
-        # Rows are written before their reading is recorded, so a load that died may have left some.
-        last_reading = warehouse.value("select coalesce(max(reading_id), 0) from raw.readings")
-        for feed in FEEDS:
-            warehouse.execute(f"delete from raw.{feed} where reading_id > {last_reading}")
+        made_from(warehouse, "tables", _statements(), lambda: _create_tables(warehouse))
+        columns = [(feed, column) for feed in FEEDS for column in settings.columns_of(feed)]
+        made_from(warehouse, "columns", columns, lambda: _note_columns(warehouse, settings))
 
 
-def _create_tables(warehouse: Warehouse, settings: Settings) -> None:
-    for schema in RECORD_SCHEMAS:
-        warehouse.execute(f"create schema if not exists {schema}")
-    for feed in FEEDS:
-        warehouse.execute(
-            f"create table if not exists raw.{feed} (reading_id bigint, line bigint, reason varchar"
-            f"{', key_hash ubigint' if feed == 'events' else ''})"
-        )
-        present = warehouse.column(f"describe raw.{feed}")
-        for column in (column for column in settings.columns_of(feed) if column.name not in present):
-            warehouse.execute(f'alter table raw.{feed} add column "{column.name}" {column.sql_type}')
-    if "schema" not in warehouse.tables("control") or warehouse.value("from control.schema") != hash_of(_scripts()):
-        create_records(warehouse)
-        warehouse.execute("delete from control.schema")
-        warehouse.execute("insert into control.schema values (?)", hash_of(_scripts()))
+def made_from(warehouse: Warehouse, what: str, inputs: object, make: Callable[[], None]) -> None:
+    """Make something, unless it was last made from the same inputs."""
+    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    is_known = "made" in warehouse.tables("control")
+    if not is_known or warehouse.value("select digest from control.made where what = ?", what) != digest:
+        make()
+        warehouse.execute("delete from control.made where what = ?", what)
+        warehouse.execute("insert into control.made values (?, ?)", what, digest)
 
 
-def hash_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def record_tables(warehouse: Warehouse, database: str) -> list[str]:
+    return warehouse.column(
+        "select schema_name || '.' || table_name from duckdb_tables() "
+        "where database_name = ? and list_contains(?, schema_name) order by all",
+        *(database, RECORD_SCHEMAS),
+    )
+
+
+def create_schemas(warehouse: Warehouse) -> None:
+    warehouse.execute(";".join(f"create schema if not exists {schema}" for schema in (*RECORD_SCHEMAS, "analytics")))
+
+
+def create_record_views(warehouse: Warehouse) -> None:
+    warehouse.execute(";".join(each for each in _statements() if each.startswith("create or replace view")))
 
 
 @cache
-def _scripts() -> str:
+def _statements() -> list[str]:
     files = sorted(resources.files(__package__).joinpath("schema").iterdir(), key=lambda file: file.name)
-    return "\n".join(file.read_text(encoding="utf-8") for file in files)
+    text = re.sub(r"--.*", "", "\n".join(file.read_text(encoding="utf-8") for file in files))
+    return [statement.strip() for statement in text.split(";")[:-1]]
 
 
-def create_records(warehouse: Warehouse) -> None:
+def _create_tables(warehouse: Warehouse) -> None:
     """A table that is there gains the columns that its script has gained. Those go last in the script."""
-    for statement in re.sub(r"--.*", "", _scripts()).split(";")[:-1]:
-        warehouse.execute(statement)
-        if table := re.fullmatch(r"\s*create table if not exists (\S+) \((.*)\)\s*", statement, re.DOTALL):
-            for column in re.split(r",(?![^(]*\))", table[2])[len(warehouse.column(f"describe {table[1]}")) :]:
-                warehouse.execute(f"alter table {table[1]} add column {column}")
+    create_schemas(warehouse)
+    there = record_tables(warehouse, warehouse.value("select current_database()"))
+    for statement in _statements():
+        table = re.fullmatch(r"create table if not exists (\S+) \((.*)\)", statement, re.DOTALL)
+        if table and table[1] in there:
+            present = warehouse.column(f"describe {table[1]}")
+            for column in re.split(r",(?![^(]*\))", table[2]):
+                if column.split()[0] not in present:
+                    warehouse.execute(f"alter table {table[1]} add column {column}")
+        else:
+            warehouse.execute(statement)
 
 
-def _event_tables(warehouse: Warehouse) -> list[str]:
-    built = warehouse.tables("analytics") & {"fct_shipments", "shipment_changes"}
-    return ["raw.events", *(f"analytics.{name}" for name in built)]
-
-
-def _rebuild_key_hashes(warehouse: Warehouse) -> None:
-    """DuckDB's hash() may change between its releases."""
-    probe = warehouse.value(
-        f"select {KEY_HASH} from (values ('an id long enough to be stored apart', 'short')) t (shipment_id, event_type)"
-    )
-    if warehouse.value("select probe from control.key_hash") == probe:
-        return
-    for table in _event_tables(warehouse):
-        warehouse.execute(f"update {table} set key_hash = {KEY_HASH}")
-    warehouse.execute("update control.builds set inputs = null")
-    warehouse.execute("delete from control.key_hash")
-    warehouse.execute("insert into control.key_hash values (?)", probe)
+def _note_columns(warehouse: Warehouse, settings: Settings) -> None:
+    """One that is no longer declared stays, so that the views of earlier settings still bind."""
+    for feed in FEEDS:
+        for column in settings.columns_of(feed):
+            entry = (feed, column.name, column.sql_type, column.is_declared)
+            warehouse.execute("delete from raw.columns where feed = ? and name = ?", *entry[:2])
+            warehouse.execute("insert into raw.columns values (?, ?, ?, ?)", *entry)
+            if feed == "carriers" and column.is_declared:
+                name, alter = f'"{column.name}"', "alter table published.dim_carrier"
+                retyped = f"try_cast(cast({name} as varchar) as {column.sql_type})"
+                warehouse.execute(f"{alter} add column if not exists {name} {column.sql_type}")
+                warehouse.execute(f"{alter} alter {name} type {column.sql_type} using {retyped}")

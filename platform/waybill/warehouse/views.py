@@ -1,36 +1,70 @@
-"""The published tables as of a version: views over the catalog's history and the Parquet files that it lists.
+"""Makes a database that has the record's tables into one that shows the published tables.
 
-Each file in tables/ defines one table of that name. `history` and `latest` select from the private warehouse and are
-copied into the catalog; `as_of` are the views.
+The writer's warehouse, the catalog, and a reader of an earlier version all get their views here. Those over files are
+this module's. All others are dbt's models, as it compiled them.
 """
 
-from collections.abc import Iterator
-from importlib import resources
-from string import Template
+import logging
+from collections.abc import Mapping
 
+import duckdb
+
+from waybill.core.columns import FEEDS, FILTERED
 from waybill.core.home import Home
-from waybill.warehouse import Warehouse
-from waybill.warehouse.log_files import read_files, read_log
+from waybill.core.sqltext import identifier
+from waybill.warehouse import compaction, log, parquet, raw, setup
+from waybill.warehouse.connection import Warehouse
 
-_NO_ROWS = {"added": "history.no_changes", "removed": "history.no_changes", "quarantine": "history.no_quarantine"}
-
-
-def definitions(folder: str) -> Iterator[tuple[str, str]]:
-    for file in sorted(resources.files(__package__).joinpath("tables", folder).iterdir(), key=lambda file: file.name):
-        yield file.name.removesuffix(".sql"), file.read_text(encoding="utf-8")
+logger = logging.getLogger(__name__)
 
 
-def create_views(catalog: Warehouse, home: Home, version: int, temporary: bool) -> None:
-    """`catalog` is a connection whose default database is a catalog."""
-    values = {"version": str(version)}
-    for kind, no_rows in _NO_ROWS.items():
-        names = catalog.column(
-            "select name from history.files where kind = ? and coalesce(version, 0) <= ? order by name", kind, version
-        )
-        if files := [home.published / name for name in names]:
-            values[kind] = read_files(files) if kind == "quarantine" else read_log(catalog, files)
-        else:
-            values[kind] = no_rows
-    for name, query in definitions("as_of"):
-        kind = "temporary view" if temporary else "view"
-        catalog.execute(f"create or replace {kind} {name} as {Template(query).substitute(values)}")
+def over_files(records: Warehouse, home: Home) -> dict[str, str]:
+    """The sources that dbt's models read, by name."""
+    has_some = "reading_id in (select reading_id from raw.readings where rows_quarantined > 0)"
+    unusable = [file for feed in FEEDS for file in raw.files(records, home, feed, has_some)]
+    reasons = raw.scan(unusable, {"reading_id": "bigint", "line": "bigint", "reason": "varchar"})
+    return {
+        **{f"raw.{f}": f"from {raw.scan(raw.files(records, home, f), raw.columns(records, f))}" for f in FEEDS},
+        "raw.quarantined": f"from {reasons} where reason != '{FILTERED}'",
+        "published.change_log": log.signed(records, home),
+        "published.last_added_rows": log.side(
+            records, home, "added", "version = (select max(version) from published.versions)"
+        ),
+        **{f"published.{kind}_rows": compaction.present(records, home, kind) for kind in log.KINDS},
+    }
+
+
+def follow_files(warehouse: Warehouse, home: Home) -> None:
+    """Bring the writer's own views over files up to date."""
+    state = warehouse.rows(
+        """
+        select
+            (select sum(hash(files)) from raw.files as files), (select sum(hash(each)) from raw.columns as each),
+            (select sum(hash(name, retired_at)) from published.files), (select max(version) from published.compaction),
+            (select max(version) from published.versions)
+        """
+    )
+    setup.made_from(warehouse, "views", (home.root, state), lambda: _create(warehouse, over_files(warehouse, home)))
+
+
+def create_all(database: Warehouse, home: Home, replacing: Mapping[str, str] | None = None) -> None:
+    """In the connection's default database. `replacing` gives some sources other rows, for all that read them."""
+    setup.create_record_views(database)
+    _create(database, over_files(database, home) | dict(replacing or {}))
+    _create(
+        database, dict(database.rows("select name, query from published.definitions where not is_own order by place"))
+    )
+    for name, query, file in database.rows(
+        "select name, query, file from published.definitions where is_own order by place"
+    ):
+        try:
+            _create(
+                database, {identifier(name): f"{query} from {parquet.read([home.published / file])}" if file else query}
+            )
+        except (duckdb.BinderException, duckdb.CatalogException) as error:
+            logger.warning("The view %s of project/ no longer fits the tables, and is left out: %s", name, error)
+
+
+def _create(database: Warehouse, queries: Mapping[str, str]) -> None:
+    for name, query in queries.items():
+        database.execute(f"create or replace view {name} as {query}")

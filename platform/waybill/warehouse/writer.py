@@ -4,10 +4,10 @@ import getpass
 import logging
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -17,12 +17,12 @@ from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.warehouse import Warehouse, connect
 from waybill.warehouse.migrations import migrate
+from waybill.warehouse.record import require_sound_private
 from waybill.warehouse.setup import prepare
 
 log = logging.getLogger(__name__)
 
 Outcome = Literal["published", "unchanged", "held", "blocked", "failed"]
-Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Writer:
     warehouse: Warehouse
     run_id: int
     now: datetime
+    opened: dict[type, Any] = field(default_factory=dict, compare=False)
+    """What lasts as long as the run, such as a connection to another engine."""
 
     @property
     def today(self) -> date:
@@ -51,7 +53,7 @@ class Writer:
 @contextmanager
 def writer_lock(home: Home, on_wait: Callable[[str], None] = log.warning) -> Iterator[None]:
     """The operating system holds the lock, so it ends with its process and is never stale."""
-    lock = FileLock(home.private / "writer.lock")
+    lock = FileLock(home.writer_lock)
     try:
         lock.acquire(timeout=0)
     except Timeout:
@@ -70,7 +72,6 @@ def open_writer(
     now: datetime | None = None,
     *,
     on_wait: Callable[[str], None] = log.warning,
-    open_connection: Connect | None = None,
     keeps_clock: bool = True,
 ) -> Iterator[Writer]:
     """Wait for the lock and record a run. The settings and the clock are read once the lock is held.
@@ -78,10 +79,8 @@ def open_writer(
     A command that dates nothing passes `keeps_clock=False`, so that a later --now may still be earlier than it.
     """
     home.require().settings()
-    home.create()
-    with writer_lock(home, on_wait), open_connection() if open_connection else connect(home.warehouse) as connection:
-        settings, warehouse = home.settings(), Warehouse(connection)
-        migrate(home, warehouse)
+    with writer_lock(home, on_wait), _opened(home) as warehouse:
+        settings = home.settings()
         prepare(warehouse, settings)
         [(last_run_id, last_clock)] = warehouse.rows("select coalesce(max(run_id), 0), max(clock) from control.runs")
         writer = Writer(home, settings, warehouse, last_run_id + 1, clock.run_clock(now, last_clock))
@@ -89,17 +88,27 @@ def open_writer(
             "insert into control.runs (run_id, command, clock, started_at, system_user) values (?, ?, ?, ?, ?)",
             *(writer.run_id, command, writer.now if keeps_clock else None, clock.real_now(), _system_user()),
         )
-        shutil.rmtree(home.scratch, ignore_errors=True)
-        home.scratch.mkdir()
         try:
             yield writer
         finally:
-            shutil.rmtree(home.scratch, ignore_errors=True)
             # After a fatal error DuckDB takes no more statements, and that first error is the one to show.
             with suppress(duckdb.Error):
                 warehouse.execute(
                     "update control.runs set finished_at = ? where run_id = ?", clock.real_now(), writer.run_id
                 )
+
+
+@contextmanager
+def _opened(home: Home) -> Iterator[Warehouse]:
+    require_sound_private(home)
+    shutil.rmtree(home.create().scratch, ignore_errors=True)
+    home.scratch.mkdir()
+    try:
+        migrate(home)
+        with connect(home.warehouse) as connection:
+            yield Warehouse(connection)
+    finally:
+        shutil.rmtree(home.scratch, ignore_errors=True)
 
 
 def _system_user() -> str:

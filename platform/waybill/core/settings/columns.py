@@ -8,6 +8,14 @@ from pydantic import model_validator
 from waybill.core.columns import FEEDS, Kind
 from waybill.core.settings.section import Section
 
+_OF_A_ROW = "reading_id line reason file_row_number delivery_id path landed_at fate"
+_TAKEN = {
+    "events": f"{_OF_A_ROW} event_date carrier_key restated_at version sign cause timezone",
+    "carriers": f"{_OF_A_ROW} carrier_key is_deleted effective_end is_current is_inferred version",
+    "costs": _OF_A_ROW,
+}
+"""The names that raw and the published tables have beside a feed's own."""
+
 
 class DeclaredColumns(Section):
     events: dict[str, Kind] = {}
@@ -23,6 +31,6 @@ class DeclaredColumns(Section):
                         f"{feed}.{name} must be lower-case letters, digits and underscores, and start with a letter; "
                         "`columns` under a source gives the file's own name for it"
                     )
-                if name in (column.name for column in own):
+                if name in (column.name for column in own) or name in _TAKEN[feed].split():
                     raise ValueError(f"{feed}.{name} is a column of Waybill's own; choose another name")
         return self

@@ -4,12 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Collection
 
-from waybill.core.files import move_into_place, sha256_of
 from waybill.core.sqltext import literal
 from waybill.landing.reports.queue import lay_out_next, queue_changes
 from waybill.publishing.reports.published import Version
 from waybill.transform import builds
 from waybill.transform.project import load_project
+from waybill.warehouse import files
 from waybill.warehouse.writer import Writer
 
 SNAPSHOT = "snap_reports"
@@ -52,15 +52,14 @@ def _publish(writer: Writer, capture_id: int) -> None:
     So readers need no snapshot, and history does not either: one that was lost with private/ just starts again.
     """
     warehouse, rows = writer.warehouse, f"analytics.{SNAPSHOT} where capture_id = {capture_id}"
-    name, draft = f"report_versions/{capture_id:08}.parquet", writer.home.scratch / "report.parquet"
+    name, draft = f"report_versions/{capture_id:08}", writer.home.scratch / "report.parquet"
     cells = f"select line, cast(cast(cells as json) as varchar[]) as cells from {rows} order by line"
     row_count = warehouse.value(f"copy ({cells}) to {literal(str(draft))} (format parquet, compression zstd)")
     with warehouse.transaction():
         if row_count:
-            warehouse.execute(
-                "insert into published.files values (?, 'report', null, null, ?, ?)", name, row_count, sha256_of(draft)
-            )
-            move_into_place(draft, writer.home.published / name)
+            entry = files.store(warehouse, writer.home, draft, name, "report")
+            files.record(warehouse, entry)
+            name = str(entry["name"])
         warehouse.execute(
             f"""
             insert into published.report_versions

@@ -20,6 +20,11 @@ from waybill.warehouse import Warehouse
 Columns = dict[str, str]
 
 
+def source_name(schema: str, table: str) -> str:
+    """All that is private to Waybill shares one schema in the engine."""
+    return f"{schema}__{table}"
+
+
 class EngineError(WaybillError):
     """The engine can't be reached, or refused a statement."""
 

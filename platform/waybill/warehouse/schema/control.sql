@@ -42,12 +42,8 @@ create table if not exists control.builds (
     build_id bigint
 );
 
-create sequence if not exists control.build_ids;
-
--- A hash of the scripts that made these tables.
-create table if not exists control.schema (digest varchar);
-
-create table if not exists control.key_hash (probe ubigint);
+-- A hash of what the tables, and the views over files, were last made from.
+create table if not exists control.made (what varchar, digest varchar);
 
 create table if not exists control.actions (
     action_id bigint,

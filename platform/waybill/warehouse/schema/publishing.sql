@@ -10,16 +10,6 @@ create table if not exists published.versions (
     run_id bigint
 );
 
--- Immutable Parquet files under published/. `kind` is added, removed or quarantine.
-create table if not exists published.files (
-    name varchar,
-    kind varchar,
-    version bigint,
-    last_reading_id bigint,
-    row_count bigint,
-    sha256 varchar
-);
-
 create table if not exists published.changes (
     version bigint,
     event_date date,
@@ -31,6 +21,19 @@ create table if not exists published.changes (
     cost_delta decimal(38, 4)
 );
 
+-- What the candidate would add to that, for as long as it is not published.
+create table if not exists published.held_changes (
+    version bigint,
+    event_date date,
+    carrier_id varchar,
+    cause varchar,
+    rows_changed bigint,
+    row_delta bigint,
+    revenue_delta decimal(38, 4),
+    cost_delta decimal(38, 4)
+);
+
+-- Declared columns are added to this one.
 create table if not exists published.dim_carrier (
     version bigint,
     carrier_key bigint,
@@ -62,7 +65,9 @@ create table if not exists published.basis (
     inputs varchar,
     timezone varchar,
     billable_events varchar[],
-    holdback_minutes bigint
+    holdback_minutes bigint,
+    rules varchar,  -- a hash of the code and settings that decide facts
+    settings varchar  -- as JSON
 );
 
 -- The last version for which after_publish has run.

@@ -1,0 +1,55 @@
+{#-
+    The fact's columns. Between raw and the published tables a declared column's name has a prefix, so that it can be
+    any word: a keyword, or one that a model uses for something else.
+-#}
+
+{#- What a carrier says about an event. Two rows of one key that agree on these are the same row. -#}
+{% macro event_values() %}
+    {% set names = ['event_timestamp', 'carrier_id', 'hub_id', 'revenue', 'carrier_cost'] %}
+    {% for name in this_run().columns.events %}{% do names.append('declared_' ~ name) %}{% endfor %}
+    {{ return(names) }}
+{% endmacro %}
+
+
+{#- A column's name in raw and in the published tables. -#}
+{% macro own_name(column) -%}
+    {{ adapter.quote(column[9:]) if column.startswith('declared_') else column }}
+{%- endmacro %}
+
+
+{% macro fact_values() %}
+    {{ return(['shipment_id', 'event_type', 'event_date', 'carrier_key'] + event_values()) }}
+{% endmacro %}
+
+
+{#- The fact's columns as readers see them. The log only marks a restated row: when is when its version was published. -#}
+{% macro shown_fact_columns(log, versions) -%}
+    {%- for column in ['shipment_id', 'event_type', 'event_timestamp', 'event_date', 'carrier_id', 'carrier_key'] %}
+    {{ log }}.{{ column }},
+    {%- endfor %}
+    {{ log }}.hub_id,
+    {{ log }}.revenue,
+    {{ log }}.carrier_cost,
+    case when {{ log }}.restated_at is not null then {{ versions }}.published_at end as restated_at
+{%- endmacro %}
+
+
+{% macro shown_declared_columns(relation) -%}
+    {%- for name in this_run().columns.events -%}
+        , {{ relation }}.declared_{{ name }} as {{ adapter.quote(name) }}
+    {%- endfor -%}
+{%- endmacro %}
+
+
+{#- A row of the log is known by where it came from. -#}
+{% macro same_origin(left, right) -%}
+    {{ left }}.added_version = {{ right }}.added_version
+    and {{ left }}.reading_id = {{ right }}.reading_id
+    and {{ left }}.line = {{ right }}.line
+{%- endmacro %}
+
+
+{#- Grouped, so that an engine knows that the join adds no rows, and can leave it out where restated_at is not read. -#}
+{% macro publication_times() -%}
+    (select version, max(published_at) as published_at from {{ source('published', 'version_list') }} group by version)
+{%- endmacro %}

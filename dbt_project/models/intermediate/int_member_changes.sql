@@ -1,0 +1,18 @@
+-- One row per date, carrier version and cause: the sums of the candidate's change set, as it was written.
+with summed as (
+    select
+        version,
+        event_date,
+        carrier_id,
+        carrier_key,
+        cause,
+        count(case when not is_replaced then 1 end) as rows_changed,
+        cast(sum(sign) as bigint) as row_delta,
+        {{ total('case when sign = 1 then revenue else -revenue end') }} as revenue_delta,
+        {{ total('case when sign = 1 then carrier_cost else -carrier_cost end') }} as cost_delta,
+        max(case when sign = 1 then event_timestamp end) as last_added_at
+    from {{ ref('int_shipment_changes') }}
+    group by version, event_date, carrier_id, carrier_key, cause
+)
+
+select * from summed

@@ -1,0 +1,160 @@
+-- The pending keys counted four ways, for the blocking checks: as raw says that they should be, as they were published,
+-- as the change set leaves them, and those that it leaves twice. It reads raw itself and finds the winners another way
+-- than the models do: all delivered rows, less those that another row beats.
+{% set run = this_run() %}
+{% set values = fact_values() %}
+{% set key = 'shipment_id, event_type' %}
+{% set delivered = [key] + event_values() %}
+{% set readings = source('raw', 'reading_states') %}
+{% set known = source('scope', 'known_rows') %}
+{#- Not a CTE: DuckDB would copy a whole night into memory for one that is read several times. #}
+{% set afterwards %}
+    select {{ values | join(', ') }} from {{ ref('int_shipment_changes') }}
+    where sign = 1 and batch = {{ run.batch }}
+    union all
+    select facts.{{ values | join(', facts.') }}
+    from {{ source('scope', 'facts') }} as facts
+    left join {{ ref('int_shipment_changes') }} as removed on removed.sign = -1 and {{ same_origin('facts', 'removed') }}
+    where removed.line is null
+{% endset %}
+{% set key_sum = row_checksum(
+    ['shipment_id', 'event_type', 'case when ' ~ gap_of('event_type', run) ~ ' = 0 then event_timestamp end']
+) %}
+
+with rivals as (
+    {{ delivered_rows(known, readings) }} and events._is_contested and readings.is_live
+),
+
+marked as (
+    select
+        *,
+        ignore_resent_rows and updated_at is null and arrival > min(arrival) over (
+            partition by {{ delivered | join(', ') }}, is_void, updated_at, priority
+        ) as is_resent,
+        lead(event_timestamp) over (partition by {{ key }} order by event_timestamp) as next_at
+    from rivals
+),
+
+-- A stretch is known here by its end.
+cut as (
+    select
+        *,
+        min(case
+            when next_at is null or {{ is_past_the_gap('event_timestamp', 'next_at', 'event_type', run) }}
+                then event_timestamp
+        end) over (partition by {{ key }} order by event_timestamp desc) as ends_at
+    from marked
+),
+
+{%- for step, best, among, rows in [
+    ('by_priority', 'priority', 'true', 'cut'),
+    ('by_time', 'ranked_at', 'priority = best_priority and not is_resent', 'by_priority'),
+    ('by_arrival', 'arrival', 'priority = best_priority and not is_resent and ranked_at = best_ranked_at', 'by_time')
+] %}
+
+{{ step }} as (
+    select
+        *,
+        max(case when {{ among }} then {{ best }} end) over (partition by {{ key }}, ends_at) as best_{{ best }}
+    from {{ rows }}
+),
+{%- endfor %}
+
+net_rows as (
+    {%- for rows in [source('scope', 'first_rows'), known] %}
+    select
+        {{ delivered | join(', ') }},
+        reading_id,
+        1 as delivered,
+        case when is_live and not is_void then 1 else 0 end as weight
+    from ({{ delivered_rows(rows, readings) }}) as usable
+
+    union all
+    {% endfor %}
+    select
+        {{ delivered | join(', ') }},
+        reading_id,
+        0 as delivered,
+        -1 as weight
+    from by_arrival
+    where not is_void and arrival != best_arrival
+),
+
+expected as (
+    select
+        {{ as_fact('net_rows', 'ranges', run) }},
+        net_rows.reading_id,
+        net_rows.delivered,
+        net_rows.weight
+    from net_rows
+    left join {{ ref('int_carrier_ranges') }} as ranges on {{ in_carrier_range('net_rows', 'ranges') }}
+),
+
+suspects as (
+    select
+        {{ key }},
+        event_date,
+        carrier_id,
+        event_timestamp,
+        lag(event_timestamp) over (partition by {{ key }} order by event_timestamp) as earlier_at
+    from ({{ afterwards }}) as facts
+    where {{ key_sum }} in (
+        select key_sum from (select {{ key_sum }} as key_sum from ({{ afterwards }}) as facts) as summed
+        group by key_sum
+        having count(*) > 1
+    )
+),
+
+counted as (
+    select
+        'raw' as side,
+        event_date,
+        carrier_id,
+        reading_id,
+        sum(delivered) as delivered,
+        sum(weight) as row_count,
+        {{ total('case weight when 1 then revenue when -1 then -revenue end') }} as revenue,
+        {{ total('case weight when 1 then carrier_cost when -1 then -carrier_cost end') }} as carrier_cost,
+        sum(weight * {{ row_checksum(values) }}) as checksum,
+        cast(null as {{ dbt.type_string() }}) as shipment_id
+    from expected
+    group by event_date, carrier_id, reading_id
+
+    {%- for side, rows in [('before', source('scope', 'facts')), ('after', '(' ~ afterwards ~ ')')] %}
+
+    union all
+
+    select
+        '{{ side }}' as side,
+        event_date,
+        carrier_id,
+        null as reading_id,
+        0 as delivered,
+        count(*) as row_count,
+        {{ total('revenue') }} as revenue,
+        {{ total('carrier_cost') }} as carrier_cost,
+        {{ 'sum(' ~ row_checksum(values) ~ ')' if side == 'after' else 0 }} as checksum,
+        null as shipment_id
+    from {{ rows }} as facts
+    group by event_date, carrier_id
+    {%- endfor %}
+
+    union all
+
+    select
+        'twice' as side,
+        event_date,
+        carrier_id,
+        null as reading_id,
+        0 as delivered,
+        count(*) as row_count,
+        0 as revenue,
+        0 as carrier_cost,
+        0 as checksum,
+        min(shipment_id) as shipment_id
+    from suspects
+    where earlier_at is not null and not {{ is_past_the_gap('earlier_at', 'event_timestamp', 'event_type', run) }}
+    group by event_date, carrier_id
+)
+
+select * from counted

@@ -1,0 +1,2 @@
+-- depends_on: {{ ref('int_changes') }}
+select * from {{ source('published', 'changes') }}

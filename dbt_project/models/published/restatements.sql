@@ -1,0 +1,2 @@
+select * from {{ ref('changes') }}
+where cause != 'new'

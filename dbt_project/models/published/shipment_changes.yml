@@ -1,0 +1,29 @@
+models:
+  - name: shipment_changes
+    description: One row per fact row that a version added or removed, with the cause.
+    config: {meta: {declared: events}}
+    columns:
+      - {name: shipment_id, data_type: varchar, description: "Trimmed, in its own case, after its source's id_prefix."}
+      - {name: event_type, data_type: varchar, description: Trimmed and in lower case.}
+      - {name: event_timestamp, data_type: timestamp, description: UTC.}
+      - {name: event_date, data_type: date, description: The event's date in the business time zone.}
+      - {name: carrier_id, data_type: varchar, description: NULL where blank.}
+      - {name: carrier_key, data_type: bigint, description: The version of dim_carrier in force at event_timestamp.}
+      - {name: hub_id, data_type: varchar, description: Where the event took place.}
+      - name: revenue
+        data_type: decimal(18, 4)
+        description: NULL where blank or where the event type is not billable.
+      - name: carrier_cost
+        data_type: decimal(18, 4)
+        description: NULL where blank or where the event type is not billable.
+      - name: restated_at
+        data_type: timestamp
+        description: When the row's last change with a cause other than new was published.
+      - {name: version, data_type: integer, description: The version that made the change.}
+      - {name: sign, data_type: integer, description: "1 for a row that was added, and -1 for one that was removed."}
+      - name: cause
+        data_type: varchar
+        description: new, late, correction, void, withdrawal, carrier_change or rebuild.
+      - name: delivery_id
+        data_type: bigint
+        description: The delivery that won, was withdrawn or restored, or moved the carrier.

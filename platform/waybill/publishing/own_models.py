@@ -1,0 +1,190 @@
+"""Builds and tests the home's own models on what readers are about to see, and publishes them with it.
+
+dbt is given a draft of the next catalog. So `ref()` reads just what readers will, and a model can harm nothing.
+"""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from waybill.core.columns import FEEDS
+from waybill.core.errors import WaybillError
+from waybill.core.sqltext import identifier, literal
+from waybill.core.wording import counted
+from waybill.publishing import versions
+from waybill.transform import builds, candidate, checks, definitions, own_project, state
+from waybill.transform.project import OWN, Project
+from waybill.warehouse import catalog, files, parquet, setup
+from waybill.warehouse.connection import Warehouse, connect
+from waybill.warehouse.writer import Writer
+
+log = logging.getLogger(__name__)
+
+_OF_THE_VERSION = {"versions", "changes", "dim_carrier", "change_log", "added_rows", "removed_rows", "last_added_rows"}
+_MOST_LETTERS_OF_AN_EXAMPLE = 200
+
+
+def _database(writer: Writer) -> Path:
+    return writer.home.candidate / OWN / writer.home.warehouse.name
+
+
+def _inputs(writer: Writer) -> str | None:
+    """None where the home has no models or tests. It is the same before and after the candidate is published."""
+    if not (project := own_project.load(writer.home)):
+        return None
+    read = project.sources(node.name for node in project.stage(OWN) if node.has_rows)
+    kept = {
+        table for schema in setup.RECORD_SCHEMAS for table in ((schema, t) for t in writer.warehouse.tables(schema))
+    }
+    tables = {
+        "raw.files" if schema == "raw" and name in (*FEEDS, "quarantined") else f"{schema}.{name}"
+        for schema, name in read & kept
+        if not (schema == "published" and name in _OF_THE_VERSION) and (schema, name) != ("control", "run")
+    }
+    contents = [writer.warehouse.value(f"select sum(hash(each)) from {table} as each") for table in sorted(tables)]
+    views = state.of_views(writer.settings)
+    return state.fingerprint(own_project.revision(writer.home), views, candidate.inputs(writer), contents)
+
+
+def _published_inputs(writer: Writer) -> str | None:
+    inputs: str | None = writer.warehouse.value("select inputs from published.project")
+    return inputs
+
+
+def is_pending(writer: Writer) -> bool:
+    return _inputs(writer) != _published_inputs(writer)
+
+
+def is_built(writer: Writer) -> bool:
+    """Whether what is pending has been built and tested, well or not."""
+    built = writer.warehouse.column("select distinct inputs from control.builds where stage = ?", OWN)
+    inputs = _inputs(writer)
+    return inputs in (None, _published_inputs(writer)) or (built == [inputs] and _database(writer).exists())
+
+
+def build(writer: Writer) -> builds.Build:
+    """The candidate is up to date and has passed its checks, or nothing is pending."""
+    warehouse, home, inputs = writer.warehouse, writer.home, _inputs(writer)
+    has_failed = bool(checks.failed(writer, "block"))
+    if inputs and is_built(writer) and not has_failed:
+        return builds.Build({}, {})
+    warehouse.execute("delete from control.builds where stage = ?", OWN)
+    if not (project := own_project.load(home)):
+        return builds.Build({}, {})
+    from waybill.transform import dbt_runner
+
+    definitions.refresh(writer)
+    is_next = candidate.has_new_inputs(writer) and versions.changes_something(writer)
+    version = writer.published_version + 1
+    with catalog.drafting(writer, _database(writer)):
+        warehouse.execute("delete from published.definitions where is_own")
+        if is_next:
+            versions.rehearse(writer, version)
+    names = [node.name for node in project.stage(OWN)]
+    with connect(_database(writer)) as connection:
+        draft = Warehouse(connection)
+        setup.configure(draft, writer.settings)
+        run = state.of_run(writer)
+        results = dbt_runner.build(home, project, names, run, database=_database(writer)) if names else []
+        errors = {_file(project, each.name): each.message for each in results if each.status == "error"}
+        done = [each for each in results if each.status not in ("error", "skipped") and each.name in project.nodes]
+        draft.execute("create table analytics.own (place bigint, name varchar, query varchar)")
+        with warehouse.transaction():
+            warehouse.execute(
+                "insert into control.builds values (?, ?, false, ?, null)", OWN, OWN, (not errors and inputs) or None
+            )
+            for build_id, result in enumerate(done, builds.next_build_id(writer)):
+                node = project.nodes[result.name]
+                if node.is_check:
+                    warehouse.execute(
+                        "insert into control.builds values (?, ?, true, ?, ?)", node.name, OWN, inputs, build_id
+                    )
+                    level: checks.Severity = "block" if node.is_blocking and result.status != "warn" else "warn"
+                    detail = (
+                        None
+                        if result.status == "pass"
+                        else _detail(draft, project, result.name, result.failures, result.query)
+                    )
+                    checks.record_own(writer, node.name, build_id, level, result.failures, detail)
+                elif node.materialized != "ephemeral":
+                    alias = project.manifest["nodes"][node.unique_id]["alias"]
+                    draft.execute(
+                        "insert into analytics.own values (?, ?, ?)",
+                        build_id,
+                        alias,
+                        None if node.has_rows else result.query,
+                    )
+    return builds.Build({result.name: result.seconds for result in done}, errors)
+
+
+def _file(project: Project, name: str) -> str:
+    node = project.nodes.get(name)
+    return f"{name} (project/{project.manifest['nodes'][node.unique_id]['original_file_path']})" if node else name
+
+
+def _detail(draft: Warehouse, project: Project, name: str, failures: int, query: str) -> str:
+    example = json.loads(draft.value(f"select to_json(found) from ({query}\n) as found order by all limit 1") or "{}")
+    shown = ", ".join(f"{column} = {value}" for column, value in example.items())[:_MOST_LETTERS_OF_AN_EXAMPLE]
+    return f"{_file(project, name)} found {counted(failures, 'row')}" + (f", such as {shown}" if shown else "")
+
+
+def export(writer: Writer) -> Callable[[], None]:
+    """Write the built tables to published/, unseen. What this returns shows them, and belongs in a transaction."""
+    warehouse, home, inputs = writer.warehouse, writer.home, _inputs(writer)
+    if inputs == _published_inputs(writer):
+        return lambda: None
+    models: list[tuple[str, str, files.Entry | None]] = []
+    if inputs:
+        warehouse.execute(f"attach {literal(str(_database(writer)))} as own (read_only)")
+        try:
+            for name, query in warehouse.rows("select name, query from own.analytics.own order by place"):
+                models.append((name, query, None) if query else _export_table(writer, name))
+        finally:
+            warehouse.execute("detach own")
+
+    def show() -> None:
+        files.retire(warehouse, "kind = 'model'")
+        warehouse.execute("delete from published.definitions where is_own; delete from published.project")
+        for place, (name, query, entry) in enumerate(models):
+            if entry:
+                files.record(warehouse, entry)
+            file = entry and entry["name"]
+            warehouse.execute("insert into published.definitions values (?, ?, ?, ?, true)", place, name, query, file)
+        if inputs:
+            warehouse.execute("insert into published.project values (?, ?)", own_project.revision(home), inputs)
+
+    return show
+
+
+def _export_table(writer: Writer, name: str) -> tuple[str, str, files.Entry]:
+    """Parquet lacks some of DuckDB's types, so the view casts each column back."""
+    warehouse, table, draft = writer.warehouse, f"own.main.{identifier(name)}", writer.home.scratch / "model.parquet"
+    columns = {identifier(column): kind for column, kind, *_ in warehouse.rows(f"describe {table}")}
+    exact = (f"cast({c} as {kind.replace('HUGEINT', 'DECIMAL(38, 0)')}) as {c}" for c, kind in columns.items())
+    parquet.write(warehouse, f"select {', '.join(exact)} from {table}", draft)
+    selected = ", ".join(f"cast({column} as {kind}) as {column}" for column, kind in columns.items())
+    return name, f"select {selected}", files.store(warehouse, writer.home, draft, "project/model", "model")
+
+
+def follow_the_books(writer: Writer) -> None:
+    """Reconciliation comes after publication, so a table that reads it is built once more. It can hold nothing up."""
+    published = writer.warehouse.value("select revision from published.project")
+    if not published or published != own_project.revision(writer.home) or candidate.is_pending(writer):
+        return
+    if writer.warehouse.rows("from control.pause") or not is_pending(writer):
+        return
+    try:
+        build(writer).raise_for_errors()
+    except WaybillError as error:
+        log.warning("The tables of project/ stay as they were: %s", error)
+        return
+    if not checks.failed(writer, "block"):
+        show = export(writer)
+        with writer.warehouse.transaction():
+            show()
+
+
+def discard(writer: Writer) -> None:
+    shutil.rmtree(_database(writer).parent, ignore_errors=True)

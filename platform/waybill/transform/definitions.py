@@ -1,0 +1,49 @@
+"""Has dbt compile the views that readers see, and keeps them in the record, so that reading never needs dbt."""
+
+import json
+import logging
+
+from waybill.core.errors import WaybillError
+from waybill.core.files import write_atomically
+from waybill.transform import state
+from waybill.transform.project import PUBLISHED, load_project
+from waybill.warehouse import setup, views
+from waybill.warehouse.writer import Writer
+
+log = logging.getLogger(__name__)
+
+
+def refresh(writer: Writer) -> None:
+    """They change only with the code or the settings."""
+    inputs = state.of_views(writer.settings)
+    setup.made_from(writer.warehouse, "definitions", inputs, lambda: _define(writer, inputs))
+
+
+def refresh_if_possible(writer: Writer) -> None:
+    """A mistake in the dbt project must not stop `pause`, as long as there are views from before."""
+    try:
+        refresh(writer)
+    except WaybillError as error:
+        if not writer.warehouse.rows("from published.definitions"):
+            raise
+        log.warning("The published views stay as they were: %s", error)
+
+
+def _define(writer: Writer, inputs: str) -> None:
+    warehouse, project = writer.warehouse, load_project(writer.home)
+    views.follow_files(warehouse, writer.home)
+    compiled = project.folder / f"views-{inputs[:16]}.json"
+    if not compiled.exists():
+        from waybill.transform import dbt_runner
+
+        # Building them is what enforces their contracts.
+        names = [node.name for node in project.stage(PUBLISHED)]
+        results = dbt_runner.build(writer.home, project, names, state.of_run(writer))
+        if errors := [f"dbt could not build {each.name}: {each.message}" for each in results if each.status == "error"]:
+            raise WaybillError("\n".join(errors))
+        write_atomically(compiled, json.dumps({each.name: each.query for each in results}).encode())
+    with warehouse.transaction():
+        warehouse.execute("delete from published.definitions where not is_own")
+        for place, (name, query) in enumerate(json.loads(compiled.read_bytes()).items()):
+            warehouse.execute(f"create or replace view {name} as {query}")
+            warehouse.execute("insert into published.definitions values (?, ?, ?, null, false)", place, name, query)

@@ -1,0 +1,37 @@
+"""What `this_run()` gives the SQL. No secret goes in here."""
+
+import hashlib
+import json
+from typing import Any
+
+from waybill.core import clock
+from waybill.core.settings import Settings
+from waybill.transform.project import code_revision
+from waybill.warehouse.writer import Writer
+
+_NOT_FOR_SQL = {"after_publish", "alerts", "reports", "sources", "warehouse"}
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(json.dumps([code_revision(), *parts], default=str).encode()).hexdigest()
+
+
+def of_views(settings: Settings) -> str:
+    """A fingerprint of all that a view's definition may depend on."""
+    return fingerprint(settings.model_dump(exclude=_NOT_FOR_SQL | {"checks", "currency", "start_date"}))
+
+
+def of_run(writer: Writer) -> dict[str, Any]:
+    last_published_at = writer.warehouse.value("select max(published_at) from published.versions")
+    return {
+        "run_id": writer.run_id,
+        "now": writer.now,
+        "today": writer.today,
+        "published_version": writer.published_version,
+        "last_published_on": last_published_at and clock.business_date(last_published_at, writer.settings.timezone),
+        "batch": 0,
+        "adding_to": [],
+        "restate_all": False,
+        "had_gaps": False,
+        **writer.settings.model_dump(mode="json", exclude=_NOT_FOR_SQL),
+    }

@@ -1,0 +1,189 @@
+"""Where each key's delivered rows are, so that a night looks its keys up once and reads no other history.
+
+A row's place is its number among all event rows, in order of reading. The index is a few files, each for a stretch of
+places: sorted hashes, then the place of each. It is only a hint of where to look. It never decides that two keys are
+equal, and any file of it that is missing is made again from raw.
+"""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waybill.core.files import move_into_place
+from waybill.core.progress import counting
+from waybill.warehouse import raw
+from waybill.warehouse.writer import Writer
+
+KEY_HASH = "hash(shipment_id, event_type)"
+"""DuckDB's hash may change between its releases, so the index is kept under a sample of it."""
+
+ROWS_AT_ONCE = 1 << 23
+_MOST_PLACES_IN_A_TIER = 1 << 32
+_KEY_COLUMNS = {"reading_id": "bigint", "shipment_id": "varchar", "event_type": "varchar", "reason": "varchar"}
+
+Hashes = NDArray[np.uint64]
+Places = NDArray[np.int64]
+_Item = TypeVar("_Item")
+
+
+def grouped(items: Sequence[_Item], sizes: Sequence[int], most: int) -> list[list[_Item]]:
+    """In order, as many in each group as fit, and at least one."""
+    groups: list[list[_Item]] = []
+    room = -1
+    for item, size in zip(items, sizes, strict=True):
+        if size > room:
+            groups.append([])
+            room = most
+        groups[-1].append(item)
+        room -= size
+    return groups
+
+
+@dataclass(frozen=True)
+class _Tier:
+    file: Path
+    first: int
+    end: int
+    size: int
+
+    # Each use maps the file anew, so that what has been read does not stay in this process's memory.
+    def hashes(self) -> Hashes:
+        return np.memmap(self.file, np.uint64, "r", shape=self.size) if self.size else np.empty(0, np.uint64)
+
+    def offsets(self) -> NDArray[np.uint32]:
+        return np.memmap(self.file, np.uint32, "r", 8 * self.size, self.size) if self.size else np.empty(0, np.uint32)
+
+
+class KeyIndex:
+    def __init__(self, writer: Writer) -> None:
+        """Brings the index up to date with the recorded readings."""
+        self._writer = writer
+        self.files = raw.files(writer.warehouse, writer.home, "events")
+        self.starts = list(accumulate((file.row_count for file in self.files), initial=0))
+        sample = f"select {KEY_HASH} from (select 'an id that is stored apart' as shipment_id, 'short' as event_type)"
+        self._folder = writer.home.index / str(writer.warehouse.value(sample))
+        if not self._folder.is_dir():
+            shutil.rmtree(writer.home.index, ignore_errors=True)
+            self._folder.mkdir(parents=True)
+        self._tiers = self._sound_tiers()
+        covered = self._tiers[-1].end if self._tiers else 0
+        new = [place for place, file in enumerate(self.files) if self.starts[place] >= covered and file.row_count]
+        for group in counting(grouped(new, [self.files[each].row_count for each in new], ROWS_AT_ONCE), "Indexing"):
+            self._add(group)
+        self._merge()
+
+    def count(self, hashes: Hashes) -> NDArray[np.int32]:
+        """How many rows have each of these, which are sorted and distinct."""
+        counts = np.zeros(len(hashes), np.int32)
+        for _, asked, _, found in self._hits(hashes):
+            counts[asked] += found
+        return counts
+
+    def places(self, hashes: Hashes) -> Places:
+        """Of all rows that have one of these, in order."""
+        places = [np.empty(0, np.int64)]
+        for tier, _, first, found in self._hits(hashes):
+            entries = np.repeat(first - np.cumsum(found) + found, found) + np.arange(found.sum())
+            for start in range(0, len(entries), 1 << 12):
+                places.append(tier.offsets()[entries[start : start + (1 << 12)]].astype(np.int64) + tier.first)
+        return np.sort(np.concatenate(places))
+
+    def digest(self) -> tuple[int, int]:
+        """A count and a checksum of the entries, which `verify` holds against raw. Disorder spoils the count."""
+        count, checksum = 0, 0
+        for tier in self._tiers:
+            for start in range(0, tier.size, ROWS_AT_ONCE):
+                hashes = tier.hashes()[start : start + ROWS_AT_ONCE + 1]
+                places = tier.offsets()[start : start + ROWS_AT_ONCE].astype(np.uint64) + np.uint64(tier.first)
+                count += len(places) - int((hashes[1:] < hashes[:-1]).sum())
+                checksum += int((hashes[:ROWS_AT_ONCE] ^ places).sum())
+        return count, checksum % 2**64
+
+    def _hits(self, hashes: Hashes) -> Iterator[tuple[_Tier, Places, Places, Places]]:
+        """For each slice of each tier: which of the hashes it has, the first entry of each, and how many follow."""
+        for tier in self._tiers:
+            for start in range(0, tier.size, ROWS_AT_ONCE):
+                part = tier.hashes()[start : start + ROWS_AT_ONCE]
+                low, high = np.searchsorted(hashes, part[0]), np.searchsorted(hashes, part[-1], "right")
+                first = np.searchsorted(part, hashes[low:high])
+                hit = np.flatnonzero(part[first] == hashes[low:high])
+                yield (
+                    tier,
+                    hit + low,
+                    first[hit] + start,
+                    np.searchsorted(part, hashes[hit + low], "right") - first[hit],
+                )
+
+    def _sound_tiers(self) -> list[_Tier]:
+        """The longest files that cover the first places without a gap. All others are removed."""
+        found = [_Tier(file, *map(int, file.stem.split("-"))) for file in self._folder.glob("*-*-*.keys")]
+        tiers: list[_Tier] = []
+        for tier in sorted(found, key=lambda tier: (tier.first, -tier.end)):
+            follows = tier.first == (tiers[-1].end if tiers else 0)
+            if follows and tier.end in self.starts and tier.file.stat().st_size == 12 * tier.size:
+                tiers.append(tier)
+            else:
+                tier.file.unlink()
+        return tiers
+
+    def entries(self, group: Sequence[int]) -> tuple[Hashes, NDArray[np.uint32]]:
+        """From raw, for these of `files`: each usable row's hash, and its place counted from the first's."""
+        files = [self.files[each] for each in group]
+        rows = self._writer.warehouse.connection.execute(
+            f"""
+            select {KEY_HASH} as key_hash, cast(start + file_row_number as uinteger) as place
+            from {raw.scan(files, _KEY_COLUMNS | {"file_row_number": "bigint"})}
+            inner join (select unnest(?) as reading_id, unnest(?) as start) using (reading_id)
+            where reason is null
+            """,
+            [[file.reading_id for file in files], [self.starts[each] - self.starts[group[0]] for each in group]],
+        ).fetchnumpy()
+        return np.asarray(rows["key_hash"]), np.asarray(rows["place"])
+
+    def _add(self, group: list[int]) -> None:
+        hashes, offsets = self.entries(group)
+        self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), iter([(hashes, offsets)]))
+
+    def _merge(self) -> None:
+        """A tier joins those after it once they are three times its size, so each entry is written a few times."""
+        for place, tier in enumerate(self._tiers):
+            tiers, end = self._tiers[place:], self._tiers[-1].end
+            if 3 * (tier.end - tier.first) <= end - tier.end and end - tier.first <= _MOST_PLACES_IN_A_TIER:
+                size = sum(each.size for each in tiers)
+                del self._tiers[place:]
+                self._write(tier.first, end, size, _by_range(tiers, size // ROWS_AT_ONCE + 1))
+                for each in tiers:
+                    each.file.unlink()
+                return
+
+    def _write(self, first: int, end: int, size: int, parts: Iterator[tuple[Hashes, NDArray[np.uint32]]]) -> None:
+        """Each part's hashes are below those of the next."""
+        tier, draft = _Tier(self._folder / f"{first}-{end}-{size}.keys", first, end, size), self._folder / "draft"
+        written = 0
+        with draft.open("wb") as file:
+            for hashes, offsets in parts:
+                order = np.argsort(hashes)
+                file.seek(8 * written)
+                file.write(hashes[order].data)
+                file.seek(8 * size + 4 * written)
+                file.write(offsets[order].data)
+                written += len(order)
+        move_into_place(draft, tier.file)
+        self._tiers.append(tier)
+
+
+def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[tuple[Hashes, NDArray[np.uint32]]]:
+    bounds = np.array([2**64 * part // ranges for part in range(ranges)], np.uint64)
+    spans = [pairwise([*np.searchsorted(tier.hashes(), bounds), tier.size]) for tier in tiers]
+    for span in zip(*spans, strict=True):
+        cuts = [(tier, slice(*ends)) for tier, ends in zip(tiers, span, strict=True)]
+        yield (
+            np.concatenate([tier.hashes()[cut] for tier, cut in cuts]),
+            np.concatenate([tier.offsets()[cut] + np.uint32(tier.first - tiers[0].first) for tier, cut in cuts]),
+        )

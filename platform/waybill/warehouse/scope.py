@@ -1,0 +1,199 @@
+"""Gathers all that the rules need to decide the pending keys, a batch at a time, and shows it to dbt as three sources.
+
+    scope.first_rows   each pending row that is the only one of its key, in a reading that no version has seen
+    scope.known_rows   every delivered row of the other pending keys
+    scope.facts        the published rows of those
+
+A night, a backfill, a withdrawal, a back-dated carrier and a changed rule differ only in which rows are pending. Keys
+that share a hash come along together, and the rules tell them apart by their text.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+
+from waybill.core.progress import counting
+from waybill.core.sqltext import literal
+from waybill.warehouse import log, parquet, raw
+from waybill.warehouse.key_index import KEY_HASH, Hashes, KeyIndex, Places, grouped
+from waybill.warehouse.writer import Writer
+
+ROWS_PER_MB = 2600
+"""How many rows with history one batch may have, for each MiB of DuckDB's memory."""
+_ROWS_IN_A_ROW_GROUP = 122_880
+
+
+@dataclass(frozen=True)
+class Pending:
+    readings: Sequence[int]
+    """All their rows."""
+    spans: Sequence[tuple[str | None, datetime, datetime]] = ()
+    """Those of other readings too, by a carrier, or NULL for all of them, and a half-open range of event times."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    number: int
+    is_last: bool
+
+
+def batches(writer: Writer, pending: Pending) -> Iterator[Batch]:
+    """There is at least one. Each key is in one, whose rows the sources show until the next is asked for."""
+    scope, most = _Scope(writer, pending), max(int(writer.settings.warehouse.memory_limit_mb * ROWS_PER_MB), 1)
+    groups, number = scope.groups(most), 0
+    try:
+        for group in counting(groups, "Comparing batch"):
+            hashes = scope.hashes(group)
+            counts = scope.index.count(hashes)
+            weight = int(counts[counts > 1].sum()) + scope.seen_rows(group)
+            bounds = np.linspace(0, len(hashes), min(max(-(-weight // most), 1), len(hashes) or 1) + 1, dtype=int)
+            for first, end in pairwise(bounds):
+                within = f"{KEY_HASH} between {hashes[first]} and {hashes[end - 1]}" if len(bounds) > 2 else "true"
+                scope.show(group, within, hashes[first:end][counts[first:end] > 1])
+                yield Batch(number, group is groups[-1] and end == len(hashes))
+                number += 1
+    finally:
+        clear(writer)
+
+
+def clear(writer: Writer) -> None:
+    warehouse = writer.warehouse
+    events, facts = parquet.scan([], raw.columns(warehouse, "events")), parquet.scan([], log.fact_columns(warehouse))
+    warehouse.execute(
+        f"""
+        create schema if not exists scope;
+        create or replace table scope.rivals as from {events};
+        create or replace table scope.contested (_key_hash ubigint);
+        drop table if exists scope.added;
+        create or replace view scope.first_rows as from {events};
+        create or replace view scope.known_rows as select *, true as _is_contested from scope.rivals;
+        create or replace view scope.facts as from {facts}
+        """
+    )
+
+
+class _Scope:
+    def __init__(self, writer: Writer, pending: Pending) -> None:
+        self._writer, self._warehouse, self.index = writer, writer.warehouse, KeyIndex(writer)
+        self._columns = raw.columns(self._warehouse, "events")
+        self._seen = set(self._warehouse.column("select reading_id from published.readings"))
+        self._whole = set(pending.readings)
+        self._is_in_a_span = (
+            " or ".join(
+                f"(event_timestamp >= {literal(start)} and event_timestamp < {literal(end)}"
+                + (f" and carrier_id = {literal(carrier)})" if carrier is not None else ")")
+                for carrier, start, end in pending.spans
+            )
+            or "false"
+        )
+        self._sizes = {file.reading_id: file.row_count for file in self.index.files if file.reading_id in self._whole}
+        if self._is_in_a_span != "false":
+            others = self._pending_rows([file for file in self.index.files if file.reading_id not in self._whole])
+            self._sizes |= dict(self._warehouse.rows(f"select reading_id, count(*) from {others} group by all"))
+
+    def groups(self, most: int) -> list[list[raw.RowsFile]]:
+        """The files that have pending rows. Those that no version has seen are mostly streamed, and weigh less."""
+        files = [file for file in self.index.files if file.reading_id in self._sizes]
+        sizes = [self._sizes[file.reading_id] // (1 if file.reading_id in self._seen else 2) for file in files]
+        return grouped(files, sizes, most) or [[]]
+
+    def seen_rows(self, group: list[raw.RowsFile]) -> int:
+        return sum(self._sizes[file.reading_id] for file in group if file.reading_id in self._seen)
+
+    def hashes(self, group: list[raw.RowsFile]) -> Hashes:
+        found = self._warehouse.connection.execute(f"select {KEY_HASH} as _key_hash from {self._pending_rows(group)}")
+        hashes = np.sort(np.asarray(found.fetchnumpy()["_key_hash"]))
+        return hashes[np.append(hashes[1:] != hashes[:-1], True)[: len(hashes)]]
+
+    def show(self, group: list[raw.RowsFile], within: str, contested: Hashes) -> None:
+        warehouse = self._warehouse
+        clear(self._writer)
+        self._insert("scope.contested", "from given", _key_hash=contested)
+        self._fetch_rivals(self.index.places(contested))
+        if earlier := [reading for reading in self._sizes if group and reading < group[0].reading_id]:
+            # A key belongs to the batch of its first pending row.
+            whole = ", ".join(str(reading) for reading in earlier if reading in self._whole) or "0"
+            warehouse.execute(
+                f"delete from scope.rivals where {KEY_HASH} in (select {KEY_HASH} from scope.rivals "
+                f"where reading_id in ({whole}) or (reading_id < {group[0].reading_id} and ({self._is_in_a_span})))"
+            )
+
+        def alone(files: list[raw.RowsFile]) -> str:
+            return (
+                f"from {self._pending_rows(files)} anti join scope.contested on _key_hash = {KEY_HASH} where {within}"
+            )
+
+        seen = [file for file in group if file.reading_id in self._seen]
+        warehouse.execute(
+            f"""
+            create or replace view scope.first_rows as {alone([f for f in group if f.reading_id not in self._seen])};
+            create or replace view scope.known_rows as
+            select *, true as _is_contested from scope.rivals union all select *, false from ({alone(seen)})
+            """
+        )
+        self._fetch_facts()
+
+    def _pending_rows(self, files: list[raw.RowsFile]) -> str:
+        whole, partly = ([file for file in files if (file.reading_id in self._whole) == wanted] for wanted in (1, 0))
+        return f"""(
+            from {raw.scan(whole, self._columns)} where reason is null union all
+            from {raw.scan(partly, self._columns)} where reason is null and ({self._is_in_a_span})
+        )"""
+
+    def _fetch_rivals(self, places: Places) -> None:
+        """A large file is read by itself, so that DuckDB passes over each row group that has none of the rows."""
+        index, columns = self.index, self._columns | {"file_row_number": "bigint"}
+        starts, readings = np.array(index.starts), np.array([file.reading_id for file in index.files], np.int64)
+        owners = np.searchsorted(starts, places, "right") - 1
+        hit = np.unique(owners).tolist()
+        for group in grouped(hit, [index.files[each].row_count for each in hit], _ROWS_IN_A_ROW_GROUP):
+            cut = slice(*np.searchsorted(owners, [group[0], group[-1] + 1]))
+            self._insert(
+                "scope.rivals",
+                f"select * exclude (file_row_number) from {raw.scan((index.files[each] for each in group), columns)} "
+                "semi join given using (reading_id, file_row_number)",
+                reading_id=readings[owners[cut]],
+                file_row_number=places[cut] - starts[owners[cut]],
+            )
+
+    def _fetch_facts(self) -> None:
+        """The log has its rows in the order in which they were delivered, so the same holds for it."""
+        warehouse, home = self._warehouse, self._writer.home
+        warehouse.execute(
+            "create or replace temporary table origins as select reading_id, line from scope.known_rows "
+            "where reading_id in (select reading_id from published.readings) order by all"
+        )
+        has_some = "exists (from (select distinct reading_id from origins) as wanted "
+        has_some += "where wanted.reading_id between first_reading_id and last_reading_id)"
+        found = warehouse.rows(
+            "select name, row_count, first_reading_id, last_reading_id from published.files "
+            f"where kind = 'added' and {has_some} order by name"
+        )
+        columns = log.fact_columns(warehouse)
+        names = ", ".join(f'"{name}"' for name in columns)
+        warehouse.execute(f"create or replace table scope.added as from {parquet.scan([], columns)}")
+        for group in grouped(found, [file[1] for file in found], _ROWS_IN_A_ROW_GROUP):
+            rows = log.side(warehouse, home, "added", f"name in ({', '.join(literal(file[0]) for file in group)})")
+            span = f"{min(file[2] for file in group)} and {max(file[3] for file in group)}"
+            warehouse.execute(
+                f"insert into scope.added select {names} from {rows} "
+                f"semi join (from origins where reading_id between {span}) using (reading_id, line)"
+            )
+        warehouse.execute(
+            f"""
+            create or replace table scope.removed as
+            select {log.ORIGIN} from {log.side(warehouse, home, "removed", has_some)}
+            semi join origins using (reading_id, line);
+            create or replace view scope.facts as from scope.added anti join scope.removed using ({log.ORIGIN})
+            """
+        )
+
+    def _insert(self, table: str, query: str, **given: Hashes | Places) -> None:
+        self._warehouse.connection.register("given", given)
+        try:
+            self._warehouse.execute(f"insert into {table} {query}")
+        finally:
+            self._warehouse.connection.unregister("given")

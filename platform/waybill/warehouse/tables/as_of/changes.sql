@@ -1,2 +1,0 @@
-select * from history.changes
-where version <= $version

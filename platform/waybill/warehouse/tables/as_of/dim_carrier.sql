@@ -1,2 +1,0 @@
-select * exclude (version) from history.dim_carrier
-where version = $version

@@ -1,2 +1,0 @@
-select * exclude (run_id) from history.versions
-where version <= $version

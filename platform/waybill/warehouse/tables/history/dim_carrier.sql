@@ -1,1 +1,0 @@
-select * from published.dim_carrier

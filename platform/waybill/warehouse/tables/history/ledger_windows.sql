@@ -1,1 +1,0 @@
-select * from finance.ledger_windows

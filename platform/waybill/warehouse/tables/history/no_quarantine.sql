@@ -1,6 +1,0 @@
-select
-    reading_id,
-    line,
-    reason
-from raw.events
-where false

@@ -1,1 +1,0 @@
-select * from raw.reading_states

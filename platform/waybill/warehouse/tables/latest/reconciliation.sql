@@ -1,2 +1,0 @@
-select * from finance.reconciliation
-order by event_date, carrier_id
