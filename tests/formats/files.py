@@ -2,6 +2,7 @@
 
 import csv
 import io
+import zipfile
 from datetime import datetime
 from pathlib import Path
 
@@ -25,10 +26,10 @@ def events(times=(), amounts=(), delimiter=","):
     return separated([NAMES, *rows], delimiter)
 
 
-def workbook(hidden=(), **sheets):
+def workbook(hidden=(), is_1904=False, **sheets):
     """A cell is a value, or a function that writes one."""
     file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+    with xlsxwriter.Workbook(file, {"in_memory": True, "date_1904": is_1904}) as book:
         as_time = book.add_format({"num_format": "dd/mm/yyyy hh:mm"})
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
@@ -41,6 +42,30 @@ def workbook(hidden=(), **sheets):
                     else:
                         sheet.write(row, column, cell, as_time if isinstance(cell, datetime) else None)
     return file.getvalue()
+
+
+def zipped(files):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
+def rezipped(content, change):
+    """The zip with each part's name and bytes passed through `change`."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return zipped(dict(change(name, archive.read(name)) for name in archive.namelist()))
+
+
+def interchange(*sets, usage="P"):
+    """Each set is its kind and its segments."""
+    segments = [
+        f"ISA*00**00**02*ACME*ZZ*US*260315*0100*U*00401*000000007*0*{usage}*>",
+        "GS*QM*ACME*US*20260315*0100*7*X",
+    ]
+    for kind, *body in sets:
+        segments += [f"ST*{kind}*1", *body, f"SE*{len(body) + 2}*1"]
+    return "~".join([*segments, f"GE*{len(sets)}*7", "IEA*1*000000007", ""])
 
 
 def public_data(name):

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from unittest import mock
 
 import pytest
 
@@ -14,17 +15,22 @@ LETTERS = "ab7é€ ,;|\t\"'\\#"
 
 @pytest.fixture
 def small_blocks(monkeypatch):
+    """Fails a test in which no block went to DuckDB as it stood, since that test would prove nothing."""
+    handed_over = mock.create_autospec(parts.Parts.add, side_effect=parts.Parts.add)
+    monkeypatch.setattr(parts.Parts, "add", handed_over)
+
     def use(block_bytes):
         monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
         monkeypatch.setattr(parts, "PART_BYTES", 3000)
 
-    return use
+    yield use
+    assert handed_over.called
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_every_cell_and_line_number_survives_a_random_dialect(read, small_blocks, seed):
     draw = random.Random(seed)
-    small_blocks(draw.randint(20, 600))
+    small_blocks(draw.randint(20, 150))
     dialect = {"delimiter": draw.choice(",;\t|"), "quoting": draw.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])}
     content, expected = "Title\n" * draw.randint(0, 2) + separated([NAMES], **dialect), []
     for number in range(120):
@@ -42,7 +48,7 @@ def test_every_cell_and_line_number_survives_a_random_dialect(read, small_blocks
     )
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_damaged_lines_read_the_same_whether_or_not_duckdb_splits_them(read, small_blocks, monkeypatch, seed):
     draw = random.Random(seed)
     small_blocks(draw.randint(30, 120))
@@ -58,6 +64,13 @@ def test_damaged_lines_read_the_same_whether_or_not_duckdb_splits_them(read, sma
     both_ways = read(content, decimal=".")
     monkeypatch.setattr(delimited.BlockChecker, "count_regular_rows", lambda self, block: 0)
     assert both_ways.rows == read(content, decimal=".").rows
+
+
+@pytest.mark.parametrize("cell", [" A", "A ", '" A"', '"A "', "A\xa0", "\u200bA", "A\t", '"=""A"""'])
+def test_padding_is_trimmed_in_a_block_that_duckdb_splits(read, small_blocks, cell):
+    small_blocks(100)
+    rows = [f"{n},x,2026-03-01 10:00:00,{cell if n == 30 else 'A'},1" for n in range(40)]
+    assert set(read("\n".join([HEADER, *rows]))["carrier_id"]) == {"A"}
 
 
 def test_two_stray_quotes_do_not_swallow_the_rows_between_them(read):

@@ -3,15 +3,13 @@
 import codecs
 import csv
 import gzip
-import io
 import json
-import zipfile
 from datetime import datetime
 from decimal import Decimal
 
 import pytest
 
-from formats.files import HEADER, NAMES, events, public_data, separated, workbook
+from formats.files import HEADER, NAMES, events, public_data, separated, workbook, zipped
 from waybill.core.columns import FEEDS
 from waybill.core.settings import load_settings
 
@@ -33,6 +31,7 @@ EXPECTED = [
 FORMS = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped({"a/": "", "a/b.txt": CLEAN, "__MACOSX/a/._b.txt": b"\0\5", "a/.DS_Store": b"\0"}),
     "joined gzip": gzip.compress(CLEAN[:70].encode()) + gzip.compress(CLEAN[70:].encode()),
     **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")},
     "tabs and CR": separated([NAMES, *ROWS], "\t", "\r"),
@@ -59,13 +58,6 @@ FORMS = {
 }
 
 
-def zipped(name):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(name, CLEAN)
-    return file.getvalue()
-
-
 REFUSED = {
     "empty": (b"", "it is empty"),
     "blank": (" \r\n\r\n", "it is empty"),
@@ -77,9 +69,9 @@ REFUSED = {
     "web page": ("<!DOCTYPE html><html>Sign in", "web page"),
     "pdf": (b"%PDF-1.7", "a PDF document"),
     "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old Excel workbook"),
-    "opendocument": (zipped("META-INF/manifest.xml"), "an OpenDocument file"),
+    "opendocument": (zipped({"META-INF/manifest.xml": ""}), "an OpenDocument file"),
     "edifact": ("UNB+UNOA:1+A+B'", "Give its source a reader"),
-    "false workbook": (zipped("xl/workbook.xml"), "workbook is damaged"),
+    "false workbook": (zipped({"xl/workbook.xml": CLEAN}), "workbook is damaged"),
     "binary": (bytes(range(256)) * 8, "binary data"),
     "cut gzip": (FORMS["gzip"][:-12], "gzip data is damaged"),
     "cut xlsx": (FORMS["xlsx of text"][:-100], "workbook is damaged"),

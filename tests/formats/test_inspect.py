@@ -1,12 +1,13 @@
 """`waybill inspect` shows a reading and settings to start from, and leaves nothing behind."""
 
+import json
 import tomllib
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from formats.files import events
+from formats.files import events, interchange
 from waybill.cli.inspect import inspect
 from waybill.core.errors import UsageError
 
@@ -81,3 +82,45 @@ def test_the_feed_is_told_from_the_columns_unless_it_is_named(run):
     assert "lacks the required column carrier_name" in run(costs, "--feed", "carriers").stderr
     assert "as a report: 1 row, 0 short or long" in run(costs, "--feed", "reports").stdout
     assert isinstance(run(costs, "--feed", "costs", "--source", "acme").exception, UsageError)
+
+
+def test_it_proposes_what_a_document_a_headerless_file_and_a_split_time_need(run, home):
+    scans = [{"status": "x", "datetime": "2025-03-01T10:00:00Z"}]
+    document = json.dumps({"parcels": [{"fees": [{"a": 1}] * 3, "scans": scans, "tracking_no": 1, "carrier": "A"}]})
+    split = "Tracking,Status,Scan Date,Scan Time,Carrier\n1,x,2025-03-01,1000,A\n"
+    for content in (document, split):
+        save(home, "")
+        save(home, block(run(content)))
+        assert "2025-03-01 10:00:00" in run(content).stdout
+    save(home, "")
+    result = run("1Z1,2025-03-01,14.20\n", path=home / "inbox/costs/ups/a.csv")
+    assert tomllib.loads(block(result)) == {"sources": {"costs/ups": {"header": False}}}
+    assert "column3  14.20" in result.stdout
+
+
+def test_it_lists_ignored_columns_and_warnings_and_tells_an_x12_files_feed(run):
+    result = run("carrier_id,event_date,amount,Note,Ccy\nA,2025-03-01,1,x,CAD\n")
+    assert "Ignored columns: Note, Ccy" in result.stdout and 'Warning: its column "Ccy"' in result.stdout
+    result = run(interchange(["210", "B3**I*S*PP**20250321*30****A", "L1*1***30"]))
+    assert "would load as costs" in result.stdout and "X12 210" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("names", "amount"),
+    [
+        ("Charge", "Charge"),
+        ("Original Amount Due,Net Charge Amount,Item Charge Amount,Item Charge Amount", "Net Charge Amount"),
+        ("Charge (CAD)", None),
+        ("amount_eur", None),
+        ("Amount Cents", None),
+        ("Invoice Amount", None),
+        ("Freight Charge,Handling Charge", None),
+        ("Line Type,Charge", None),
+        ("Debit/Credit,Charge", None),
+        ("Cost Center,Charge Code", None),
+    ],
+)
+def test_it_maps_money_only_where_nothing_casts_doubt_on_it(run, names, amount):
+    result = run(f"carrier_id,event_date,{names}\n", "--feed", "costs")
+    assert tomllib.loads(block(result))["sources"]["costs"].get("columns", {}).get("amount") == amount
+    assert "CAD" not in block(result)

@@ -12,7 +12,7 @@ from pathlib import Path
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, filled_sql
+from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, filled_sql, trimmed_sql
 from waybill.landing.formats.headers import Header, fit, match_header, numbered
 from waybill.landing.formats.parts import Parts
 from waybill.landing.formats.preamble import (
@@ -49,6 +49,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     blocks = text.blocks()
     reader = RecordReader(blocks, layout.dialect, layout.usual_width)
     delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
+    is_bare = True
     with (
         Spool(scratch / "rows.csv", header.cells) as spool,
         Parts(scratch, text.path.stat().st_size, layout.usual_width, delimiter, quote) as parts,
@@ -57,6 +58,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             start = reader.next_line
             if start > layout.header_line and parts.has_room and (row_count := checker.count_regular_rows(block)):
                 parts.add(block, start)
+                is_bare = is_bare and checker.needs_no_trimming(block)
                 reader.next_line += row_count
                 continue
             for row in reader.records_from(block):
@@ -70,7 +72,8 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
                 }
                 spool.add(row.line, values, _fault(row, layout), flaws)
             parts.skip(reader.next_line - start)
-    wanted = "".join(f", c{cell.position}" for cell in header.cells)
+    wanted = "".join(f", {(str if is_bare else trimmed_sql)(f'c{cell.position}')}" for cell in header.cells)
+    spooled = "".join(f", {trimmed_sql(cell.alias)} as {cell.alias}" for cell in header.cells)
     scans = [f"select line, null{wanted} from ({part}) where {filled_sql(parts.cells)}" for part in parts.selects()]
     form = {
         "format": "separated text",
@@ -81,9 +84,10 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     grid = spool.grid(header, form, point_is_usual=delimiter not in ";\t")
     return replace(
         grid,
-        select=" union all ".join([grid.select, *scans]),
+        select=" union all ".join([f"select line, fault{spooled} from ({grid.select})", *scans]),
         is_split=len(parts) > 1,
         has_rows_in_order=True,
+        is_trimmed=True,
         few_rows=None if scans else grid.few_rows,
     )
 
@@ -158,6 +162,9 @@ class BlockChecker:
         self._surplus = self._delimiter * (layout.usual_width - len(header.names))
         self._not_skeleton = bytes(set(range(256)) - set(self._delimiter + self._quote + b"\n"))
         self._line_end_as_delimiter = bytes.maketrans(b"\n", self._delimiter)
+        classes = {byte: byte for byte in range(32, 127) if byte != ord("=")}
+        classes |= dict.fromkeys(self._delimiter + self._quote + b"\n", ord("\n"))
+        self._edges_and_oddities = bytes(classes.get(byte, 0) for byte in range(256))
         names = [header.names[cell.position] for cell in header.cells]
         self._warnings = [b"\0", max(names, key=len, default="").encode()]
         self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
@@ -182,6 +189,13 @@ class BlockChecker:
         if skeleton != self._row_skeleton * row_count:
             return 0
         return 0 if self._surplus and bare.count(self._surplus + b"\n") != row_count else row_count
+
+    def needs_no_trimming(self, block: bytes) -> bool:
+        """Trimming takes a fifth of a large file's time, and most files have nothing to trim."""
+        classes = block.translate(self._edges_and_oddities)
+        if b"\0" in classes or (self._delimiter < b" " and self._quote in block):
+            return False
+        return b" " not in classes or not (classes.startswith(b" ") or b" \n" in classes or b"\n " in classes)
 
     def _has_only_simple_quotes(self, block: bytes, skeleton: bytes) -> bool:
         """Whether each quote stands around a cell that holds no separator, line break or further quote."""

@@ -43,6 +43,8 @@ class Grid:
     """What `line` counts."""
     has_rows_in_order: bool = False
     """Whether a row's first cell can be trusted when the row as a whole can't."""
+    is_trimmed: bool = False
+    """Whether the cells are already as `trimmed_sql` would give them."""
     is_1904: bool = False
     """Whether a bare number of days counts from 1904, as in old Macs' workbooks."""
     doubts: dict[str, str] = field(default_factory=dict)
@@ -72,6 +74,14 @@ def guarded_sql(cell: Cell, text: str, flaws: list[tuple[str, str]], faults: lis
 def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
     rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
     return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=True)} for row in rows]
+
+
+def trimmed_sql(cell: str) -> str:
+    """The cell without blanks around it, or Excel's `="007"` wrapping; NULL if it is empty."""
+    slow = f"""nullif(regexp_replace(trim({cell}, {literal(BLANKS)}), '^="([^"]*)"$', '\\1'), '')"""
+    is_bare = f"{cell} between '#' and '<' or {cell} between '>' and '~'"
+    ends_bare = f"ascii({cell}[-1]) between ascii('#') and ascii('~')"
+    return f"case when {cell} is null then null when ({is_bare}) and {ends_bare} then {cell} else {slow} end"
 
 
 def filled_sql(cells: Sequence[str]) -> str:

@@ -36,16 +36,6 @@ class Plain:
     uses_business_timezone: bool = False
 
 
-def trimmed_sql(cell: str, null_values: tuple[str, ...]) -> str:
-    """The cell without blanks around it, or Excel's `="007"` wrapping; NULL if it is empty or a null value."""
-    slow = f"""nullif(regexp_replace(trim({cell}, {literal(BLANKS)}), '^="([^"]*)"$', '\\1'), '')"""
-    is_bare = f"{cell} between '#' and '~' and ascii({cell}[-1]) between ascii('#') and ascii('~')"
-    text = f"case when {cell} is null then null when {is_bare} then {cell} else {slow} end"
-    if not null_values:
-        return text
-    return f"case when ({text}) not in ({', '.join(literal(v.strip(BLANKS)) for v in null_values)}) then {text} end"
-
-
 def time_format(column: str, options: ReadOptions) -> str | None:
     return options.source.timestamp_formats.get(column, options.source.timestamp_format)
 

@@ -1,6 +1,7 @@
 """Read one date or time, as day first and as month first. Nothing here depends on the locale or the clock."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
@@ -57,6 +58,7 @@ UNAMBIGUOUS = [
         rf"(?:(?P<second>\d\d)(?:\.(?P<fraction>\d{{1,9}}))?)?(?: ?{OFFSET})?",
     )
 ]
+ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d{1,6})?Z?", re.A)
 BARE_CLOCK = re.compile(r"(\w{1,4}[-/.]\w{1,9}[-/.]\d{1,4}[ t]\d\d)(\d\d)(\d\d)?(?!\d)")
 """HHMM or HHMMSS after a date, as when two columns were joined."""
 EXCEL_SERIAL = re.compile(r"\d{5}(?:[.,]\d+)?", re.A)
@@ -94,6 +96,10 @@ class Readings(NamedTuple):
 
 def parse_time(text: str, pattern: str | None = None, is_1904: bool = False) -> Readings:
     """Read by the pattern where it fits, and else by any known spelling."""
+    if not pattern and ISO.fullmatch(text):
+        with suppress(ValueError):
+            wall = datetime.fromisoformat(text.removesuffix("Z"))
+            return Readings(*[Moment(wall, timedelta() if text.endswith("Z") else None)] * 2)
     text = _tidy(text)
     if pattern and (match := _compile(pattern).fullmatch(text)):
         moment = _moment(match.groupdict())

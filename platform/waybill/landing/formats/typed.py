@@ -12,9 +12,9 @@ from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.amounts import NOT_AN_AMOUNT, NUMERIC, SIGNS, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
-from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql
+from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql, trimmed_sql
 from waybill.landing.formats.headers import header_key
-from waybill.landing.formats.plain import ISO_LOCAL, ISO_ZONED, plain_reading, trimmed_sql
+from waybill.landing.formats.plain import ISO_LOCAL, ISO_ZONED, plain_reading
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
 from waybill.landing.formats.zones import offset_at
@@ -99,7 +99,7 @@ class TypedQuery:
             return self._grid.select
         present = {cell.alias: cell.position for cell in header.cells}
         inputs = "".join(
-            f", {trimmed_sql(alias, source.null_values) if alias in present else 'null::varchar'} as {alias}"
+            f", {self._cleaned(alias, self._grid.is_trimmed) if alias in present else 'null::varchar'} as {alias}"
             for alias in map(input_alias, options.inputs)
         )
         # NULL is a failure here, so a blank result is empty text.
@@ -135,8 +135,15 @@ class TypedQuery:
         if column.name in self._options.source.constants:
             return f"{literal(constant_text(column, self._options))}::varchar"
         if column.name in self._grid.header.positions or column.name in self._options.computed:
-            return trimmed_sql(f"t_{column.name}", self._options.source.null_values)
+            return self._cleaned(
+                f"t_{column.name}", self._grid.is_trimmed and column.name not in self._options.computed
+            )
         return "null::varchar"
+
+    def _cleaned(self, cell: str, is_trimmed: bool) -> str:
+        text = cell if is_trimmed else trimmed_sql(cell)
+        blanks = ", ".join(literal(value.strip(BLANKS)) for value in self._options.source.null_values)
+        return f"case when ({text}) not in ({blanks}) then {text} end" if blanks else text
 
     def _amendments(self) -> dict[str, str]:
         """The texts whose meaning depends on another cell of their row."""

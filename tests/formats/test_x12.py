@@ -1,0 +1,114 @@
+"""X12 214 and 210, with no settings."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+
+from formats.files import interchange
+from waybill.landing.formats import limits, text
+from waybill.trials.synthetic.documents import write_x12
+
+STATUS = [
+    *("214", "B10*PRO1  *ORDER1*ACME", "LX*1", "AT7*AF*NS***20260314*1000*UT", "MS1*KÖLN**DE"),
+    *("LX*2", "AT7***AB*NA*20260316*1000*UT", "MS1*ELSEWHERE", "AT7*AG*NS***20260316*1000*UT"),
+    "AT7*D1*NS***20260315*23300050*PT",
+]
+INVOICE = [
+    *("210", "B3**I1**PP**20260321*2550****ACME", "C3*USD", "LX*1", "L1*1***1000****SAC", "L1*1"),
+    *("LX*2", "L1*2***2050****400", "N9*CN*1Z9**20260314", "L1*2***-500****DSC", "L3*****2550"),
+]
+FILE = interchange(STATUS)
+FORMS = {
+    "a line each": FILE.replace("~", "~\r\n"),
+    "line feeds alone": FILE.replace("~", "\n"),
+    "carriage returns alone": FILE.replace("~", "\r"),
+    "other separators": FILE.replace("*", "^").replace("~", "|"),
+    "control characters": FILE.replace("*", "\x1d").replace("~", "\x15"),
+    "wrapped": "\n".join(re.findall(".{1,20}", FILE)),
+    "wrapped before the first ending": FILE.replace("~", "\n~", 1),
+    "a mark first, no last ending": "\ufeff\n" + FILE[:-1] + "\n",
+    "padded at the end": FILE + " " * 50 + "\x1a",
+    "utf-16": FILE.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_statuses_are_events_and_appointments_and_estimates_are_not(read, monkeypatch, form):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 7)
+    result = read(FORMS[form], event_types={"D1": "delivered"}, columns={"hub_id": "city", "revenue": "Price"})
+    assert [(row["line"], *list(row.values())[1:6]) for row in result.rows] == [
+        (6, "PRO1", "af", datetime(2026, 3, 14, 10), "ACME", "KÖLN"),
+        (12, "PRO1", "delivered", datetime(2026, 3, 16, 6, 30, 0, 500_000), "ACME", None),
+    ]
+    assert (result["reason"], result.summary.warnings) == ([None, None], ())
+
+
+def test_each_zone_code_has_x12s_own_meaning(read):
+    hours = {"": 3, "LT": 3, "GM": 12, "ET": 16, "ES": 17, "ED": 16, "CS": 18, "AT": 20, "AS": 21, "TT": 15, "HT": 22}
+    hours |= {"01": 11, "12": 0, "13": 0, "24": 13, "NS": 15}
+    scans = [f"AT7*X4*NS***20260701*1200*{code}" for code in (*hours, "ZZ")]
+    result = read(interchange(["214", "B10*1**A", *scans, "AT7*X4*NS***46095*1200"]), timezone="Asia/Tokyo")
+    assert [time.hour for time in result["event_timestamp"][:-2]] == list(hours.values())
+    assert re.fullmatch(r".*ZZ.* neither a zone's name nor an offset \(segment 21\)", result["reason"][-2])
+    assert "not a readable time" in result["reason"][-1]
+
+
+def test_interchanges_follow_each_other_with_their_own_separators(read):
+    old = interchange(["214", "B10**ORDER2*BOLT", "Q5*D1*260314*0900*UT"]).replace("*", "|").replace("~", "\n")
+    result = read(FILE + "\r\n" + old)
+    assert (result["shipment_id"], result["line"]) == (["PRO1", "PRO1", "ORDER2"], [6, 12, 20])
+    assert result["event_timestamp"][2] == datetime(2026, 3, 14, 9)
+
+
+def test_each_charge_is_a_line_with_its_parcel_and_date(read):
+    truck = ["210", "B3**I2*BOL7*PP**20260322*123.456****BOLT", "G62*86*20260310", "LX*1", "L1*1***123.456****400"]
+    result = read(interchange(INVOICE, truck), "costs", decimal=",")
+    assert [list(row.values()) for row in result.values] == [
+        ["ACME", date(2026, 3, 21), Decimal("10"), None, "I1", "SAC", "USD", None],
+        ["ACME", date(2026, 3, 14), Decimal("20.5"), "1Z9", "I1", "400", "USD", None],
+        ["ACME", date(2026, 3, 14), Decimal("-5"), "1Z9", "I1", "DSC", "USD", None],
+        ["BOLT", date(2026, 3, 10), Decimal("123.456"), "BOL7", "I2", "400", None, None],
+    ]
+
+
+def test_a_rebill_warns_and_a_cancelled_invoice_is_never_a_cost(read):
+    rebill, cancelled = (read(interchange(INVOICE).replace("2550****", f"2550*{m}***"), "costs") for m in ("RB", "CA"))
+    assert rebill["reason"] == [None] * 3 and "a rebill" in rebill.summary.warnings[0]
+    assert all("marked as cancelled" in reason for reason in cancelled["reason"])
+
+
+def test_a_test_flag_a_wrong_count_and_other_sets_only_warn(read):
+    result = read(interchange(STATUS, ["997", "AK1*QM*1"], usage="T").replace("SE*11", "SE*9"))
+    assert result["reason"] == [None, None]
+    for cause, warning in zip(['"997"', "as a test", 'segment 13 counts "9"'], result.summary.warnings, strict=True):
+        assert cause in warning
+
+
+@pytest.mark.parametrize(
+    ("content", "feed", "cause"),
+    [
+        (interchange(INVOICE).replace("*1000*", "*1001*"), "costs", "add up to 25.51, but its total is 25.50"),
+        (interchange(INVOICE).replace("*1000*", "*10,00*"), "costs", '"10,00" at segment 7 is not an amount'),
+        (interchange(INVOICE), "events", "go in inbox/costs/"),
+        (FILE, "costs", "go in inbox/events/"),
+        (FILE, "carriers", "no list of carriers"),
+        (FILE.partition("IEA")[0], "events", "has no IEA"),
+        (FILE.partition("GE*")[0] + FILE, "events", "has no IEA"),
+        (FILE.replace("SE*11*1~", ""), "events", "starts at segment 3 has no SE"),
+        (FILE.replace("ST*214*1~", ""), "events", "outside any transaction set"),
+        (FILE + "and so on", "events", "starts no interchange"),
+        (FILE[:40], "events", "sixteen elements"),
+        (FILE.replace("PRO1", "9" * 2 * limits.SEGMENT_BYTES), "events", "longer than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_cannot_be_trusted_is_refused_by_cause(read, content, feed, cause):
+    assert cause in read.refusal(content, feed=feed)
+
+
+def test_the_benchmarks_file_is_sound(read, tmp_path):
+    write_x12(tmp_path / "a", 10)
+    result = read((tmp_path / "a").read_bytes())
+    assert (result["reason"], result.summary.warnings) == ([None] * 10, ())
