@@ -96,9 +96,9 @@ class Reader:
     def cells(self, content):
         return read_cells(*self.place(content))
 
-    def parquet(self, select):
+    def parquet(self, select, options="format parquet"):
         path = self._folder.parent / "made.parquet"
-        self.con.execute(f"copy ({select}) to '{path}'")
+        self.con.execute(f"copy ({select}) to '{path}' ({options})")
         return path.read_bytes()
 
 

@@ -4,7 +4,6 @@ import re
 from datetime import datetime
 from decimal import Decimal
 
-import pandas as pd
 import pytest
 
 from formats.files import HEADER, NAMES, rezipped, separated, workbook
@@ -50,17 +49,20 @@ def test_an_event_that_fivetran_deleted_is_void(read):
     assert read(separated([[*NAMES, "is_void", "_fivetran_deleted"], *rows]))["is_void"] == [True, True, False]
 
 
-def test_sparks_times_are_utc_and_sound_parquet_is_never_called_damaged(read, tmp_path):
-    pytest.importorskip("pyarrow")
-
-    def parquet(**options):
-        frame = pd.DataFrame([[*EVENT[:2], datetime(2026, 4, 1, 2, 30), "A", Decimal("1.5")]], columns=NAMES)
-        return frame.to_parquet(**options)
-
-    spark = read(parquet(use_deprecated_int96_timestamps=True), business_timezone="America/New_York")
-    assert spark["event_timestamp"] == [datetime(2026, 4, 1, 2, 30)]
-    assert "BYTE_STREAM_SPLIT" in read.refusal(parquet(use_dictionary=False, use_byte_stream_split=["revenue"]))
-    assert "is encrypted" in read.refusal(b"PARE" + parquet()[4:-4] + b"PARE")
+def test_sparks_times_are_utc_and_sound_parquet_is_never_called_damaged(read):
+    # DuckDB can't write INT96. Eight bytes after their length are twelve, so this is a column of them, relabelled.
+    julian_day = r"'\x00\x00\x00\x00\xCC\x8D\x25\x00'::blob"
+    plain = read.parquet(f"select {julian_day} as event_timestamp", "compression uncompressed, dictionary_size_limit 0")
+    source = {"constants": {"shipment_id": "1", "event_type": "x", "carrier_id": "A"}, "timezone": "America/New_York"}
+    stored = b"\0\0\0\0\xcc\x8d\x25\0"
+    spark = plain.replace(b"\x15\x0c", b"\x15\x06").replace(b"\x08" + stored, b"\x0c\x08\0\0\0" + stored)
+    spark = (
+        spark[:-8] + (int.from_bytes(plain[-8:-4], "little") + len(spark) - len(plain)).to_bytes(4, "little") + b"PAR1"
+    )
+    assert read(spark, **source)["event_timestamp"] == [datetime(2026, 4, 1)]
+    byte_stream_split = plain.replace(b",\x15\x02\x15\x00", b",\x15\x02\x15\x12")
+    assert "DuckDB lacks: BYTE_STREAM_SPLIT" in read.refusal(byte_stream_split, **source)
+    assert "is encrypted" in read.refusal(b"PARE" + plain[4:-4] + b"PARE")
 
 
 def test_parquet_that_unpacks_to_far_more_than_its_size_is_refused(read):

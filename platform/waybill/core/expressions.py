@@ -69,7 +69,7 @@ def parse(text: str) -> Expression:
 
 def _rename_columns(node: Any, inputs: dict[str, None], variables: set[str]) -> None:
     if isinstance(node, dict):
-        kind, name = node.get("class"), ".".join(node.get("column_names", ())) or node.get("function_name", "")
+        kind, name = node.get("class", ""), ".".join(node.get("column_names", ())) or node.get("function_name", "")
         is_clock = kind == "COLUMN_REF" and re.fullmatch("current_(date|time|timestamp)", name.lower())
         if kind in NOT_OF_ONE_ROW or is_clock or (kind == "FUNCTION" and BEYOND_THE_ROW.fullmatch(name.lower())):
             raise ValueError(f"an expression sees only its own row, so it can't use {NOT_OF_ONE_ROW.get(kind, name)}")

@@ -6,7 +6,7 @@ each with the number of its children, and the files are then read side by side.
 
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import accumulate, chain, islice
 from pathlib import Path
@@ -68,7 +68,7 @@ def read_document(text: Text, options: ReadOptions, scratch: Path) -> Grid:
 class Levels:
     """Level 0 has the outermost objects, and the last one the records. On the way, a list stands for its items."""
 
-    def __init__(self, events: Iterator[tuple[str, Any]], paths: list[str], files: list[BinaryIO]) -> None:
+    def __init__(self, events: Iterator[tuple[str, Any]], paths: list[str], files: Sequence[BinaryIO]) -> None:
         self._events = events
         self._paths = [*paths, None]
         self._files = files

@@ -13,7 +13,9 @@ from waybill.landing.formats.plain import time_format
 from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import remedy, shown
 
-CURRENCY = re.compile(r"currency|ccy|^curr?(code|cd)?$|währung|waehrung|devise|moneda|valuta")
+CURRENCY = re.compile(
+    r"^(?!.*(date|rate|conversion|value)).*(currency|ccy|währung|waehrung|devise|moneda|valuta)|^curr?(code|cd)?$"
+)
 MONEY_WORDS = re.compile(r"revenue|cost|freight|charge|amount|price|total|^net")
 ZONE = re.compile(r"timezone|^tz|tz(name|id|offset)?$|(utc|gmt|time|zone)offset|^offset$|zeitzone|fuseau")
 CLOCK = re.compile(r"time(ofday|local|utc)?$|^hour|uhrzeit|heure|^hora|hhmm")

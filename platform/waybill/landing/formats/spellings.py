@@ -238,7 +238,7 @@ def read_spellings(
             group by name, text
         )"""
     )
-    path, used = scratch / "spellings.csv", set()
+    path, used = scratch / "spellings.csv", set[str]()
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         con.execute(f"select id, name, text, line, row_count from {TEXTS}")

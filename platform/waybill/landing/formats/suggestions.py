@@ -25,14 +25,20 @@ NAME_HINTS = {
     "charge_code": ("charge(code|type)",),
     "event_type": ("^status$", "status", "event", "scan"),
     "carrier_name": ("name",),
-    "shipment_id": ("tracking(no|num|code|id$|#|$)", "shipment(no|num|id|$)", "waybill|awb|consignment|parcel"),
+    "shipment_id": (
+        "tracking(no|num|code|id$|#|$)",
+        "shipment(no|num|id|$)",
+        "waybill|awb|consignment|parcel|^tracking",
+    ),
     "carrier_id": ("^carrier$", "carrier", "scac", "vendor", "courier", "^code$"),
     "hub_id": ("hub", "depot", "facility"),
     "service_level": ("service",),
     "is_void": ("void", "cancel"),
 }
 MONEY_HINTS = {"revenue": "revenue", "carrier_cost": "cost|freight|charge", "amount": "amount|total|charge|cost|^net"}
-NOT_MONEY = re.compile(f"{CURRENCY.pattern}|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms")
+NOT_MONEY = re.compile(
+    f"{CURRENCY.pattern}|currency|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms"
+)
 OTHER_MONEY = re.compile(r"cent|pence|minor|invoice|total|gross|tax|vat|due|balance|list|publish|declared|customs|fuel")
 """An amount in other units, or one that is a part of the row's, or a sum over several rows."""
 CHANGES_MONEY = re.compile(r"(line|record|row)type|credit|debit|^(sign|dc|drcr|crdr)$")
@@ -95,14 +101,14 @@ def _column_lines(names: Sequence[str], options: ReadOptions) -> dict[str, str]:
         if column in lacking and (guess := likeliest(*hints)):
             guesses[column] = guess
             free.remove(guess)
-    for name, column in lacking.items():
+    for name, lacked in lacking.items():
         key = f"columns.{name}"
         if name in guesses:
             lines[key] = f"{key} = {_toml(guesses[name])}  # a guess: check it"
-        elif column.required and not lines.get(key):
+        elif lacked.required and not lines.get(key):
             lines[key] = f'# {key} = ""  # required; or give every row one value with constants.{name}'
     for name, positions in found.items():
-        if len(positions) > 1 and any(name == column.name for column in options.readable):
+        if len(positions) > 1 and any(name == c.name for c in options.readable):
             choices = [f'# columns.{name} = "column{p + 1}"  # {_toml(names[p])}' for p in positions]
             lines[f"columns.{name}"] = "\n".join(["# Choose one:", *choices])
     order = [column.name for column in options.readable]
