@@ -4,7 +4,7 @@ import dagster as dg
 import pytest
 
 from support.homes import delivered
-from support.ui import failure, materialized, values
+from support.ui import failure, materialized, values, write
 
 OWN = """
 import dagster as dg
@@ -42,12 +42,6 @@ def vandal(warehouse: DuckDBResource):
 
 defs = dg.Definitions(assets=[by_month, newest_month, every_night, vandal])
 """
-
-
-def write(site, name, text):
-    file = site.root / "project" / name
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
 
 
 def rows_in(ui, name):

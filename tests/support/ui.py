@@ -85,3 +85,10 @@ def days_of(result):
 def failure(result):
     [event] = result.get_step_failure_events()
     return event.step_failure_data.error.message
+
+
+def write(site, name, text):
+    """A file of the home's own project."""
+    file = site.home.project / name
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)

@@ -7,8 +7,10 @@ import dagster as dg
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.orchestration import actions, alerts, jobs, loading, own_definitions, reports, sampling
+from waybill.orchestration.models import Models
 from waybill.orchestration.partitions import event_dates
-from waybill.transform.project import load_project
+from waybill.transform import own_project
+from waybill.transform.project import OWN, load_project
 from waybill.warehouse.writer import Writer
 
 
@@ -17,24 +19,20 @@ def build_definitions(home: Home, held: Writer | None = None) -> dg.Definitions:
 
     A command passes the writer that it holds. Any other run waits for its turn.
     """
-    project = load_project(home)
-    load = loading.Load(home, project, held)
+    home.settings()
+    load = loading.Load(home, Models(load_project(home)), held)
+    try:
+        load = replace(load, models=Models(load.models.waybill, own_project.load(home)))
+    except WaybillError as mistake:
+        load = replace(load, mistake=mistake)
     if not own_definitions.location(home).exists():
         return _merged(load, dg.Definitions())
-    home.settings()
     try:
         definitions = _merged(load, own_definitions.read(home))
         dg.Definitions.validate_loadable(definitions)
     except (Exception, SystemExit) as error:
-        return _with_mistake(load, own_definitions.mistake(home, error))
+        return _merged(replace(load, mistake=own_definitions.mistake(home, error)), dg.Definitions())
     return definitions
-
-
-def _with_mistake(load: loading.Load, mistake: WaybillError) -> dg.Definitions:
-    notice = dg.AssetSpec(
-        "mistake_in_project", description=f"{mistake} Then reload the definitions.", group_name="project"
-    )
-    return _merged(replace(load, mistake=mistake), dg.Definitions(assets=[notice]))
 
 
 def _merged(load: loading.Load, own: dg.Definitions) -> dg.Definitions:
@@ -42,10 +40,14 @@ def _merged(load: loading.Load, own: dg.Definitions) -> dg.Definitions:
     nightly, days = own_definitions.nightly(own), event_dates(settings)
     # A job has one kind of partitions, so an asset of another kind gets a run of its own.
     apart = [spec for spec in nightly if spec.partitions_def not in (None, days)]
+    notice = dg.AssetSpec(
+        "mistake_in_project", description=f"{load.mistake}\n\nMend it, then reload the definitions.", group_name=OWN
+    )
     waybill = dg.Definitions(
         assets=[
             replace(load, then=lambda context: own_definitions.materialize_newest(context, merged, apart)).assets(),
             sampling.sample_asset(home),
+            *([notice] if load.mistake else []),
         ],
         jobs=[
             jobs.nightly_load([spec.key for spec in nightly if spec not in apart]),
@@ -58,5 +60,5 @@ def _merged(load: loading.Load, own: dg.Definitions) -> dg.Definitions:
         resources={"warehouse": own_definitions.warehouse(home)},
         executor=None if own.executor else dg.in_process_executor,
     )
-    merged = dg.Definitions.merge(waybill, alerts.definitions(home, load.project), own)
+    merged = dg.Definitions.merge(waybill, alerts.definitions(home, load.models.waybill), own)
     return merged

@@ -47,6 +47,7 @@ class Resolve(Accept):
     break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
     month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
     carrier: str | None = Field(default=None, description="Breaks of this carrier.")
+    release: bool = Field(default=False, description="Also give up their overdue accruals: no invoice will come.")
 
 
 class Approve(dg.Config):
@@ -81,8 +82,7 @@ def restore(writer: Writer, config: Restore) -> str:
 
 def resolve(writer: Writer, config: Resolve) -> str:
     """Settles open reconciliation breaks: give their ids, or a month or a carrier. Then launch `signoff`."""
-    ids = [str(each) for each in config.break_ids]
-    resolved = finance.resolve(writer, ids, **config.model_dump(exclude={"break_ids"}))
+    resolved = finance.resolve(writer, **config.model_dump())
     return "\n".join([f"Resolved {counted(len(resolved), 'break')}.", *map(str, resolved)])
 
 
@@ -133,7 +133,12 @@ def _job(
             ending = outcomes.ending_of(writer)
         if isinstance(config, Approve):
             with read_published(home) as reader:
-                context.log_event(statement_materialization(summarize(reader, Month.parse(config.month))))
+                summary = summarize(reader, Month.parse(config.month))
+            context.log_event(statement_materialization(summary))
+            if summary.since_signoff:
+                context.log.info(
+                    "\n".join(["Come since the sign-off, and booked to the next month:", *summary.since_signoff])
+                )
         outcomes.tag(context, ending)
         outcomes.raise_unless_well(ending)
         context.log.info(ending.advice)

@@ -11,27 +11,27 @@ from waybill.core.wording import date_ranges, listed
 from waybill.operations.findings import MOST_DETAILS, file_names
 from waybill.orchestration.graph import RAW, VERSION
 from waybill.orchestration.metadata import table
+from waybill.orchestration.models import Models
 from waybill.transform import checks
-from waybill.transform.project import Node, Project
+from waybill.transform.project import Node
 from waybill.warehouse.writer import Writer
 
 FILES_LOADED = "files_loaded"
 
 _EFFECTS = {
-    "block": "This blocks publication, and is never waived. Launch the job `rebuild` for these dates.",
+    "block": "This blocks publication, and is never waived. The check's own description says what to do.",
     "hold": "This holds publication. If a file is wrong, launch the job `withdraw` with its path. If the data is "
     "right, launch `accept`.",
-    "warn": "This only warns: the check's own description says what to do.",
+    "warn": "This only warns. The check's own description says what to do.",
 }
 
 
-def check_specs(project: Project) -> list[dg.AssetCheckSpec]:
+def check_specs(models: Models) -> list[dg.AssetCheckSpec]:
     tests = [
         dg.AssetCheckSpec(
-            _name(node), asset=_asset(project, node), description=_description(project, node), blocking=node.is_blocking
+            _name(node), asset=_asset(models, node), description=_description(models, node), blocking=node.is_blocking
         )
-        for node in project.nodes.values()
-        if node.is_check
+        for node in models.checks
     ]
     about_files = (
         "No file is refused, and every folder, URL and table can be read. Mend what a failure names and launch the "
@@ -44,23 +44,21 @@ def _name(node: Node) -> str:
     return re.sub(r"[^A-Za-z0-9_]", "_", node.name)
 
 
-def _asset(project: Project, node: Node) -> str:
+def _asset(models: Models, node: Node) -> str:
     """The one that it declares, else the model that it is written under or its last `ref()`, else the version."""
-    entries = project.manifest["nodes"]
-    entry = entries[node.unique_id]
-    attached = entries.get(entry.get("attached_node"), {}).get("name")
-    refs = [name for name in project.nodes if name in node.parents]
+    entry = models.entry(node)
+    attached = (name for name, model in models.assets.items() if model.unique_id == entry.get("attached_node"))
+    refs = (name for name in reversed(models.assets) if name in node.parents)
+    known = {*models.assets, *RAW.values(), VERSION}
     return next(
-        str(name)
-        for name in (entry["config"]["meta"].get("asset"), attached, *reversed(refs), VERSION)
-        if name in (*project.nodes, *RAW.values(), VERSION)
+        name for name in (str(entry["config"]["meta"].get("asset")), *attached, *refs, VERSION) if name in known
     )
 
 
-def _description(project: Project, node: Node) -> str:
-    entry = project.manifest["nodes"][node.unique_id]
+def _description(models: Models, node: Node) -> str:
+    entry = models.entry(node)
     if not (declared := declarations().get(node.name)):
-        return f"{entry['description']} A test in {entry['original_file_path']}.".strip()
+        return f"{entry['description']} Your test in project/{entry['original_file_path']}. If it fails, mend it or its model, or withdraw a wrong file, and launch `nightly_load`.".strip()
     capitals = {name: name.upper() for name in ("file", "delivery_ids", "first_date", "last_date")}
     actions = (
         f"- {each.advice} `waybill {each.command.format(check=node.name, **capitals)}`" for each in declared.actions
@@ -68,16 +66,15 @@ def _description(project: Project, node: Node) -> str:
     return "\n".join([f"{declared.description} If it fails:", "", *actions])
 
 
-def evaluations(writer: Writer, project: Project) -> dict[dg.AssetCheckKey, dict[str, Any]]:
+def evaluations(writer: Writer, models: Models) -> dict[dg.AssetCheckKey, dict[str, Any]]:
     """The arguments of each check's result."""
     failed = _last_real_failures(writer)
     ran = set(writer.warehouse.column("select distinct check_name from control.check_results"))
     found = {
-        dg.AssetCheckKey(dg.AssetKey(_asset(project, node)), _name(node)): _of_failure(writer, failed[node.name])
+        dg.AssetCheckKey(dg.AssetKey(_asset(models, node)), _name(node)): _of_failure(writer, failed[node.name])
         if node.name in failed
         else {"passed": True, "description": "Passed." if node.name in ran else "There has been nothing to check yet."}
-        for node in project.nodes.values()
-        if node.is_check
+        for node in models.checks
     }
     return found | {
         dg.AssetCheckKey(dg.AssetKey(name), FILES_LOADED): _of_files(writer, feed) for feed, name in RAW.items()

@@ -11,7 +11,7 @@ from waybill.operations import pipeline
 from waybill.orchestration import checks, metadata, partitions
 from waybill.orchestration.graph import FACT, RAW, REPORT_KEYS, STATEMENT, VERSION
 from waybill.orchestration.metadata import Metadata
-from waybill.transform.project import Project
+from waybill.orchestration.models import Models
 from waybill.warehouse import Warehouse
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
@@ -27,7 +27,7 @@ class Report:
 
     context: dg.AssetExecutionContext
     writer: Writer
-    project: Project
+    models: Models
     progress: pipeline.Progress = field(default_factory=pipeline.Progress)
 
     def __post_init__(self) -> None:
@@ -47,10 +47,10 @@ class Report:
         """Parents first, or Dagster would show their children as unsynced."""
         outcome, _ = pipeline.outcome_of(self.writer)
         is_visible = outcome in ("published", "unchanged")
-        done = self._done(outcome)
         parents = {name: sorted(dep.asset_key.path[-1] for dep in spec.deps) for name, spec in self._specs.items()}
         events: list[Event] = []
         with read_published(self.writer.home) as reader:
+            done = self._done(reader, outcome)
             for name in TopologicalSorter(parents).static_order():
                 if name == FACT:
                     events += self._days(reader, done.get(FACT, {})) if is_visible else ()
@@ -68,15 +68,18 @@ class Report:
                     events.append(dg.MaterializeResult(asset_key=name, metadata=done[name], data_version=version))
         return [*events, *self._checks(has_judged=outcome is not None)]
 
-    def _done(self, outcome: str | None) -> dict[str, Metadata]:
+    def _done(self, reader: Warehouse, outcome: str | None) -> dict[str, Metadata]:
         """The feeds that landed, and the models that were built or found to be up to date."""
-        progress = self.progress
-        models = metadata.of_models(self.writer.warehouse, self.project, progress.seconds)
-        return {RAW[feed]: metadata.of_landing(landing) for feed, landing in progress.landed.items()} | {
-            name: shown
-            for name, shown in models.items()
-            if name in progress.seconds or (outcome != "failed" and name not in progress.unbuilt)
-        }
+        progress, models = self.progress, self.models
+
+        def is_done(name: str) -> bool:
+            if models.waits_for_the_gate(name):
+                return outcome in (None, "published", "unchanged")
+            return name in progress.seconds or (outcome != "failed" and name not in progress.unbuilt)
+
+        shown = metadata.of_models(self.writer.warehouse, reader, models, progress.seconds)
+        landed = {RAW[feed]: metadata.of_landing(landing) for feed, landing in progress.landed.items()}
+        return landed | {name: shown[name] for name in models.assets if is_done(name)}
 
     def _days(self, reader: Warehouse, shown: Metadata) -> Iterator[Event]:
         """The run's own days, those that have changed, and those that a held or failed run has left red."""
@@ -125,7 +128,7 @@ class Report:
 
     def _checks(self, has_judged: bool) -> Iterator[Event]:
         """Those that were asked for, and any other that this run ran."""
-        for key, result in checks.evaluations(self.writer, self.project).items():
+        for key, result in checks.evaluations(self.writer, self.models).items():
             if key in self.context.selected_asset_check_keys:
                 yield dg.AssetCheckResult(asset_key=key.asset_key, check_name=key.name, **result)
             elif key.name in self.progress.seconds or (has_judged and key.name == checks.FILES_LOADED):

@@ -1,18 +1,17 @@
 """The assets that a load covers: dbt's models, from the manifest, and the steps before and after them."""
 
-from collections.abc import Mapping
 from datetime import timedelta
-from typing import Any
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator
 
-from waybill.transform.candidate import CANDIDATE
-from waybill.transform.project import Project
+from waybill.orchestration.models import Models
+from waybill.transform.candidate import CANDIDATE, RANGES
+from waybill.transform.project import OWN, PUBLISHED, Node
 
 FACT, VERSION, STATEMENT, REPORT_KEYS = "fct_shipments", "published_version", "statement", "report_keys"
 
 RAW = {"events": "raw_events", "carriers": "raw_carriers", "costs": "raw_costs", "reports": "raw_reports"}
+_REPORT_VERSIONS = ("published", "report_versions")
 _CONTENTS = {
     "events": "Carriers' status files",
     "carriers": "Carrier master data",
@@ -21,22 +20,19 @@ _CONTENTS = {
 }
 
 
-class _Translator(DagsterDbtTranslator):
-    """An asset's key is its model's name."""
+def asset_specs(models: Models, days: dg.DailyPartitionsDefinition) -> list[dg.AssetSpec]:
+    specs = {}
+    for name, spec in models.specs().items():
+        node = models.nodes[name]
+        group = spec.group_name or OWN if node.stage == OWN else _group(models, node)
+        specs[name] = spec.replace_attributes(group_name=group, deps=[*spec.deps, *_written_after(models, node)])
+    # A day doesn't go stale with the code: a changed rule restates it, and then it is materialized again.
+    specs[FACT] = specs[FACT].replace_attributes(partitions_def=days, code_version=None)
 
-    def get_asset_key(self, dbt_resource_props: Mapping[str, Any]) -> dg.AssetKey:
-        if dbt_resource_props["resource_type"] == "source":
-            return super().get_asset_key(dbt_resource_props)
-        return dg.AssetKey(dbt_resource_props["name"])
-
-
-def asset_specs(project: Project, days: dg.DailyPartitionsDefinition) -> list[dg.AssetSpec]:
-    models = _model_specs(project)
-    models[FACT] = models[FACT].replace_attributes(partitions_def=days, code_version=None)
-
-    def last_of(stage: str) -> list[str]:
-        names = [node.name for node in project.stage(stage) if not node.is_check]
-        return sorted(set(names) - project.ancestors(names))
+    def last_in(*groups: str) -> list[str]:
+        return models.last_of(
+            [name for name in models.waybill.nodes if name in specs and specs[name].group_name in groups]
+        )
 
     steps = [
         *(
@@ -51,7 +47,7 @@ def asset_specs(project: Project, days: dg.DailyPartitionsDefinition) -> list[dg
         ),
         dg.AssetSpec(
             VERSION,
-            deps=sorted({FACT, *last_of(CANDIDATE.name)}),
+            deps=last_in("warehouse", "workings/shipments", "workings/carriers"),
             description="What readers see in published/current.duckdb. If this has failed or is stale, open its last "
             "run, which gives the cause and the job to launch: `resume`, `withdraw`, `accept` or `nightly_load`.",
             group_name="warehouse",
@@ -59,36 +55,45 @@ def asset_specs(project: Project, days: dg.DailyPartitionsDefinition) -> list[dg
         ),
         dg.AssetSpec(
             STATEMENT,
-            deps=last_of("finance"),
+            deps=last_in("finance"),
             description="The summary of the last month that has ended. To close it, launch the jobs `resolve`, "
             "`signoff` and `close`. `waybill statement MONTH --out DIR` writes its page and workbook.",
             group_name="finance",
         ),
         dg.AssetSpec(
             REPORT_KEYS,
-            deps=last_of("reports"),
+            deps=models.last_of(models.stage("reports")),
             description="The key columns of each report version, at published/reports/NAME/VERSION.csv. Overwrite a "
             "report, and the sensor `report_changed` materializes this, once for each version.",
             group_name="reports",
         ),
     ]
-    return [*models.values(), *(spec.replace_attributes(skippable=True, kinds={"python"}) for spec in steps)]
+    return [*specs.values(), *(spec.replace_attributes(skippable=True, kinds={"python"}) for spec in steps)]
 
 
-def _model_specs(project: Project) -> dict[str, dg.AssetSpec]:
-    translator, manifest = _Translator(), project.manifest
-    # Nearly every model reads the bookkeeping sources, which would bury the graph.
-    hidden = {
-        translator.get_asset_key(source)
-        for source in manifest["sources"].values()
-        if "dagster" not in source["config"]["meta"]
-    }
-    specs = {
-        node.name: translator.get_asset_spec(manifest, node.unique_id, None)
-        for node in project.nodes.values()
-        if not node.is_check
-    }
-    return {
-        name: spec.replace_attributes(deps=[dep for dep in spec.deps if dep.asset_key not in hidden])
-        for name, spec in specs.items()
-    }
+def _group(models: Models, node: Node) -> str:
+    """What users ask for stands apart from the workings, which the graph shows folded."""
+    if node.stage == CANDIDATE.name:
+        return (
+            "workings/carriers" if node.name in {RANGES, *models.waybill.ancestors([RANGES])} else "workings/shipments"
+        )
+    if node.stage == "finance":
+        return "finance/workings"
+    if node.stage != PUBLISHED:
+        return node.stage
+    if any(models.nodes[parent].stage == CANDIDATE.name for parent in node.parents):
+        return "warehouse"
+    if "finance" in models.entry(node)["fqn"]:
+        return "finance"
+    return "reports" if _REPORT_VERSIONS in node.sources else "records"
+
+
+def _written_after(models: Models, node: Node) -> list[str]:
+    """A published view reads tables that Python writes, so dbt doesn't know which step those come from."""
+    if node.stage != PUBLISHED:
+        return []
+    if any(schema == "finance" for schema, _ in node.sources):
+        return models.last_of(models.stage("finance"))
+    if _REPORT_VERSIONS in node.sources:
+        return models.last_of(models.stage("reports"))
+    return [VERSION] if ("published", "versions") in node.sources and not node.parents else []

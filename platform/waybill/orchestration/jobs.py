@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from waybill.core.settings import Settings
-from waybill.orchestration.graph import RAW, REPORT_KEYS
+from waybill.orchestration.graph import RAW
 from waybill.orchestration.partitions import event_dates, nearest_key
 
 PENDING_ONLY_TAG = "waybill/pending_only"
@@ -39,7 +39,7 @@ rebuild = dg.define_asset_job(
 
 capture_reports = dg.define_asset_job(
     "capture_reports",
-    dg.AssetSelection.assets(REPORT_KEYS).upstream(),
+    _LOAD & dg.AssetSelection.groups("reports") | dg.AssetSelection.assets(RAW["reports"]),
     description="Lands the reports, snapshots those that changed and writes their downstream files.",
     executor_def=dg.in_process_executor,
 )

@@ -16,8 +16,9 @@ from waybill.orchestration.checks import check_specs
 from waybill.orchestration.events import BACKFILL_TAG, Event, Report
 from waybill.orchestration.graph import FACT, RAW, REPORT_KEYS, VERSION, asset_specs
 from waybill.orchestration.logs import relaying
+from waybill.orchestration.models import Models
 from waybill.orchestration.partitions import event_dates
-from waybill.transform.project import Project
+from waybill.transform.project import OWN
 from waybill.warehouse.writer import Writer
 
 
@@ -30,7 +31,7 @@ class LoadConfig(dg.Config):
 @dataclass(frozen=True)
 class Load:
     home: Home
-    project: Project
+    models: Models
     held: Writer | None
     mistake: WaybillError | None = None
     """In the user's project. A load then does all but publish."""
@@ -38,24 +39,24 @@ class Load:
     """Follows a load that went well."""
 
     def assets(self) -> dg.AssetsDefinition:
-        specs = asset_specs(self.project, event_dates(self.home.settings()))
+        specs = asset_specs(self.models, event_dates(self.home.settings()))
 
         @dg.multi_asset(
             specs=[spec.merge_attributes(tags={jobs.LOAD_TAG: ""}) for spec in specs],
-            check_specs=check_specs(self.project),
+            check_specs=check_specs(self.models),
             can_subset=True,
             backfill_policy=dg.BackfillPolicy.single_run(),
             description="Lands, builds, checks and publishes.",
         )
         def load(context: dg.AssetExecutionContext, config: LoadConfig) -> Iterator[Event]:
-            selection = _selection(context, config)
+            selection = _selection(context, config, self.models)
             session = pipeline.session(self.home, _command(context, selection))
             with (
                 relaying(context.log),
                 outcomes.explaining(context),
                 nullcontext(self.held) if self.held else session as writer,
             ):
-                report = Report(context, writer, self.project)
+                report = Report(context, writer, self.models)
                 error = self._run(report, selection)
                 events, ending = report.events(), outcomes.ending_of(writer)
             outcomes.tag(context, ending)
@@ -85,15 +86,19 @@ class Load:
         return None
 
 
-def _selection(context: dg.AssetExecutionContext, config: LoadConfig) -> pipeline.Selection:
+def _selection(context: dg.AssetExecutionContext, config: LoadConfig, models: Models) -> pipeline.Selection:
     names = {key.path[-1] for key in context.selected_asset_keys}
-    # A day is materialized when readers can see it, so to ask for the fact is to ask for all that leads to a version.
+    nodes = names | {key.name for key in context.selected_asset_check_keys}
+    # A day, or a model of the user's, is there when readers can see it: to ask for one is to ask for all that leads to
+    # a version. A backfill leaves that to its run for the days.
+    has_own = any(node.stage == OWN and name in nodes for name, node in models.nodes.items())
+    is_whole = FACT in names or (has_own and BACKFILL_TAG not in context.run.tags)
     return pipeline.Selection(
         feeds=[feed for feed, name in RAW.items() if name in names],
         reports=config.reports,
-        nodes=None if FACT in names else names | {key.name for key in context.selected_asset_check_keys},
+        nodes=None if is_whole else nodes,
         writes_report_keys=REPORT_KEYS in names,
-        publishes=bool(names & {FACT, VERSION}),
+        publishes=is_whole or VERSION in names,
     )
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 import dagster as dg
 
+from waybill.core.sqltext import identifier
 from waybill.core.wording import listed
 from waybill.finance.statement.summary import Summary
 from waybill.landing.deliveries import Landing
-from waybill.transform.project import Node, Project
+from waybill.orchestration.models import Models
+from waybill.transform.project import OWN, PUBLISHED, Node
 from waybill.warehouse import Warehouse
 
 MOST_ROWS = 50
@@ -36,35 +38,41 @@ def of_landing(landing: Landing) -> Metadata:
     }
 
 
-def of_models(warehouse: Warehouse, project: Project, seconds: Mapping[str, float]) -> dict[str, Metadata]:
+def of_models(
+    private: Warehouse, reader: Warehouse, models: Models, seconds: Mapping[str, float]
+) -> dict[str, Metadata]:
     """Each model's real columns, with what its yml says of them, and how its last build went."""
-    columns: dict[tuple[str, str], list[tuple[str, str]]] = {}
-    for schema, relation, *column in warehouse.rows(
-        "select schema_name, table_name, column_name, data_type from duckdb_columns() "
-        "where database_name = current_database() and not internal order by column_index"
-    ):
-        columns.setdefault((schema, relation), []).append(tuple(column))
-    sizes = dict(
-        warehouse.rows(
-            "select (schema_name, table_name), estimated_size from duckdb_tables() "
-            "where database_name = current_database()"
-        )
-    )
+    working, shown = _columns(private, "analytics"), _columns(reader, "main")
 
     def of_model(node: Node) -> Metadata:
-        entry = project.manifest["nodes"][node.unique_id]
-        relation = (entry["schema"], entry["alias"])
+        entry = models.entry(node)
+        warehouse, schema, found = (
+            (reader, "main", shown) if node.stage in (PUBLISHED, OWN) else (private, "analytics", working)
+        )
         metadata: Metadata = {"seconds": round(seconds[node.name], 2)} if node.name in seconds else {"up_to_date": True}
-        if relation in columns:
+        if columns := found.get(entry["alias"]):
             documented = {name.lower(): column["description"] for name, column in entry["columns"].items()}
             metadata["dagster/column_schema"] = dg.TableSchema(
-                [dg.TableColumn(name, kind, documented.get(name.lower())) for name, kind in columns[relation]]
+                [dg.TableColumn(name, kind, documented.get(name.lower())) for name, kind in columns]
             )
-        if relation in sizes:
-            metadata["dagster/row_count"] = warehouse.value(f"select count(*) from {entry['relation_name']}")
+            # Only where that costs nothing: a view may stand for all of history.
+            if (node.stage == OWN and node.has_rows) or (entry["alias"] in tables and warehouse is private):
+                relation = f"{schema}.{identifier(entry['alias'])}"
+                metadata["dagster/row_count"] = warehouse.value(f"select count(*) from {relation}")
         return metadata
 
-    return {node.name: of_model(node) for node in project.nodes.values() if not node.is_check}
+    tables = private.column("select table_name from duckdb_tables() where schema_name = 'analytics'")
+    return {name: of_model(node) for name, node in models.assets.items()}
+
+
+def _columns(warehouse: Warehouse, schema: str) -> dict[str, list[tuple[str, str]]]:
+    return dict(
+        warehouse.rows(
+            "select table_name, list((column_name, data_type) order by column_index) from duckdb_columns() "
+            "where database_name = current_database() and schema_name = ? group by all",
+            schema,
+        )
+    )
 
 
 def of_version(reader: Warehouse) -> Metadata:

@@ -36,7 +36,7 @@ def warehouse(home: Home) -> PublishedTables:
 
 
 def location(home: Home) -> Path:
-    return home.root / "project" / "definitions.py"
+    return home.project / "definitions.py"
 
 
 def read(home: Home) -> dg.Definitions:
