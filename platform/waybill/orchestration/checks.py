@@ -58,7 +58,10 @@ def _asset(models: Models, node: Node) -> str:
 def _description(models: Models, node: Node) -> str:
     entry = models.entry(node)
     if not (declared := declarations().get(node.name)):
-        return f"{entry['description']} Your test in project/{entry['original_file_path']}. If it fails, mend it or its model, or withdraw a wrong file, and launch `nightly_load`.".strip()
+        return (
+            f"{entry['description']} Your test in project/{entry['original_file_path']}. If it fails, mend it or its "
+            "model, or withdraw a wrong file, and launch the job `nightly_load`."
+        ).strip()
     capitals = {name: name.upper() for name in ("file", "delivery_ids", "first_date", "last_date")}
     actions = (
         f"- {each.advice} `waybill {each.command.format(check=node.name, **capitals)}`" for each in declared.actions

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.evidence.sampling import write_sample
 from waybill.orchestration.graph import RAW, VERSION
 from waybill.warehouse.reader import read_published
 
@@ -26,6 +25,9 @@ def sample_asset(home: Home) -> dg.AssetsDefinition:
 
         No load draws it. Materialize it when you want one, and use the launchpad for another size, seed or folder.
         """
+        # Every load defines this asset, and none needs its code.
+        from waybill.evidence.sampling import write_sample
+
         folder = home.root / Path(config.out).expanduser()
         try:
             with read_published(home) as reader:
