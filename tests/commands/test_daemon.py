@@ -14,7 +14,7 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteRepo
 from dagster._core.scheduler.instigation import InstigatorState, InstigatorStatus, ScheduleInstigatorData
 
 from support.homes import WAYBILL, carrier, delivered
-from support.ui import Ui
+from support.ui import Ui, write
 from waybill.operations import pipeline
 from waybill.orchestration.launching import open_instance
 
@@ -47,7 +47,7 @@ class Service(Ui):
 
         return self.wait_for(post)["data"][name]
 
-    def submit(self, job, config=None, assets=None):
+    def start(self, job, config=None, assets=None):
         selector = {"repositoryLocationName": LOCATION, "repositoryName": REPOSITORY, "jobName": job}
         parameters = {
             "selector": selector | {"assetSelection": assets and [{"path": [name]} for name in assets]},
@@ -56,7 +56,10 @@ class Service(Ui):
         answer = self.mutate(
             "launchRun", "ExecutionParams", "executionParams", parameters, "... on LaunchRunSuccess { run { runId } }"
         )
-        return self.finished(dg.RunsFilter(run_ids=[answer["run"]["runId"]]))
+        return answer["run"]["runId"]
+
+    def submit(self, job, config=None, assets=None):
+        return self.finished(dg.RunsFilter(run_ids=[self.start(job, config, assets)]))
 
     def finished(self, which):
         """The run's status and outcome."""
@@ -182,3 +185,31 @@ def test_the_jobs_that_pause_and_close_a_month(service):
     assert service.act("pause", reason="month end") == done
     assert "month end" in site.cli("status").stdout
     site.resume(None)
+
+
+def test_terminate_and_sigterm_cancel_dbts_query_and_status_says_that_the_run_was_stopped(service):
+    site, log = service.site, service.site.home.private / "dbt/logs/dbt.log"
+    endless = "{{ config(materialized='table') }} select sum(hash(range)) as n from range(1000000000000000)"
+    write(site, "models/endless.sql", endless)
+
+    def wait_for_the_query(times):
+        service.wait_for(lambda: log.read_text().count("START sql table model main.endless") == times)
+        time.sleep(2)
+
+    run_id = service.start("__ASSET_JOB", assets=["published_version"])
+    wait_for_the_query(1)
+    service.mutate("terminateRun", "String", "runId", run_id, "")
+    assert service.finished(dg.RunsFilter(run_ids=[run_id])) == ("CANCELED", "failed")
+    assert "was stopped" in site.cli("status").stdout
+
+    with subprocess.Popen([WAYBILL, "run", "--home", site.root], stderr=subprocess.PIPE, text=True) as command:
+        try:
+            wait_for_the_query(2)
+            command.terminate()
+            said = command.communicate(timeout=300)[1]
+        finally:
+            command.kill()
+    assert (command.returncode, said.splitlines()[-1]) == (1, "The run failed: it was stopped")
+    assert "Traceback" not in said
+    assert service.finished(dg.RunsFilter(tags={"waybill/command": "run"})) == ("FAILURE", "failed")
+    (site.home.project / "models/endless.sql").unlink()

@@ -64,8 +64,13 @@ def test_assets_of_any_partitions_read_the_newest_version_and_join_the_night_whe
     assert rows_in(ui, "by_month") == ("2026-02-01", 2)
     assert not ui.materialize("vandal").success
 
+
+@pytest.mark.slow
+def test_the_command_runs_a_tagged_asset_and_fails_with_it_though_readers_have_the_version(home):
     write(home, "definitions.py", OWN.replace("return count(warehouse)", "raise ValueError('no pandas')"))
+    home.deliver("events/a.csv", [delivered("S1", "2026-03-01 10:00")])
     assert "every_night failed: ValueError: no pandas" in home.cli("run", expect=1).stderr
+    assert home.version == 1
 
 
 @pytest.mark.parametrize(
