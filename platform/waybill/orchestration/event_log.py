@@ -23,7 +23,7 @@ class EventLog(SqliteEventLogStorage):
         return cls(inst_data=inst_data, **config_value)
 
     def run_connection(self, run_id: str | None = None) -> AbstractContextManager[sqlalchemy.Connection]:
-        assert run_id
+        assert run_id is not None
         if run_id not in self._engines:
             # The first connection makes the tables.
             with super().run_connection(run_id) as first:
