@@ -56,7 +56,9 @@ def test_a_resolved_break_reopens_once_it_has_crept_past_the_tolerance_and_then_
         (2, "cleared", 1),
         (3, "open", 18),
     ]
-    assert site.rows("select event, day(happened_at), amount::double, done_by from break_events where break_id = 2") == [
+    assert site.rows(
+        "select event, day(happened_at), amount::double, done_by from break_events where break_id = 2"
+    ) == [
         ("opened", 2, 10, None),
         ("resolved", 3, 10, "payables"),
         ("reopened", 5, 11.2, None),

@@ -92,7 +92,9 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, st
             if has_events:
                 assert pipeline.load(writer).outcome == "published"
 
-        facts = home.rows("select shipment_id, carrier_id, event_timestamp, carrier_cost from fct_shipments order by all")
+        facts = home.rows(
+            "select shipment_id, carrier_id, event_timestamp, carrier_cost from fct_shipments order by all"
+        )
         live = [lines for path, lines in files.items() if path not in withdrawn]
         audit = Audit(facts, live, now.date(), REUSE_DAYS, ["FEE"])
         assert Counter(home.rows("select * exclude (break_id) from disputes")) == Counter(audit.disputes())

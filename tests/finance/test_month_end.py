@@ -2,7 +2,17 @@
 
 import pytest
 
-from support.books import accruals, cost_file, assert_ledger_sums_to_the_fact, bill, close, ledger, resolve, signoff, wait_until
+from support.books import (
+    accruals,
+    assert_ledger_sums_to_the_fact,
+    bill,
+    close,
+    cost_file,
+    ledger,
+    resolve,
+    signoff,
+    wait_until,
+)
 from support.homes import delivered, moment
 from waybill import finance
 from waybill.core.errors import UsageError, WaybillError

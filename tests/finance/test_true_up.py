@@ -83,7 +83,9 @@ def test_april_trues_up_a_closed_march(site):
     close(site, "2026-04-05", "2026-03")
     posted = journal(site, "2026-03")
 
-    late_bills = [f"DOVE,2026-04-08,{amount},INV-D2,{parcel}" for parcel, amount in (("D2", 230), ("D3", 90), ("D5", 50))]
+    late_bills = [
+        f"DOVE,2026-04-08,{amount},INV-D2,{parcel}" for parcel, amount in (("D2", 230), ("D3", 90), ("D5", 50))
+    ]
     site.deliver("costs/april.csv", cost_file(*late_bills, "ACME,2026-04-08,-80,CN-A2,A2"))
     site.night("2026-04-09", [delivered("D4", "2026-03-31 15:00", carrier="DOVE", revenue=5, cost=40)])
     april = accruals(site, "2026-04")

@@ -46,7 +46,9 @@ def resolve(
     from waybill.operations import pipeline
 
     with pipeline.session(Home.locate(folder), "resolve", now) as writer:
-        resolved = finance.resolve(writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier, release=release)
+        resolved = finance.resolve(
+            writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier, release=release
+        )
     console.say(
         *_at_most([f"  {each}" for each in resolved]),
         f"Resolved {counted(len(resolved), 'break')}." if resolved else "No open break matches, so nothing changed.",

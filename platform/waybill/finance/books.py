@@ -38,7 +38,9 @@ def follow_settings(writer: Writer) -> None:
 
 def freeze_positions(writer: Writer, month: Month, days: str = "finance.reconciliation") -> None:
     """For the month and any that its sign-off covers. Call it in the transaction that records the sign-off."""
-    after = writer.warehouse.value("select coalesce(max(period), '') from finance.signoffs where period < ?", str(month))
+    after = writer.warehouse.value(
+        "select coalesce(max(period), '') from finance.signoffs where period < ?", str(month)
+    )
     writer.warehouse.execute("delete from finance.positions where period > ?", after)
     writer.warehouse.execute(
         f"""

@@ -3,7 +3,8 @@
 from waybill.warehouse.writer import Writer
 
 _LAST_EVENTS = """
-    (select break_id, arg_max(event, event_id) as last_event from finance.break_events where event != 'released' group by 1)
+    (select break_id, arg_max(event, event_id) as last_event
+    from finance.break_events where event != 'released' group by 1)
 """
 
 

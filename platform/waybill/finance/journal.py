@@ -34,7 +34,9 @@ def as_csv(home: Home, month: Month, is_draft: bool) -> bytes:
     text.write(",".join(COLUMNS) + writer.dialect.lineterminator)
     for account, debit, credit, carrier, memo in lines:
         name, note = _as_text(getattr(accounts, account)), f"{mark}{memo}, {month.name}"
-        writer.writerow([journal_id, str(month.last_day), name, round(debit, 2), round(credit, 2), _as_text(carrier), note])
+        writer.writerow(
+            [journal_id, str(month.last_day), name, round(debit, 2), round(credit, 2), _as_text(carrier), note]
+        )
     return text.getvalue().encode()
 
 

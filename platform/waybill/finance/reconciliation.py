@@ -81,8 +81,8 @@ def _request(writer: Writer, version: int, last_reading_id: int, is_afresh: bool
     with warehouse.transaction():
         warehouse.execute("update finance.basis set inputs = null, rules = if(?, null, rules)", is_afresh)
         warehouse.execute(
-            "insert into finance.pending_readings "
-            f"select reading_id from ({_COST_READINGS} except from finance.readings) except from finance.pending_readings"
+            f"insert into finance.pending_readings select reading_id from ({_COST_READINGS} "
+            "except from finance.readings) except from finance.pending_readings"
         )
         warehouse.execute("delete from finance.request")
         warehouse.execute(

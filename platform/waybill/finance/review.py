@@ -46,7 +46,9 @@ def _silent_carriers(reader: Warehouse, month: Month, today: date) -> list[Findi
         "group by carrier_id order by carrier_id",
         *(str(month), today),
     )
-    return [Finding(topic=SILENT, subject=carrier, detail=f"no events on {date_ranges(days)}") for carrier, days in rows]
+    return [
+        Finding(topic=SILENT, subject=carrier, detail=f"no events on {date_ranges(days)}") for carrier, days in rows
+    ]
 
 
 def _files(reader: Warehouse, since: date, zone: str) -> list[Finding]:

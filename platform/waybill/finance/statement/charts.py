@@ -72,7 +72,7 @@ def daily(month: Month, ledger: Table, measure: str) -> Daily | None:
 
 
 def waterfall(bridge: Table, measure: str) -> list[tuple[str, Decimal, float, float]]:
-    """Each step's name, amount, start and length. Changes are a few percent of a month, so the first row is left out."""
+    """Each step's name, amount, start and length. Changes are a few percent of a month, so the first is left out."""
     steps = list(zip(bridge.column("Step"), bridge.column(measure), strict=True))[1:]
     levels = [0.0, *accumulate(float(amount) for _, amount in steps)]
     scale = Scale(min(levels), max(levels))

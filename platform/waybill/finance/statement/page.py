@@ -37,7 +37,10 @@ def render(statement: Statement) -> bytes:
 def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, str, str]]]:
     """Each cell's column, kind and text."""
     formats = [(name, kind, _format(table, name)) for name, kind in table.columns.items()]
-    return [[(name, kind, _text(value, spec)) for value, (name, kind, spec) in zip(row, formats, strict=True)] for row in rows]
+    return [
+        [(name, kind, _text(value, spec)) for value, (name, kind, spec) in zip(row, formats, strict=True)]
+        for row in rows
+    ]
 
 
 def _format(table: Table, name: str) -> str:

@@ -86,7 +86,7 @@ class Benchmark:
         return NightSummary(self.night_clock, writer.rows_by_path)
 
     def write_each_night(self, inbox: Path) -> Iterator[NightSummary]:
-        """In place of `write_history` and `write_night`: the history as it would have arrived, in one Parquet file at each step.
+        """In place of `write_history`: the history as it would have arrived, in one Parquet file at each step.
 
         Every night has the shares of `write_night`, and no scan is corrected twice.
         """

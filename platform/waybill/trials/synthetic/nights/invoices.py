@@ -52,7 +52,8 @@ def invoice_lines(
         ),
 
         charges as (
-            select *, unnest(['BASE', 'FUEL', 'HANDLING']) as code, unnest([cost - cost // 8 - 35, cost // 8, 35]) as cents
+            select *, unnest(['BASE', 'FUEL', 'HANDLING']) as code,
+                unnest([cost - cost // 8 - 35, cost // 8, 35]) as cents
             from parcels
         ),
 

@@ -161,7 +161,9 @@ class Network:
     @cached_property
     def _traffic(self) -> Traffic:
         most_parcels = self._parcels(max(_PICKUP_PERCENT_BY_WEEKDAY), _JITTER_PER_MILLE)
-        return Traffic(self.seed, self.first_day, self.fleet, self._parcels_on, most_parcels, self._schedule(), self.promised_dates)
+        return Traffic(
+            self.seed, self.first_day, self.fleet, self._parcels_on, most_parcels, self._schedule(), self.promised_dates
+        )
 
     def _parcels_on(self, day: int) -> int:
         percent = _PICKUP_PERCENT_BY_WEEKDAY[(self.first_day.weekday() + day) % 7]

@@ -158,10 +158,8 @@ class Traffic:
         """
         midnight = literal(datetime.combine(self.first_day, time()))
         # The dearer a carrier's mark-up, the fewer parcels it delivers a day after its promise.
-        promised = (
-            f", {literal(self.first_day)} + (day - stage + if(tracking % 100 < (152 - markup_percent) // 2, 1, 2))::integer"
-            " as promised_date"
-        )
+        days_promised = "if(tracking % 100 < (152 - markup_percent) // 2, 1, 2)"
+        promised = f", {literal(self.first_day)} + (day - stage + {days_promised})::integer as promised_date"
         return f"""
             with reports as (
                 select *, coalesce({corrected}, false) as is_fix from ({scans}) where ({sent}) or ({corrected})
