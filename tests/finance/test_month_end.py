@@ -46,6 +46,7 @@ def straggler(name, day="2026-03-30"):
     return delivered(name, f"{day} 12:00", revenue=10, cost=5)
 
 
+@pytest.mark.slow
 def test_a_signed_month_stands_still_until_it_is_signed_again_and_a_closed_one_for_good(site):
     signoff(site, "2026-04-02", "2026-03")
     site.deliver("events/first.csv", [straggler("L1"), straggler("L2", "2026-02-27"), straggler("A", "2026-04-02")])

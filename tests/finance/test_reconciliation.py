@@ -151,6 +151,7 @@ def test_a_later_delivery_replaces_its_groups_with_a_warning_until_it_is_withdra
     assert site.rows(fates) == [(70, "current"), (60, "withdrawn")]
 
 
+@pytest.mark.slow
 def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_again(site):
     disputed = "select shipment_id, difference from disputes where carrier_id = 'ITEMIZED'"
     site.pause("2026-03-02 09:00")
@@ -168,6 +169,7 @@ def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_a
     assert touched == [("ITEMIZED-1", DAY, DAY)]
 
 
+@pytest.mark.slow
 def test_the_matched_parcels_survive_a_crash_a_loss_and_a_new_setting(site, monkeypatch):
     before = accruals(site, "2026-03")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

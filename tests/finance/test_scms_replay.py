@@ -33,6 +33,7 @@ def as_file(rows):
     return text.getvalue()
 
 
+@pytest.mark.slow
 def test_closed_totals_stay_fixed_and_late_freight_is_booked_as_adjustments(home):
     home.configure((SCMS / "waybill.toml").read_text())
     with (SCMS / "delivery_history.csv").open(encoding="utf-8-sig", newline="") as file:

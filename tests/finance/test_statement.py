@@ -189,7 +189,7 @@ def test_an_open_month_gives_a_draft_and_an_unknown_one_an_error(site):
 
 def test_month_end_from_the_command_line_shows_in_dagster(site, tmp_path):
     def waybill(*words, expect=0):
-        result = CliRunner().invoke(app, [*map(str, words), "--home", str(site.root)])
+        result = CliRunner().invoke(app, [*map(str, words), "--home", str(site.root)], catch_exceptions=False)
         assert result.exit_code == expect, result.output
         return result.output
 

@@ -101,7 +101,9 @@ def test_april_trues_up_a_closed_march(site):
     assert (accruals(site, "2026-03"), accruals(site, "2026-04")) == (MARCH, april)
 
     assert site.rows("select period from breaks where status = 'open'") == [("2026-04",)]
-    with pytest.raises(WaybillError, match=r"1 open break.*\n.*DOVE on 2026-03-28, 30.00 in disputes"):
+    with pytest.raises(
+        WaybillError, match=r"2 open breaks.*\n.*200.00 not billed in time.*\n.*DOVE on 2026-03-28, 30.00 in disputes"
+    ):
         signoff(site, "2026-05-05", "2026-04")
     resolve(site, "2026-05-05", month="2026-04")
     signoff(site, "2026-05-05", "2026-04")

@@ -1,10 +1,11 @@
 {#- How matching follows what arrived: int_parcels is kept, and only the shipments that were touched are made again. -#}
 
-{#- The row of finance.request. Its values reach SQL as constants, which can skip files and partitions. -#}
+{#- What to reconcile. When dbt is run by hand, that is everything. -#}
 {% macro finance_request() %}
-    {% set request = source('finance', 'request') %}
-    {{ return(run_query('select * from ' ~ request).rows[0].dict() if execute else {
-        'version': 0, 'last_reading_id': 0, 'reconciled_version': 0, 'is_afresh': true
+    {% set run = this_run() %}
+    {{ return(run.get('finance') or {
+        'version': run.published_version, 'reconciled_version': run.published_version,
+        'last_reading_id': 2 ** 31, 'is_afresh': true
     }) }}
 {% endmacro %}
 

@@ -5,7 +5,6 @@ sources:
     description: The books as the last reconciliation left them. The next state is computed from these.
     tables:
       - {name: books, description: The books_start in force.}
-      - {name: request, description: One row that says what to reconcile. Read it through `finance_request()`.}
       - {name: pending_readings, description: Readings of the cost feed that have begun or ceased to count.}
       - {name: reconciliation, description: "int_reconciliation, as last settled."}
       - {name: disputes, description: "int_disputes, as last settled, without those that still wait for events."}

@@ -3,7 +3,7 @@ unit_tests:
     model: int_parcel_costs
     overrides:
       macros:
-        this_run: {id_reuse_days: 30}
+        this_run: {id_reuse_days: 30, published_version: 3}
         finance_request: {version: 2}
         within_touched: "true"
         of_billing_carriers: "true"
@@ -11,14 +11,20 @@ unit_tests:
       - input: ref('stg_cost_lines')
         format: sql
         rows: select 'A' as shipment_id
+      - input: source('published', 'added_rows')
+        format: sql
+        rows: select 1
+      - input: source('published', 'removed_rows')
+        format: sql
+        rows: select 1
       - input: ref('int_touched_shipments')
         format: sql
         rows: select 'A' as shipment_id
-      - input: source('published', 'shipment_changes')
+      - input: source('published', 'change_log')
         format: sql
         rows: >
           select 'A' as shipment_id, 'ACME' as carrier_id, cast(day as date) as event_date,
-            cast(day as timestamp) as event_timestamp, carrier_cost, sign, version
+            cast(day as timestamp) as event_timestamp, carrier_cost, sign, version, 1 as added_version
           from (values
             ('2026-03-01', 5, 1, 1), ('2026-03-31', null, 1, 1), ('2026-05-01', null, 1, 1),
             ('2026-04-15', 7, 1, 1), ('2026-04-15', 7, -1, 2), ('2026-05-02', 9, 1, 3)

@@ -1,7 +1,7 @@
 -- One row per shipment that must be matched again: a line of it has begun or ceased to count, or it has lines and a
 -- fact of it has changed. The lines that name no shipment go together under the id ''.
 -- depends_on: {{ source('published', 'versions') }} {{ source('finance', 'pending_readings') }}
--- depends_on: {{ published_shipment_changes() }}
+-- depends_on: {{ source('published', 'change_log') }}
 {% set kept = kept_parcels() %}
 
 -- A line belongs to its parcel whatever date it carries, so the parcel's facts may lie anywhere.
@@ -24,7 +24,7 @@ with arrivals as (
         null as first_reading_id,
         event_date as first_date,
         event_date as last_date
-    from {{ published_shipment_changes() }}
+    from {{ source('published', 'change_log') }}
     where version > {{ finance_request().reconciled_version }} and shipment_id in (select shipment_id from {{ kept }})
     {% endif %}
 ),

@@ -5,10 +5,12 @@ dbt computes their next state from the settled one, and one transaction settles 
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from waybill.finance import books, history
 from waybill.finance.months import Month
 from waybill.transform import builds
+from waybill.transform.project import Project
 from waybill.warehouse import Warehouse, catalog
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
@@ -38,6 +40,16 @@ def _inputs(writer: Writer) -> str:
 FINANCE = builds.Stage("finance", _inputs)
 
 
+@dataclass(frozen=True)
+class _Request(builds.Stage):
+    """The stage, with what `finance_request()` gives its SQL."""
+
+    request: dict[str, object]
+
+    def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[builds.Pass]:
+        yield names, {"finance": self.request}
+
+
 def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     """Reconcile if anything has changed, or `also` names a node. With nothing to build, dbt is not called."""
     books.follow_settings(writer)
@@ -46,13 +58,13 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     _freeze_format_1_signoffs(writer)
     is_afresh = writer.warehouse.value("select rules from finance.basis") != _rules(writer)
     last_reading_id = writer.warehouse.value(f"select coalesce(max(reading_id), 0) from ({_COST_READINGS})")
-    _request(writer, writer.published_version, last_reading_id, is_afresh)
+    stage = _begin(writer, writer.published_version, last_reading_id, is_afresh)
     nodes = {*_VERDICTS, *also}
     if last_reading_id or is_afresh:
         nodes.update(_MATCHING)
     if writer.warehouse.rows("from finance.pending_readings"):
         nodes.add("replaced_costs")
-    build = builds.build(writer, FINANCE, nodes)
+    build = builds.build(writer, stage, nodes)
     build.raise_for_errors()
     _settle(writer)
     return build
@@ -76,7 +88,7 @@ def _is_up_to_date(writer: Writer) -> bool:
     )
 
 
-def _request(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) -> None:
+def _begin(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) -> builds.Stage:
     warehouse = writer.warehouse
     with warehouse.transaction():
         warehouse.execute("update finance.basis set inputs = null, rules = if(?, null, rules)", is_afresh)
@@ -84,11 +96,9 @@ def _request(writer: Writer, version: int, last_reading_id: int, is_afresh: bool
             f"insert into finance.pending_readings select reading_id from ({_COST_READINGS} "
             "except from finance.readings) except from finance.pending_readings"
         )
-        warehouse.execute("delete from finance.request")
-        warehouse.execute(
-            "insert into finance.request select ?, ?, coalesce(max(version), 0), ? from finance.basis",
-            *(version, last_reading_id, is_afresh),
-        )
+    reconciled = warehouse.value("select coalesce(max(version), 0) from finance.basis")
+    request = {"version": version, "reconciled_version": reconciled, "last_reading_id": last_reading_id}
+    return _Request(FINANCE.name, FINANCE.inputs, request | {"is_afresh": is_afresh})
 
 
 def _settle(writer: Writer) -> None:
@@ -121,7 +131,7 @@ def _freeze_format_1_signoffs(writer: Writer) -> None:
         from finance.signoffs where has_positions is null order by period
         """
     ):
-        _request(writer, version, last_reading_id, is_afresh=True)
-        builds.build(writer, FINANCE, [*_MATCHING, "int_reconciliation"]).raise_for_errors()
+        stage = _begin(writer, version, last_reading_id, is_afresh=True)
+        builds.build(writer, stage, [*_MATCHING, "int_reconciliation"]).raise_for_errors()
         with writer.warehouse.transaction():
             books.freeze_positions(writer, Month.parse(period), "analytics.int_reconciliation")

@@ -47,6 +47,7 @@ class Resolve(Accept):
     break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
     month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
     carrier: str | None = Field(default=None, description="Breaks of this carrier.")
+    release: bool = Field(default=False, description="Also give up their overdue accruals, as variance.")
     release: bool = Field(default=False, description="Also give up their overdue accruals: no invoice will come.")
 
 
@@ -97,7 +98,10 @@ def signoff(writer: Writer, config: Approve) -> str:
 def close(writer: Writer, config: Approve) -> str:
     """Makes a signed-off month final, and stores its statement. The signer can't do this."""
     stored = finance.close(writer, config.month, config.by)
-    return "\n".join([f"Closed {config.month}.", *(f"published/{each.name}  sha256 {each.sha256}" for each in stored)])
+    with read_published(writer.home) as reader:
+        since = [f"Since the sign-off. {line}" for line in summarize(reader, Month.parse(config.month)).since_signoff]
+    files = (f"published/{each.name}  sha256 {each.sha256}" for each in stored)
+    return "\n".join([f"Closed {config.month}.", *files, *since])
 
 
 def jobs(home: Home) -> list[dg.JobDefinition]:

@@ -23,14 +23,6 @@ create table if not exists finance.readings (reading_id bigint, is_live boolean)
 -- Readings of the cost feed that have begun or ceased to count. They stay here until a reconciliation is settled.
 create table if not exists finance.pending_readings (reading_id bigint);
 
--- What dbt is asked to reconcile.
-create table if not exists finance.request (
-    version bigint,
-    last_reading_id bigint,
-    reconciled_version bigint,
-    is_afresh boolean
-);
-
 create table if not exists finance.reconciliation (
     event_date date,
     carrier_id varchar,

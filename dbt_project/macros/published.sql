@@ -1,1 +1,0 @@
-{% macro published_shipment_changes() %}{{ return(source('published', 'change_log')) }}{% endmacro %}
