@@ -30,6 +30,7 @@ EXPECTED = [
 ]
 FORMS = {
     "clean": CLEAN,
+    "a sign first": "€\n" + CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped({"a/": "", "a/b.txt": CLEAN, "__MACOSX/a/._b.txt": b"\0\5", "a/.DS_Store": b"\0"}),
     "joined gzip": gzip.compress(CLEAN[:70].encode()) + gzip.compress(CLEAN[70:].encode()),
@@ -113,7 +114,8 @@ def test_the_first_accent_tells_the_encoding_however_late_and_a_stray_byte_costs
 def test_a_setting_mends_the_refusal(read):
     assert read(REFUSED["two sheets"][0], sheet="Tue").values == EXPECTED
     assert read(REFUSED["a column twice"][0], columns={"carrier_id": "carrier_id"})["carrier_id"][0] == "Müller, Söhne"
-    assert read(separated([NAMES, *ROWS], "~"), delimiter="~").values == EXPECTED
+    for delimiter in "~\x1f":
+        assert read(separated([NAMES, *ROWS], delimiter), delimiter=delimiter).values == EXPECTED
     assert 'no sheet named "Wed"' in read.refusal(REFUSED["two sheets"][0], sheet="Wed")
 
 

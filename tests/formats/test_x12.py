@@ -23,6 +23,7 @@ FILE = interchange(STATUS)
 FORMS = {
     "a line each": FILE.replace("~", "~\r\n"),
     "line feeds alone": FILE.replace("~", "\n"),
+    "padded lines": FILE.replace("~", "  \n"),
     "carriage returns alone": FILE.replace("~", "\r"),
     "other separators": FILE.replace("*", "^").replace("~", "|"),
     "control characters": FILE.replace("*", "\x1d").replace("~", "\x15"),
@@ -63,7 +64,8 @@ def test_interchanges_follow_each_other_with_their_own_separators(read):
 
 
 def test_each_charge_is_a_line_with_its_parcel_and_date(read):
-    truck = ["210", "B3**I2*BOL7*PP**20260322*123.456****BOLT", "G62*86*20260310", "LX*1", "L1*1***123.456****400"]
+    truck = ["210", "B3**I2*BOL7*PP**20260322*123.456****BOLT", "G62*86*20260310", "LX*1"]
+    truck += ["N9*PO*7**20260201", "L1*1***123.456****400"]
     result = read(interchange(INVOICE, truck), "costs", decimal=",")
     assert [list(row.values()) for row in result.values] == [
         ["ACME", date(2026, 3, 21), Decimal("10"), None, "I1", "SAC", "USD", None],

@@ -7,6 +7,7 @@ is split here, and leaves empty rows in its place, so a row's position in DuckDB
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from waybill.core.errors import FileRefusedError
@@ -45,7 +46,7 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     layout = _find_layout(text, options)
     header = layout.header
     echoes = HeaderEchoes(header, layout.titles)
-    checker = BlockChecker(layout)
+    checker = cache(lambda: BlockChecker(layout))  # A small file never needs one.
     blocks = text.blocks()
     reader = RecordReader(blocks, layout.dialect, layout.usual_width)
     delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
@@ -56,9 +57,9 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     ):
         for block in blocks:
             start = reader.next_line
-            if start > layout.header_line and parts.has_room and (row_count := checker.count_regular_rows(block)):
+            if start > layout.header_line and parts.has_room and (row_count := checker().count_regular_rows(block)):
                 parts.add(block, start)
-                is_bare = is_bare and checker.needs_no_trimming(block)
+                is_bare = is_bare and checker().needs_no_trimming(block)
                 reader.next_line += row_count
                 continue
             for row in reader.records_from(block):

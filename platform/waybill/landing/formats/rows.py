@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -93,10 +92,10 @@ class Reader:
         """Each file is judged alone, and its lines follow on from those of the one before."""
         parts: list[ParquetSink] = []
         summaries: list[tuple[str, ReadSummary]] = []
-        file, unpacked_bytes = scratch / "member", 0
+        file, unpacked_bytes, last_line = scratch / "member", 0, 0
         # Where the earlier line wins, the later file still has to.
         for name in files_of(path, file, limits.UNPACKED_BYTES, is_reversed=self.options.source.newest_first):
-            parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet"))
+            parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet", last_line))
             try:
                 with TemporaryDirectory(dir=scratch) as folder:
                     content = unpack(file, Path(folder))
@@ -108,11 +107,12 @@ class Reader:
             except FileRefusedError as refusal:
                 refusal.args = (f"in its file {shown(name)}: {refusal}",)
                 raise
-        lengths = [self.con.execute(f"select max(line) from {part.relation}").fetchall()[0][0] or 0 for part in parts]
-        check_line(sum(lengths))
+            [(last_line,)] = self.con.execute(
+                f"select greatest(max(line), {last_line}) from {parts[-1].relation}"
+            ).fetchall()
+            check_line(last_line)
         files = ", ".join(file_to_read(part.path) for part in parts)
-        line = f"line + {list(accumulate(lengths, initial=0))}[file_index::bigint + 1]"
-        sink.write(f"select * replace ({line} as line) from read_parquet([{files}], hive_partitioning = false)")
+        sink.write(f"select * from read_parquet([{files}], hive_partitioning = false)")
         return _together(summaries)
 
 
@@ -120,13 +120,15 @@ class Reader:
 class ParquetSink:
     con: duckdb.DuckDBPyConnection
     path: Path
+    lines_before: int
 
     @property
     def relation(self) -> str:
         return f"read_parquet({file_to_read(self.path)}, hive_partitioning = false)"
 
     def write(self, select: str) -> None:
-        self.con.execute(f"copy ({select}) to {literal(str(self.path))} (format parquet)")
+        rows = f"select * replace (line + {self.lines_before} as line) from ({select})"
+        self.con.execute(f"copy ({rows}) to {literal(str(self.path))} (format parquet)")
 
 
 def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:

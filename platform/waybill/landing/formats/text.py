@@ -25,7 +25,10 @@ BLANKS = " \t\n\r\v\f\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202
 
 UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 WESTERN = "cp1252"
-TO_THE_FIRST_ACCENT = re.compile(rb"(?:[\0-\x7f]{4})*+(?:.{4})*?...[\0-\x7f]|.*", re.S)
+NOISE = 3
+"""The library's usual 0.2 takes a table's signs and separators for noise. UTF-16 read as anything else scores 4."""
+TO_THE_FIRST_ACCENT = re.compile(rb"(?:[\0-\x7f]{4})*+(?:.{4})*?...[\0-\x7f](?<=.{128})|.*", re.S)
+"""Cuts a sample between two characters of any encoding, before a later damaged byte could spoil it."""
 
 codecs.register_error("waybill_damage", lambda error: (DAMAGE, error.end))  # type: ignore[attr-defined]
 
@@ -83,8 +86,7 @@ def lines_of(block: bytes) -> list[str]:
 def open_text(path: Path, stated: str | None, remedy: str) -> Text:
     """Unicode outranks the stated encoding, since a source's files may change to it without notice."""
     allowed = ["utf_8", stated or WESTERN, *UNICODE]
-    # Tables are full of signs and codes, which the usual threshold takes for noise.
-    matches = from_bytes(_sample(path), cp_isolation=allowed, threshold=1, preemptive_behaviour=False)
+    matches = from_bytes(_sample(path), cp_isolation=allowed, threshold=NOISE, preemptive_behaviour=False)
     fitting = sorted((match.encoding for match in matches), key=lambda name: (name != "utf_8", name in UNICODE))
     try:
         text = Text(path, codecs.lookup(next(iter(fitting), stated or "none")).name)

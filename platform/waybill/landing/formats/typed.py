@@ -121,7 +121,8 @@ class TypedQuery:
             results.append(f", try(coalesce({condition.sql}, false)) as is_wanted")
             # A broken row's cells may have slid along, all but the first, so `where` can't judge it.
             is_first = self._grid.has_rows_in_order and {present.get(input_alias(n)) for n in condition.inputs} == {0}
-            in_one_cell = f"split_part(fault, ' ', 1) in ({', '.join(literal(c.name) for c in options.readable)})"
+            own = ", ".join(literal(column.name) for column in options.readable if not column.is_declared)
+            in_one_cell = f"split_part(fault, ' ', 1) in ({own})"
             is_judged = "true" if is_first else f"(fault is null or {in_one_cell})"
             faults.insert(0, (f"not is_wanted and {is_judged}", literal(FILTERED)))
             faults.insert(2, ("is_wanted is null", _failure("where", source.where)))

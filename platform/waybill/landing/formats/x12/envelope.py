@@ -109,7 +109,7 @@ def _separators(start: str, number: int) -> tuple[str, str]:
     if not opening:
         raise _broken(f"after segment {number} comes {shown(start)}, which starts no interchange")
     # A file that was wrapped at a fixed width may have a line break just before the true ending.
-    ending = re.match(r"\n?[^\n](?:\n?([^\w\s])|(.))", "".join(start.split(opening[1], 16)[16:]), re.S)
+    ending = re.match(r"\n?[^\n][ \t]*(?:\n?([^\w\s])|(.))", "".join(start.split(opening[1], 16)[16:]), re.S)
     ender = ending and (ending[1] or ending[2])
     if not ender or ender.isalnum() or ender in (" ", opening[1]):
         raise _broken(f"the ISA at segment {number + 1} doesn't have its sixteen elements and an ending")

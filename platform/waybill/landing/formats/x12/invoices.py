@@ -25,7 +25,7 @@ class Loop:
     """The invoice's heading, or one LX loop. Its references may follow its charges."""
 
     def __init__(self) -> None:
-        self.parcel = self.day = ""
+        self.parcel = self.day = self.other_day = ""
         self.charges: list[tuple[int, Decimal, str]] = []
 
 
@@ -37,7 +37,7 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
     def lines() -> Iterator[tuple[int, Fields]]:
         parcel = loop.parcel if loop is not heading else ""
         shipment = parcel or invoice.get("shipment_id") or heading.parcel
-        day = iso_day(loop.day or heading.day) or invoice.get("invoice_date", "")
+        day = iso_day(loop.day or heading.day or loop.other_day) or invoice.get("invoice_date", "")
         for line, amount, code in loop.charges:
             own: Fields = {"amount": f"{amount:f}".encode(), "charge_code": code}
             yield line, {**invoice, **own, "shipment_id": shipment, "event_date": day}
@@ -63,7 +63,7 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
             if qualifier in PARCEL_QUALIFIERS and not loop.parcel:
                 loop.parcel, loop.day = reference, day or loop.day
             elif loop is not heading:
-                loop.day = loop.day or day
+                loop.other_day = loop.other_day or day
         elif tag == "G62" and segment[1] in ("86", "11"):
             loop.day = segment[2] if segment[1] == "86" else loop.day or segment[2]
         elif tag == "L1" and segment[4]:
