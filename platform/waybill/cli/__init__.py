@@ -16,6 +16,7 @@ from waybill.cli import (
     console,
     demo,
     evidence,
+    extending,
     finance,
     homes,
     inspect,
@@ -23,6 +24,7 @@ from waybill.cli import (
     loads,
     on_call,
     queries,
+    recovery,
     reports,
     selftest,
 )
@@ -33,7 +35,7 @@ from waybill.warehouse.reader import EarlierFormatError
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [homes.init, demo.demo, homes.ui, homes.backup],
     "Load": [loads.run, loads.backfill, inspect.inspect],
-    "Read": [queries.sql],
+    "Read": [queries.sql, queries.diff],
     "Other dbt projects": [lint_views.lint_views],
 }
 
@@ -47,7 +49,7 @@ app = typer.Typer(
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
-for _module in (evidence, on_call, finance, reports, bench, selftest):
+for _module in (evidence, on_call, recovery, extending, finance, reports, bench, selftest):
     _module.register(app)
 
 

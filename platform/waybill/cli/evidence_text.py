@@ -110,12 +110,16 @@ def _say_rest(number: int, noun: str) -> None:
 def print_trace(found: Trace, shipment_id: str) -> None:
     console.say(f"Shipment {shipment_id}: {counted(len(found.rows), 'delivered row')}. Times are UTC.", "")
     print_table(
-        ["event", "fate", "file:line", "landed", "time", "carrier", "hub", "revenue", "cost", "updated_at", "note"],
+        [
+            *("event", "fate", "file:line", "landed", "time", "carrier", "hub", "revenue", "cost"),
+            *(found.rows[0].declared if found.rows else ()),
+            *("updated_at", "note"),
+        ],
         (
             [
                 *(row.event_type, row.fate, f"{row.path}:{row.line}", f"{row.landed_at:%Y-%m-%d %H:%M}"),
                 *(row.event_timestamp, row.carrier_id, row.hub_id, _amount(row.revenue), _amount(row.carrier_cost)),
-                *(row.updated_at, _note(row, found.version)),
+                *(*row.declared.values(), row.updated_at, _note(row, found.version)),
             ]
             for row in found.rows
         ),
@@ -165,6 +169,11 @@ def _what_changed(change: RowChange) -> str:
         if "event_timestamp" in shown and "event_date" in shown and _is_on_utc_date(before) and _is_on_utc_date(after):
             shown.remove("event_date")
         differences = [f"{name} {_cell(before, name)} -> {_cell(after, name)}" for name in shown]
+        differences += (
+            f"{name} {_BLANK if old is None else old} -> {_BLANK if (new := after.declared[name]) is None else new}"
+            for name, old in before.declared.items()
+            if old != after.declared[name]
+        )
         return "; ".join(differences) or f"{after.carrier_id} ({before.carrier_version}) -> ({after.carrier_version})"
     side = after or before
     assert side

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
+from typing import TextIO
 
 from rich.cells import cell_len
 
@@ -20,7 +21,7 @@ def print_table(columns: Sequence[str], rows: Rows) -> None:
     """Cells are never cut or wrapped, whatever the terminal's width."""
     values = list(rows)
     is_numeric = [any(_is_number(row[place]) for row in values) for place in range(len(columns))]
-    lines = [[printable(_text(value)).replace("\n", "\\n") for value in row] for row in [columns, *values]]
+    lines = [[printable(text_of(value)).replace("\n", "\\n") for value in row] for row in [columns, *values]]
     widths = [max(cell_len(line[place]) for line in lines) for place in range(len(columns))]
     lines.insert(1, ["-" * width for width in widths])
 
@@ -32,8 +33,12 @@ def print_table(columns: Sequence[str], rows: Rows) -> None:
 
 
 def print_csv(columns: Sequence[str], rows: Rows) -> None:
-    sys.stdout.write(csv_line(columns))
-    sys.stdout.writelines(csv_line([_text(value) for value in row]) for row in rows)
+    write_csv(sys.stdout, columns, rows)
+
+
+def write_csv(file: TextIO, columns: Sequence[str], rows: Rows) -> int:
+    file.write(csv_line(columns))
+    return sum(bool(file.write(csv_line([text_of(value) for value in row]))) for row in rows)
 
 
 def print_json(columns: Sequence[str], rows: Rows) -> None:
@@ -59,7 +64,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
-def _text(value: object) -> str:
+def text_of(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, bool | list | dict):

@@ -7,9 +7,10 @@ from decimal import Decimal
 from waybill.core.errors import UsageError
 from waybill.core.home import Home
 from waybill.core.sqltext import literal
-from waybill.evidence.access import change_log, read_version
+from waybill.evidence.access import read_version
 from waybill.evidence.row_changes import CAUSING_FILES, IS_CAUSING_FILE, RowChange, paired
 from waybill.warehouse import Warehouse
+from waybill.warehouse.log import signed
 
 _FIRST_ROWS = ("new", "late")
 """Causes that only add. They are most of the log, and need no pairing."""
@@ -93,7 +94,8 @@ def explain(
             f"""
             select version, published_at, cause, any_value(period) filter (is_adjustment),
                 sum(row_delta), sum(revenue_delta), sum(cost_delta)
-            from bookings inner join versions using (version)
+            from changes inner join versions using (version)
+            left join (select distinct version, event_date, period, is_adjustment from bookings) using (version, event_date)
             where {scope} group by version, published_at, cause
             order by version, cause != 'new', cause != 'late', cause
             """
@@ -103,11 +105,11 @@ def explain(
         for number, published_at, cause, adjusts, *amounts in (row for row in sums if row[0] > since):
             delta = Totals(*amounts)
             running += delta
-            log = f"(from {change_log(reader, home, number, number)} where cause = {literal(cause)})"
+            log = f"(from {signed(reader, home, f'version = {number}')} where cause = {literal(cause)})"
             files = _files(reader, log, scope) if limit else []
             rows, row_count = _largest_rows(reader, log, scope, cause, limit) if limit else ([], 0)
             steps.append(Step(number, published_at, cause, adjusts, delta, running, files, rows, row_count))
-        outcome = reader.value("select arg_max(outcome, run_id) from history.runs where outcome is not null")
+        outcome = reader.value("select arg_max(outcome, run_id) from control.runs where outcome is not null")
         return Explanation(last, opening, steps, _actions(reader), version is None and outcome in ("held", "blocked"))
 
 
@@ -164,7 +166,7 @@ def _actions(reader: Warehouse) -> list[Action]:
     rows = reader.rows(
         """
         with published as (
-            select version, started_at from history.versions inner join history.runs using (run_id)
+            select version, started_at from published.versions inner join control.runs using (run_id)
         )
         select published.version, action, subject, done_by, reason
         from actions asof inner join published on actions.recorded_at <= published.started_at

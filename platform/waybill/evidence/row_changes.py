@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import zip_longest
 
 from waybill.warehouse import Warehouse
 
@@ -24,6 +25,7 @@ class Side:
     carrier_cost: Decimal | None
     carrier_version: str
     """The row of dim_carrier that it joined, in words."""
+    declared: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,17 @@ class RowChange:
     after: Side | None
 
 
-CAUSING_FILES = "(select distinct delivery_id, path, feed from history.readings)"
+CAUSING_FILES = "(select distinct delivery_id, path, feed from raw.reading_states)"
 IS_CAUSING_FILE = "log.delivery_id = files.delivery_id and (log.cause = 'carrier_change') = (files.feed = 'carriers')"
 """The status file of a row that was only re-keyed caused nothing."""
+
+
+def declared_values(reader: Warehouse, prefix: str) -> str:
+    """An expression for a row's declared columns, as one mapping."""
+    names = reader.column("describe fct_shipments")
+    declared = names[names.index("restated_at") + 1 :]
+    values = ", ".join(f"'{name}': {prefix}{name}" for name in declared)
+    return f"{{{values}}}" if values else "map {}"
 
 
 def paired(reader: Warehouse, halves: str, parameters: Sequence[object] = ()) -> list[RowChange]:
@@ -56,17 +66,19 @@ def paired(reader: Warehouse, halves: str, parameters: Sequence[object] = ()) ->
                 ', ', if(members.is_inferred, 'inferred', members.carrier_name), members.service_level,
                 if(members.is_deleted, 'deleted', null),
                 if(year(members.effective_start) > 1900, 'from ' || members.effective_start, null)
-            )
+            ),
+            {declared_values(reader, "log.declared_")}
         from log
-        left join history.readings as readings on log.reading_id = readings.reading_id
+        left join raw.reading_states as readings on log.reading_id = readings.reading_id
         left join {CAUSING_FILES} as files on {IS_CAUSING_FILE}
-        left join history.dim_carrier as members
+        left join published.dim_carrier as members
             on log.carrier_key = members.carrier_key and members.version = log.version - if(log.sign = 1, 0, 1)
         order by log.version, log.event_timestamp, log.shipment_id, log.event_type
         """,
         *parameters,
     )
-    sides: dict[tuple[int, str, str, str, str | None], dict[int, Side]] = defaultdict(dict)
+    sides: dict[tuple[int, str, str, str, str | None], dict[int, list[Side]]] = defaultdict(lambda: {1: [], -1: []})
     for version, cause, shipment_id, event_type, caused_by, sign, *values in rows:
-        sides[version, cause, shipment_id, event_type, caused_by][sign] = Side(*values)
-    return [RowChange(*key, before=by_sign.get(-1), after=by_sign.get(1)) for key, by_sign in sides.items()]
+        sides[version, cause, shipment_id, event_type, caused_by][sign].append(Side(*values))
+    # An event that repeats has several rows on either side, which are paired in order of time.
+    return [RowChange(*key, *pair) for key, by_sign in sides.items() for pair in zip_longest(by_sign[-1], by_sign[1])]

@@ -8,10 +8,19 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import literal
 from waybill.core.wording import listed
-from waybill.evidence.access import change_log, read_private, read_version
-from waybill.evidence.fates import READINGS_PUBLISHED, cost_lines_with_fates, rows_with_fates
-from waybill.evidence.row_changes import RowChange, paired
-from waybill.warehouse import Warehouse
+from waybill.evidence.access import narrow, read_version
+from waybill.evidence.row_changes import RowChange, declared_values, paired
+from waybill.warehouse import Warehouse, views
+
+_READINGS_PUBLISHED = """
+    select states.* replace (
+        published.is_live as is_live,
+        states.reading_id = max(states.reading_id) over (partition by states.delivery_id) as is_latest
+    )
+    from waybill.raw.reading_states as states
+    inner join published.readings as published on states.reading_id = published.reading_id
+"""
+"""raw.reading_states as the published version took it into account."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class DeliveredRow:
     fate: str
     published_fate: str | None
     """Its fate in the version that readers see. None where that has not taken this reading of it into account."""
+    declared: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -58,41 +68,44 @@ class Trace:
 def trace(home: Home, shipment_id: str) -> Trace:
     shipment_id = shipment_id.strip()
     of_shipment = f"shipment_id = {literal(shipment_id)}"
-    with read_private(home) as warehouse:
-        warehouse.execute(f"create temporary table traced as from raw.events where {of_shipment}")
-        rows = warehouse.rows(
+    with read_version(home) as reader:
+        version = reader.value("select coalesce(max(version), 0) from versions")
+        narrow(reader, home, version, of_shipment)
+        cost_lines = reader.rows(
+            "select path, line, event_date, carrier_id, invoice_id, amount, reason, fate from cost_line_fates "
+            "order by delivery_id, line"
+        )
+        changes = paired(reader, f"from published.change_log where {of_shipment}")
+        readings = "select delivery_id, reading_id, delivery_order from raw.reading_states where is_latest"
+        fates = f"select fates.*, reading_id, delivery_order as _order from event_fates as fates inner join ({readings}) using (delivery_id)"
+        reader.execute(f"create temporary table latest as {fates}")
+        reader.execute(f"create or replace view raw.reading_states as {_READINGS_PUBLISHED}")
+        rows = reader.rows(
             f"""
             select
                 latest.delivery_id, latest.path, latest.line, latest.landed_at, latest.event_type,
                 latest.event_timestamp, latest.carrier_id, latest.hub_id, latest.revenue, latest.carrier_cost,
-                latest.updated_at, latest.is_void, latest.reason, latest.fate, seen.fate
-            from ({rows_with_fates("traced")}) as latest
-            left join ({rows_with_fates("traced", READINGS_PUBLISHED)}) as seen using (reading_id, line)
+                latest.updated_at, latest.is_void, latest.reason, latest.fate, seen.fate,
+                {declared_values(reader, "latest.")}
+            from latest left join ({fates}) as seen using (reading_id, line)
             order by min(latest.event_timestamp) over (partition by latest.event_type), latest.event_type,
-                latest.delivery_order, latest.line
+                latest._order, latest.line
             """
         )
-        warehouse.execute(f"create temporary table billed as from raw.costs where {of_shipment}")
-        cost_lines = warehouse.rows(
-            f"""
-            select path, line, event_date, carrier_id, invoice_id, amount, reason, fate
-            from ({cost_lines_with_fates("billed")}) order by delivery_order, line
-            """
-        )
-        with read_version(home) as reader:
-            version = reader.value("select coalesce(max(version), 0) from versions")
-            changes = paired(reader, f"from {change_log(reader, home, 1, version)} where {of_shipment}")
         if not (rows or cost_lines or changes):
-            raise WaybillError(f'No file that loaded has the shipment "{shipment_id}". {_hint(warehouse, shipment_id)}')
+            raise WaybillError(
+                f'No file that loaded has the shipment "{shipment_id}". {_hint(reader, home, shipment_id)}'
+            )
     return Trace(version, [DeliveredRow(*row) for row in rows], [CostLine(*row) for row in cost_lines], changes)
 
 
-def _hint(warehouse: Warehouse, shipment_id: str) -> str:
+def _hint(warehouse: Warehouse, home: Home, shipment_id: str) -> str:
     """Ids keep their case, and a source may put a prefix before them."""
     prefixes = warehouse.column("select distinct options ->> '$.source.id_prefix' from raw.readings")
     spellings = ", ".join(f"lower({literal(prefix + shipment_id)})" for prefix in {"", *prefixes})
+    events = views.over_files(warehouse, home)["raw.events"]
     if similar := warehouse.column(
-        f"select distinct shipment_id from raw.events where lower(shipment_id) in ({spellings}) order by all"
+        f"select distinct shipment_id from ({events}) where lower(shipment_id) in ({spellings}) order by all"
     ):
         return f"Did you mean {listed(similar)}?"
     return (

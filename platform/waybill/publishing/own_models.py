@@ -107,7 +107,7 @@ def build(writer: Writer) -> builds.Build:
                         if result.status == "pass"
                         else _detail(draft, project, result.name, result.failures, result.query)
                     )
-                    checks.record_own(writer, node.name, build_id, level, result.failures, detail)
+                    checks.record_plain(writer, node.name, build_id, level, result.failures, detail)
                 elif node.materialized != "ephemeral":
                     alias = project.manifest["nodes"][node.unique_id]["alias"]
                     draft.execute(

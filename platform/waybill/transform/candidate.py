@@ -7,7 +7,6 @@ from datetime import date, timedelta
 from typing import Any
 
 from waybill.core import clock
-from waybill.core.checks import declarations
 from waybill.core.errors import UsageError
 from waybill.transform import builds, checks
 from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
@@ -46,38 +45,42 @@ def rules(writer: Writer) -> str:
     ).hexdigest()
 
 
-def _readings(writer: Writer, feed: str) -> str | None:
-    digest: str | None = writer.warehouse.value(
-        "select md5(string_agg(concat(reading_id, is_live, landed_at), '' order by reading_id)) "
-        "from raw.reading_states where feed = ?",
-        feed,
-    )
-    return digest
-
-
-def _carrier_inputs(writer: Writer) -> str:
-    views.follow_files(writer.warehouse, writer.home)
-    # The clock matters only when it passes the end of a carrier row's hold-back.
-    past_hold_back = writer.warehouse.rows(
+def _delivered(writer: Writer) -> tuple[str, str, int]:
+    """What counts of the events and of the carriers, and how many backfills have been asked for."""
+    [delivered] = writer.warehouse.rows(
         """
-        select count(*) filter (_fivetran_synced < $1),
-            count(*) filter (landed_at < $1 and (_fivetran_deleted or year(_fivetran_end) < 9999))
-        from raw.carriers inner join raw.reading_states using (reading_id)
-        """,
-        writer.now - timedelta(minutes=writer.settings.holdback_minutes),
+        with feeds as (
+            select feed, md5(string_agg(concat(reading_id, is_live, landed_at), '' order by reading_id)) as readings
+            from raw.reading_states group by feed
+        )
+        select max(readings) filter (feed = 'events'), max(readings) filter (feed = 'carriers'),
+            (select count(*) from control.backfill_requests)
+        from feeds
+        """
     )
-    return fingerprint(
-        _readings(writer, "carriers"),
-        past_hold_back,
-        writer.settings.holdback_minutes,
-        writer.settings.columns.carriers,
-    )
+    return delivered
+
+
+def _carrier_inputs(writer: Writer, readings: str) -> str:
+    key = (_carrier_inputs, readings)
+    if key not in writer.opened:
+        views.follow_files(writer.warehouse, writer.home)
+        # The clock matters only when it passes the end of a carrier row's hold-back.
+        writer.opened[key] = writer.warehouse.rows(
+            """
+            select count(*) filter (_fivetran_synced < $1),
+                count(*) filter (landed_at < $1 and (_fivetran_deleted or year(_fivetran_end) < 9999))
+            from raw.carriers inner join raw.reading_states using (reading_id)
+            """,
+            writer.now - timedelta(minutes=writer.settings.holdback_minutes),
+        )
+    return fingerprint(readings, writer.opened[key], writer.settings.holdback_minutes, writer.settings.columns.carriers)
 
 
 def inputs(writer: Writer) -> str:
     """Changes whenever a fresh computation could give other facts or carriers."""
-    backfills = writer.warehouse.value("select count(*) from control.backfill_requests")
-    return fingerprint(_readings(writer, "events"), _carrier_inputs(writer), backfills, settings(writer))
+    events, carriers, backfills = _delivered(writer)
+    return fingerprint(events, _carrier_inputs(writer, carriers), backfills, settings(writer))
 
 
 def _inputs_and_basis(writer: Writer) -> str:
@@ -88,12 +91,12 @@ def _inputs_and_basis(writer: Writer) -> str:
 class _Candidate(Stage):
     def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
         """Most nights bring no carrier file."""
-        carriers = dict.fromkeys({RANGES, *project.ancestors([RANGES])}, _carrier_inputs(writer))
+        carriers = dict.fromkeys({RANGES, *project.ancestors([RANGES])}, _carrier_inputs(writer, _delivered(writer)[1]))
         return carriers | super().lasting_inputs(writer, project)
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
         """The carriers first, since they decide which keys are pending. Then each batch, and with the last, the rest."""
-        scope.clear(writer)
+        scope.clear(writer.warehouse)
         readers = [name for name in names if any(schema == "scope" for schema, _ in project.sources([name]))]
         if not (batched := [name for name in readers if project.nodes[name].has_rows]):
             yield names, {}
@@ -156,7 +159,9 @@ def _pending(writer: Writer, is_all: bool) -> scope.Pending:
 
 def build(writer: Writer, names: Collection[str]) -> builds.Build:
     build = builds.build(writer, CANDIDATE, names)
-    if {"int_member_changes", "int_changes"} & set(build.seconds) and "int_changes" in writer.warehouse.tables("analytics"):
+    if {"int_member_changes", "int_changes"} & set(build.seconds) and "int_changes" in writer.warehouse.tables(
+        "analytics"
+    ):
         with writer.warehouse.transaction():
             writer.warehouse.execute("delete from published.held_changes")
             writer.warehouse.execute("insert into published.held_changes by name from analytics.int_changes")
@@ -165,7 +170,7 @@ def build(writer: Writer, names: Collection[str]) -> builds.Build:
 
 def failed_checks(writer: Writer) -> list[checks.CheckResult]:
     """The blocking ones of Waybill's own."""
-    return [result for result in checks.failed(writer, "block") if result.name in declarations()]
+    return [result for result in checks.failed(writer, "block") if result.name in load_project(writer.home).nodes]
 
 
 def is_sound(writer: Writer) -> bool:

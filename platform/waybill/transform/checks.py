@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
 
+from waybill.core.checks import declarations
 from waybill.core.settings import Settings
-from waybill.core.wording import date_ranges, listed
+from waybill.core.sqltext import identifier
+from waybill.core.wording import counted, date_ranges, listed
 from waybill.transform.project import Node
 from waybill.warehouse.writer import Writer
 
@@ -66,6 +68,11 @@ def severity(settings: Settings, node: Node) -> Severity:
 
 def record(writer: Writer, node: Node, build_id: int) -> None:
     """A check that had nothing to measure gets one row, which says that it passed."""
+    if node.name not in declarations():
+        rows = writer.warehouse.value(f"select count(*) from analytics_checks.{identifier(node.name)}")
+        detail = f"{node.name} found {counted(rows, 'row')}" if rows else None
+        record_plain(writer, node.name, build_id, severity(writer.settings, node), rows, detail)
+        return
     writer.warehouse.execute(
         f"""
         insert into control.check_results
@@ -77,8 +84,8 @@ def record(writer: Writer, node: Node, build_id: int) -> None:
     )
 
 
-def record_own(writer: Writer, name: str, build_id: int, level: Severity, failures: int, detail: str | None) -> None:
-    """A test of the home's own has no dates or carriers. `detail` is None where it passed."""
+def record_plain(writer: Writer, name: str, build_id: int, level: Severity, failures: int, detail: str | None) -> None:
+    """An ordinary dbt test has no dates or carriers. `detail` is None where it passed."""
     writer.warehouse.execute(
         "insert into control.check_results values (?, ?, ?, ?, null, null, ?, ?, ?, ?, null, ?)",
         *(writer.run_id, build_id, writer.now, name, detail is None, level, failures, detail, writer.published_version),

@@ -6,8 +6,11 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
@@ -81,15 +84,33 @@ def _code_hashes(manifest: Manifest) -> dict[str, str]:
 
 def manifest_for(project: Project, state: Mapping[str, Any], engine: Engine | None = None) -> Manifest:
     """With what differs between homes put in after parsing, so that one parsed project serves them all."""
-    packed = (project.folder / "manifest.msgpack").read_bytes()
-    manifest: Manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
+    parsed = _parsed(project.folder)
+    # dbt writes on the nodes that it compiles.
+    manifest = replace(
+        parsed,
+        nodes={key: copy(node) for key, node in parsed.nodes.items()},
+        sources={key: copy(source) for key, source in parsed.sources.items()},
+    )
     for node in manifest.nodes.values():
+        node.columns, node.extra_ctes = dict(node.columns), []  # type: ignore[union-attr]
         feed = node.config.meta.get("declared") if node.package_name == "waybill" else None
         for name, kind in state["columns"].get(feed, {}).items():
             node.columns[name] = ColumnInfo(name, "Declared in waybill.toml.", data_type=SQL_TYPES[kind], quote=True)
     if engine:
         _move_to_work_schema(manifest, engine)
-    manifest.build_flat_graph()  # type: ignore[no-untyped-call]
+    if project.root == DBT_PROJECT:
+        # All that Waybill's macros look up in `graph`.
+        snapshots = (node for node in manifest.nodes.values() if node.resource_type == NodeType.Snapshot)
+        manifest.flat_graph = {"nodes": {node.unique_id: node.to_dict(omit_none=False) for node in snapshots}}
+    else:
+        manifest.build_flat_graph()  # type: ignore[no-untyped-call]
+    return manifest
+
+
+@lru_cache(maxsize=2)
+def _parsed(folder: Path) -> Manifest:
+    packed = (folder / "manifest.msgpack").read_bytes()
+    manifest: Manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
     return manifest
 
 
@@ -136,6 +157,22 @@ def build(
         )
         for each in results
     ]
+
+
+def render(home: Home, project: Project, template: str, variables: dict[str, str]) -> str:
+    """A template that calls macros, as DuckDB's SQL. It is given no database, and reads `variables` by env_var()."""
+    with TemporaryDirectory() as folder:
+        arguments = ["compile", "--inline", template, "--no-introspect", "--no-populate-cache"]
+        outcome = invoke(
+            project,
+            _quiet(Home(Path(folder)), arguments, Path(folder)),
+            variables | {"WAYBILL_WAREHOUSE": str(Path(folder, home.warehouse.name))},
+            manifest_for(project, {"columns": {}}),
+        )
+    if outcome.exception:
+        raise WaybillError(f"dbt could not run: {outcome.exception}")
+    results: Any = outcome.result
+    return str(results[0].node.compiled_code)
 
 
 def _profile_variables(engine: Engine) -> dict[str, str]:

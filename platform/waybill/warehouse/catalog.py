@@ -38,9 +38,7 @@ def drafting(writer: Writer, file: Path) -> Iterator[None]:
     options = "storage_version 'v1.0.0', recovery_mode 'no_wal_writes'"
     warehouse.execute(f"attach {literal(str(file))} as draft ({options}); use draft")
     try:
-        setup.create_schemas(warehouse)
-        tables = setup.record_tables(warehouse, "warehouse")
-        warehouse.execute(";".join(f"create table {table} as from warehouse.{table}" for table in tables))
+        setup.copy_record(warehouse, "warehouse")
         yield
         views.create_all(warehouse, writer.home)
         warehouse.execute("checkpoint draft")

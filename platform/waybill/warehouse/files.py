@@ -13,6 +13,9 @@ from waybill.warehouse.connection import Warehouse
 KEPT_FOR_OPEN_READERS = timedelta(days=7)
 """How long a file stays once another has taken its place. The change log's files stay for good."""
 
+REMADE_KINDS = ("day", "rest", "model")
+"""Those that can be made again from the others."""
+
 Entry = dict[str, object]
 """A row of published.files."""
 

@@ -10,15 +10,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from waybill.core.files import move_into_place
+from waybill.core.home import Home
 from waybill.core.progress import counting
 from waybill.warehouse import raw
-from waybill.warehouse.writer import Writer
+from waybill.warehouse.connection import Warehouse
 
 KEY_HASH = "hash(shipment_id, event_type)"
 """DuckDB's hash may change between its releases, so the index is kept under a sample of it."""
@@ -61,22 +62,27 @@ class _Tier:
 
 
 class KeyIndex:
-    def __init__(self, writer: Writer) -> None:
-        """Brings the index up to date with the recorded readings."""
-        self._writer = writer
-        self.files = raw.files(writer.warehouse, writer.home, "events")
+    def __init__(self, records: Warehouse, home: Home) -> None:
+        self._records = records
+        self.files = raw.files(records, home, "events")
         self.starts = list(accumulate((file.row_count for file in self.files), initial=0))
         sample = f"select {KEY_HASH} from (select 'an id that is stored apart' as shipment_id, 'short' as event_type)"
-        self._folder = writer.home.index / str(writer.warehouse.value(sample))
-        if not self._folder.is_dir():
-            shutil.rmtree(writer.home.index, ignore_errors=True)
-            self._folder.mkdir(parents=True)
+        self._folder = home.index / str(records.value(sample))
         self._tiers = self._sound_tiers()
+
+    def catch_up(self) -> Self:
+        """With the recorded readings. The caller holds the writer's lock."""
+        if not self._folder.is_dir():
+            shutil.rmtree(self._folder.parent, ignore_errors=True)
+            self._folder.mkdir(parents=True)
+        for file in set(self._folder.iterdir()) - {tier.file for tier in self._tiers}:
+            file.unlink()
         covered = self._tiers[-1].end if self._tiers else 0
-        new = [place for place, file in enumerate(self.files) if self.starts[place] >= covered and file.row_count]
-        for group in counting(grouped(new, [self.files[each].row_count for each in new], ROWS_AT_ONCE), "Indexing"):
-            self._add(group)
+        for group in counting(self._groups(covered, self.starts[-1]), "Indexing"):
+            hashes, offsets = self._entries(group)
+            self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), iter([(hashes, offsets)]))
         self._merge()
+        return self
 
     def count(self, hashes: Hashes) -> NDArray[np.int32]:
         """How many rows have each of these, which are sorted and distinct."""
@@ -94,16 +100,28 @@ class KeyIndex:
                 places.append(tier.offsets()[entries[start : start + (1 << 12)]].astype(np.int64) + tier.first)
         return np.sort(np.concatenate(places))
 
-    def digest(self) -> tuple[int, int]:
-        """A count and a checksum of the entries, which `verify` holds against raw. Disorder spoils the count."""
+    def agrees_with_raw(self) -> bool:
+        """Whether it is in order, and has a right entry for each row that it covers, by their count and checksum."""
         count, checksum = 0, 0
         for tier in self._tiers:
             for start in range(0, tier.size, ROWS_AT_ONCE):
                 hashes = tier.hashes()[start : start + ROWS_AT_ONCE + 1]
-                places = tier.offsets()[start : start + ROWS_AT_ONCE].astype(np.uint64) + np.uint64(tier.first)
-                count += len(places) - int((hashes[1:] < hashes[:-1]).sum())
-                checksum += int((hashes[:ROWS_AT_ONCE] ^ places).sum())
-        return count, checksum % 2**64
+                if (hashes[1:] < hashes[:-1]).any():
+                    return False
+                offsets = tier.offsets()[start : start + ROWS_AT_ONCE]
+                count, checksum = (
+                    count + len(offsets),
+                    checksum + _checksum(hashes[: len(offsets)], offsets, tier.first),
+                )
+            for group in self._groups(tier.first, tier.end):
+                hashes, offsets = self._entries(group)
+                count, checksum = count - len(offsets), checksum - _checksum(hashes, offsets, self.starts[group[0]])
+        return count == 0 and checksum % 2**64 == 0
+
+    def _groups(self, first: int, end: int) -> list[list[int]]:
+        """Those of `files` that have these places, by their number."""
+        within = [each for each, file in enumerate(self.files) if first <= self.starts[each] < end and file.row_count]
+        return grouped(within, [self.files[each].row_count for each in within], ROWS_AT_ONCE)
 
     def _hits(self, hashes: Hashes) -> Iterator[tuple[_Tier, Places, Places, Places]]:
         """For each slice of each tier: which of the hashes it has, the first entry of each, and how many follow."""
@@ -121,21 +139,19 @@ class KeyIndex:
                 )
 
     def _sound_tiers(self) -> list[_Tier]:
-        """The longest files that cover the first places without a gap. All others are removed."""
+        """The longest files that cover the first places without a gap."""
         found = [_Tier(file, *map(int, file.stem.split("-"))) for file in self._folder.glob("*-*-*.keys")]
         tiers: list[_Tier] = []
         for tier in sorted(found, key=lambda tier: (tier.first, -tier.end)):
             follows = tier.first == (tiers[-1].end if tiers else 0)
             if follows and tier.end in self.starts and tier.file.stat().st_size == 12 * tier.size:
                 tiers.append(tier)
-            else:
-                tier.file.unlink()
         return tiers
 
-    def entries(self, group: Sequence[int]) -> tuple[Hashes, NDArray[np.uint32]]:
+    def _entries(self, group: Sequence[int]) -> tuple[Hashes, NDArray[np.uint32]]:
         """From raw, for these of `files`: each usable row's hash, and its place counted from the first's."""
         files = [self.files[each] for each in group]
-        rows = self._writer.warehouse.connection.execute(
+        rows = self._records.connection.execute(
             f"""
             select {KEY_HASH} as key_hash, cast(start + file_row_number as uinteger) as place
             from {raw.scan(files, _KEY_COLUMNS | {"file_row_number": "bigint"})}
@@ -145,10 +161,6 @@ class KeyIndex:
             [[file.reading_id for file in files], [self.starts[each] - self.starts[group[0]] for each in group]],
         ).fetchnumpy()
         return np.asarray(rows["key_hash"]), np.asarray(rows["place"])
-
-    def _add(self, group: list[int]) -> None:
-        hashes, offsets = self.entries(group)
-        self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), iter([(hashes, offsets)]))
 
     def _merge(self) -> None:
         """A tier joins those after it once they are three times its size, so each entry is written a few times."""
@@ -187,3 +199,7 @@ def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[tuple[Hashes, NDArray
             np.concatenate([tier.hashes()[cut] for tier, cut in cuts]),
             np.concatenate([tier.offsets()[cut] + np.uint32(tier.first - tiers[0].first) for tier, cut in cuts]),
         )
+
+
+def _checksum(hashes: Hashes, offsets: NDArray[np.uint32], first: int) -> int:
+    return int((hashes * (2 * (offsets.astype(np.uint64) + np.uint64(first)) + 1)).sum())

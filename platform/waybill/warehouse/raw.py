@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from waybill.core.columns import FeedName
-from waybill.core.files import sync
+from waybill.core.files import sha256_of, sync
 from waybill.core.home import Home
-from waybill.core.sqltext import literal
 from waybill.warehouse import parquet
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.parquet import Columns
@@ -80,6 +79,15 @@ def keep(warehouse: Warehouse, home: Home, feed: str, reading_id: int) -> None:
     for path in (file, *file.parents[:4]):
         sync(path)
     warehouse.execute(
-        f"insert into raw.files select {reading_id}, '{feed}', count(*), {literal(parquet.columns_in(warehouse, file))} "
-        f"from {parquet.read([file])}"
+        f"insert into raw.files select ?, ?, count(*), ?, ? from {parquet.read([file])}",
+        *(reading_id, feed, parquet.columns_in(warehouse, file), sha256_of(file)),
     )
+
+
+def damaged(records: Warehouse, home: Home) -> list[tuple[str, int]]:
+    """The feed and reading of each file that is not as it was written."""
+    return [
+        (feed, reading_id)
+        for feed, reading_id, sha256 in records.rows("select feed, reading_id, sha256 from raw.files order by 2")
+        if not (file := location(home, feed, reading_id)).is_file() or sha256_of(file) != sha256
+    ]

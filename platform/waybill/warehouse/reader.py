@@ -1,7 +1,8 @@
 """Opens the published tables for reading. It takes no lock, and imports neither Dagster nor dbt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import duckdb
 
@@ -21,7 +22,7 @@ class EarlierFormatError(WaybillError):
 
 
 @contextmanager
-def read_record(home: Home) -> Iterator[Warehouse]:
+def read_record(home: Home, copy: Path | None = None) -> Iterator[Warehouse]:
     """The catalog as it is. Its tables can be read even when the files behind its views can't."""
     if not home.require().catalog.exists():
         raise WaybillError(f"Nothing has run in {home.root} yet. Run `waybill run`.")
@@ -29,7 +30,7 @@ def read_record(home: Home) -> Iterator[Warehouse]:
     with duckdb.connect(config=CONNECTION_CONFIG) as connection:
         reader = Warehouse(connection)
         reader.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-        reader.execute(f"attach {literal(str(home.catalog))} as waybill (read_only); use waybill")
+        reader.execute(f"attach {literal(str(copy or home.catalog))} as waybill (read_only); use waybill")
         if "catalogs" not in reader.tables("control"):
             raise EarlierFormatError(home)
         yield reader
@@ -53,8 +54,8 @@ def read_published(home: Home, version: int | None = None) -> Iterator[Warehouse
         yield reader
 
 
-def show(reader: Warehouse, home: Home, version: int, replacing: Mapping[str, str] | None = None) -> None:
-    """Make a reader's views anew, in memory, as of a version. `replacing` is as for `views.create_all`."""
+def show(reader: Warehouse, home: Home, version: int) -> None:
+    """Make a reader's views anew, as of a version. They are then in memory, where any of them can be replaced."""
     is_compacted = reader.value("select version <= ? from waybill.published.compaction", version)
     log_or_compacted = f"kind not in ('added', 'removed', 'day', 'rest') or version <= {version}"
     conditions = dict.fromkeys(_OF_A_VERSION, f"version <= {version}") | {
@@ -64,4 +65,4 @@ def show(reader: Warehouse, home: Home, version: int, replacing: Mapping[str, st
     setup.create_schemas(reader)
     for table in setup.record_tables(reader, "waybill"):
         reader.execute(f"create or replace view {table} as from waybill.{table} where {conditions.get(table, 'true')}")
-    views.create_all(reader, home, replacing)
+    views.create_all(reader, home)

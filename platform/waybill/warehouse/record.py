@@ -1,4 +1,4 @@
-"""raw/ and published/ are the record, and private/ is working state. This tells when they don't belong together."""
+"""raw/ and published/ are the record, and private/ is working state. This tells when they do not belong together."""
 
 from contextlib import suppress
 
@@ -47,7 +47,7 @@ def damaged_files(home: Home, record: Warehouse) -> list[str]:
 
 
 def _problem(home: Home) -> str | None:
-    if not (state := _state(home)):
+    if not (state := state_of_private(home)):
         return None
     return (
         f"{home.warehouse} {state}, so nothing was changed. Run `{command('recover', '--home', home.root)}`, "
@@ -55,15 +55,16 @@ def _problem(home: Home) -> str | None:
     )
 
 
-def _state(home: Home) -> str | None:
+def state_of_private(home: Home) -> str | None:
+    """What is wrong with the writer's warehouse, if anything. The caller holds the lock."""
     if not home.warehouse.exists():
         return "is missing" if home.catalog.exists() or any(home.raw.glob("*/*")) else None
     with duckdb.connect(config=CONNECTION_CONFIG) as connection:
         both = Warehouse(connection)
         try:
-            both.execute(f"attach {literal(str(home.warehouse))} as working (read_only)")
-            tables = setup.record_tables(both, "working")
-            both.execute(";".join(["select 1", *(f"select max(hash(each)) from working.{t} as each" for t in tables)]))
+            both.execute(f"attach {literal(str(home.warehouse))} as private (read_only)")
+            tables = setup.record_tables(both, "private")
+            both.execute(";".join(["select 1", *(f"select max(hash(each)) from private.{t} as each" for t in tables)]))
         except duckdb.Error as error:
             # Whoever opens it next is told that another program has it.
             is_open = "lock" in str(error) or "already attached" in str(error)
@@ -73,7 +74,7 @@ def _state(home: Home) -> str | None:
             is_behind = _is_behind(both, tables)
         except duckdb.Error:
             # A lost catalog is written again. Then only the log's files can tell of versions that private/ lacks.
-            known = both.value("select max(version) from working.published.versions") if tables else None
+            known = both.value("select max(version) from private.published.versions") if tables else None
             is_behind = any(home.published.glob(f"changes/{(known or 0) + 2:06}*"))
         return "is older than what has been published" if is_behind else None
 
@@ -82,10 +83,10 @@ def _is_behind(both: Warehouse, tables: list[str]) -> bool:
     """A run records its catalog before it writes it, so working state is never behind, however a run ended."""
     if "control.catalogs" in setup.record_tables(both, "record"):
         return "control.catalogs" not in tables or bool(
-            both.rows("select stamp from record.control.catalogs except select stamp from working.control.catalogs")
+            both.rows("select stamp from record.control.catalogs except select stamp from private.control.catalogs")
         )
     return any(
         kept not in tables
-        or both.value(f"select (select count(*) from record.{shown}) > (select count(*) from working.{kept})")
+        or both.value(f"select (select count(*) from record.{shown}) > (select count(*) from private.{kept})")
         for shown, kept in _COUNTED_IN_FORMAT_1.items()
     )

@@ -18,6 +18,7 @@ import numpy as np
 from waybill.core.progress import counting
 from waybill.core.sqltext import literal
 from waybill.warehouse import log, parquet, raw
+from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.key_index import KEY_HASH, Hashes, KeyIndex, Places, grouped
 from waybill.warehouse.writer import Writer
 
@@ -56,11 +57,10 @@ def batches(writer: Writer, pending: Pending) -> Iterator[Batch]:
                 yield Batch(number, group is groups[-1] and end == len(hashes))
                 number += 1
     finally:
-        clear(writer)
+        clear(writer.warehouse)
 
 
-def clear(writer: Writer) -> None:
-    warehouse = writer.warehouse
+def clear(warehouse: Warehouse) -> None:
     events, facts = parquet.scan([], raw.columns(warehouse, "events")), parquet.scan([], log.fact_columns(warehouse))
     warehouse.execute(
         f"""
@@ -77,7 +77,11 @@ def clear(writer: Writer) -> None:
 
 class _Scope:
     def __init__(self, writer: Writer, pending: Pending) -> None:
-        self._writer, self._warehouse, self.index = writer, writer.warehouse, KeyIndex(writer)
+        self._writer, self._warehouse, self.index = (
+            writer,
+            writer.warehouse,
+            KeyIndex(writer.warehouse, writer.home).catch_up(),
+        )
         self._columns = raw.columns(self._warehouse, "events")
         self._seen = set(self._warehouse.column("select reading_id from published.readings"))
         self._whole = set(pending.readings)
@@ -110,7 +114,7 @@ class _Scope:
 
     def show(self, group: list[raw.RowsFile], within: str, contested: Hashes) -> None:
         warehouse = self._warehouse
-        clear(self._writer)
+        clear(warehouse)
         self._insert("scope.contested", "from given", _key_hash=contested)
         self._fetch_rivals(self.index.places(contested))
         if earlier := [reading for reading in self._sizes if group and reading < group[0].reading_id]:

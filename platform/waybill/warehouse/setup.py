@@ -25,6 +25,10 @@ def configure(warehouse: Warehouse, settings: Settings) -> None:
 def prepare(warehouse: Warehouse, settings: Settings) -> None:
     configure(warehouse, settings)
     with warehouse.transaction():
+        # A hash of what the tables and views were last made from.
+        warehouse.execute(
+            "create schema if not exists working; create table if not exists working.made (what varchar, digest varchar)"
+        )
         made_from(warehouse, "tables", _statements(), lambda: _create_tables(warehouse))
         columns = [(feed, column) for feed in FEEDS for column in settings.columns_of(feed)]
         made_from(warehouse, "columns", columns, lambda: _note_columns(warehouse, settings))
@@ -33,11 +37,10 @@ def prepare(warehouse: Warehouse, settings: Settings) -> None:
 def made_from(warehouse: Warehouse, what: str, inputs: object, make: Callable[[], None]) -> None:
     """Make something, unless it was last made from the same inputs."""
     digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
-    is_known = "made" in warehouse.tables("control")
-    if not is_known or warehouse.value("select digest from control.made where what = ?", what) != digest:
+    if warehouse.value("select digest from working.made where what = ?", what) != digest:
         make()
-        warehouse.execute("delete from control.made where what = ?", what)
-        warehouse.execute("insert into control.made values (?, ?)", what, digest)
+        warehouse.execute("delete from working.made where what = ?", what)
+        warehouse.execute("insert into working.made values (?, ?)", what, digest)
 
 
 def record_tables(warehouse: Warehouse, database: str) -> list[str]:
@@ -50,6 +53,13 @@ def record_tables(warehouse: Warehouse, database: str) -> list[str]:
 
 def create_schemas(warehouse: Warehouse) -> None:
     warehouse.execute(";".join(f"create schema if not exists {schema}" for schema in (*RECORD_SCHEMAS, "analytics")))
+
+
+def copy_record(warehouse: Warehouse, database: str) -> None:
+    """From an attached database to the connection's default one."""
+    create_schemas(warehouse)
+    for table in record_tables(warehouse, database):
+        warehouse.execute(f"create table {table} as from {database}.{table}")
 
 
 def create_record_views(warehouse: Warehouse) -> None:

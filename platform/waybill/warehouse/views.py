@@ -47,10 +47,10 @@ def follow_files(warehouse: Warehouse, home: Home) -> None:
     setup.made_from(warehouse, "views", (home.root, state), lambda: _create(warehouse, over_files(warehouse, home)))
 
 
-def create_all(database: Warehouse, home: Home, replacing: Mapping[str, str] | None = None) -> None:
-    """In the connection's default database. `replacing` gives some sources other rows, for all that read them."""
+def create_all(database: Warehouse, home: Home) -> None:
+    """In the connection's default database."""
     setup.create_record_views(database)
-    _create(database, over_files(database, home) | dict(replacing or {}))
+    _create(database, over_files(database, home))
     _create(
         database, dict(database.rows("select name, query from published.definitions where not is_own order by place"))
     )

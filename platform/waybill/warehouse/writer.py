@@ -32,7 +32,7 @@ class Writer:
     warehouse: Warehouse
     run_id: int
     now: datetime
-    opened: dict[type, Any] = field(default_factory=dict, compare=False)
+    opened: dict[object, Any] = field(default_factory=dict, compare=False)
     """What lasts as long as the run, such as a connection to another engine."""
 
     @property

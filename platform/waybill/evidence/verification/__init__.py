@@ -1,7 +1,7 @@
 """`verify`: computes everything again from the raw bytes, and holds what the home keeps against it.
 
-The writer's lock is held only while the records are copied. The rest reads files that never change, so a load can run
-meanwhile. All work is done in private/verify/, which is removed afterwards.
+It works on the catalog that it finds and on files that never change, so a load can run meanwhile. Only the look at
+private/ takes the writer's lock. All work is done in private/verify/, which is removed afterwards.
 """
 
 import logging
@@ -11,22 +11,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
 from filelock import FileLock
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.wording import size
-from waybill.evidence.access import attach_private, workspace
-from waybill.evidence.verification import catalog, change_log, recomputed, records, stored_files
-from waybill.evidence.verification.findings import Findings
-from waybill.evidence.verification.replay import replay
-from waybill.warehouse import disk, views
+from waybill.evidence.access import limit_memory
+from waybill.evidence.verification import change_log, replay, stored_files, working_state
+from waybill.evidence.verification.findings import RECOVER, Fault, Findings
+from waybill.landing.origins.tables import missed_rows
+from waybill.warehouse import Warehouse, disk
+from waybill.warehouse.reader import has_moved, read_record, show
 from waybill.warehouse.writer import writer_lock
 
 log = logging.getLogger(__name__)
 
-_ROOM_PER_WAREHOUSE_BYTE = 3
-"""A second warehouse, all of it also as one change set, and what sorting that spills."""
+_ROOM_PER_ROW = 40
+"""Bytes, for the facts as one change set and for an index of their keys."""
 
 
 @dataclass(frozen=True)
@@ -36,42 +38,52 @@ class Verification:
 
 
 def verify(home: Home) -> Verification:
-    if not home.require().warehouse.exists():
-        if home.catalog.exists():
-            raise WaybillError(f"{home.warehouse} is missing. Restore it from a backup before the next run.")
-        raise WaybillError(f"Nothing has run in {home.root} yet. Run `waybill run`.")
     findings = Findings()
+    if not home.require().catalog.exists() and not home.warehouse.exists():
+        raise WaybillError(f"Nothing has run in {home.root} yet. Run `waybill run`.")
     with _scratch(home) as folder:
-        _require_room(home)
-        with writer_lock(home), workspace(home, folder) as warehouse:
-            log.info("Copying the records")
-            attach_private(warehouse, home)
-            version = records.copy(warehouse, home, folder)
+        try:
+            with writer_lock(home):
+                # A copy, since the next run replaces it, and each step below opens it anew to start with free memory.
+                catalog = shutil.copyfile(home.catalog, folder / home.catalog.name)
+                with read_record(home, catalog) as record:
+                    version = record.value("select coalesce(max(version), 0) from published.versions")
+                    _require_room(home, record)
+                    working_state.check(record, home, findings)
+        except (FileNotFoundError, duckdb.IOException, duckdb.SerializationException) as error:
+            state = (
+                "is missing" if isinstance(error, FileNotFoundError) else f"is damaged ({str(error).splitlines()[0]})"
+            )
+            findings.faults.append(Fault(f"published/{home.catalog.name} {state}.", RECOVER))
+            return Verification(0, findings)
+        with read_record(home, catalog) as record:
+            is_intact = stored_files.check(record, home, findings)
+        if not is_intact:
+            findings.skip("the change log and the facts", "a file is not as it was written")
+            return Verification(version, findings)
 
-        # Each database is closed before the next is opened, so that one memory limit holds for them all.
-        with records.opened(home, folder) as kept:
-            stored_files.check_statements(kept, home, findings)
-            is_log_intact = stored_files.check_published(kept, home, findings)
-            if is_log_intact:
-                views.create_views(kept, home, version, temporary=False)
-                kept.execute("checkpoint records")
-            else:
-                findings.skip("the change log and the facts", "a published file is not as it was written")
-        with records.opened(home, folder) as kept:
-            catalog.check(kept, home, folder, version, findings, with_views=is_log_intact)
-            if is_log_intact:
-                change_log.check(kept, home, version, findings)
-
-        replayed = replay(home, folder, findings, with_facts=is_log_intact)
-        if replayed:
-            with records.opened(home, folder) as kept:
-                recomputed.check(kept, home, replayed, version, findings)
+        with _opened(home, catalog, version) as reader:
+            change_log.check(reader, findings)
+            findings.faults += (Fault(*fault) for fault in missed_rows(home, reader, folder))
+        if fresh := replay.replay(home, catalog, findings):
+            with _opened(home, catalog, version) as reader:
+                replay.compare(reader, fresh, findings)
     return Verification(version, findings)
 
 
-def _require_room(home: Home) -> None:
+@contextmanager
+def _opened(home: Home, catalog: Path, version: int) -> Iterator[Warehouse]:
+    with read_record(home, catalog) as reader:
+        limit_memory(reader, home, catalog.parent / "spill")
+        if has_moved(reader, home):
+            show(reader, home, version)
+        yield reader
+
+
+def _require_room(home: Home, record: Warehouse) -> None:
     """A full disk would also stop a load that runs meanwhile."""
-    needed = disk.RESERVE_BYTES + _ROOM_PER_WAREHOUSE_BYTE * home.warehouse.stat().st_size
+    rows = record.value("select coalesce(sum(rows_read), 0) from raw.reading_states where is_live")
+    needed = disk.RESERVE_BYTES + _ROOM_PER_ROW * rows
     if (free := shutil.disk_usage(home.private).free) < needed:
         raise WaybillError(
             f"The disk of {home.root} has {size(free)} free, and computing it all again needs about {size(needed)}. "

@@ -5,23 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 
-from waybill.core.home import Home
+from waybill.core.sqltext import identifier
 from waybill.core.wording import date_ranges, listed
-from waybill.evidence.access import change_log
 from waybill.evidence.verification import digests
-from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings
+from waybill.evidence.verification.findings import RECOVER, RESTORE_HOME, Fault, Findings
 from waybill.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
 
 
-def check(kept: Warehouse, home: Home, version: int, findings: Findings) -> None:
+def check(kept: Warehouse, findings: Findings) -> None:
     log.info("Checking the change log")
-    rows = change_log(kept, home, 1, version)
+    rows = "published.change_log"
     findings.record(
         "the logged changes lead from each version to the next",
         [*_unmatched_removals(kept, rows), *_wrong_sums(kept, rows), *_wrong_totals(kept)],
     )
+    findings.record("the fact that readers see, and its day totals, equal the log", _compaction_faults(kept))
     findings.record("the ledger sums to the fact on each date and carrier", _ledger_faults(kept))
     findings.record("nothing was booked to a month after its sign-off", _moved_months(kept))
 
@@ -32,7 +32,7 @@ def _unmatched_removals(kept: Warehouse, rows: str) -> Iterator[Fault]:
     origin = ", ".join(("event_date", *digests.FACT_ORIGIN))
     found = kept.rows(
         f"""
-        with log as (select {origin}, version, sign, hash({", ".join(digests.WHOLE_FACT)}) as content from {rows})
+        with log as not materialized (select {origin}, version, sign, hash({", ".join(digests.WHOLE_FACT)}) as content from {rows})
         select distinct max(version), event_date
         from log semi join (from log where sign = -1) using ({origin})
         group by {origin}
@@ -80,11 +80,29 @@ def _wrong_totals(kept: Warehouse) -> Iterator[Fault]:
         yield Fault(f"The totals of version {listed(map(str, wrong))} are not the sum of the changes.", RESTORE_HOME)
 
 
+def _compaction_faults(kept: Warehouse) -> Iterator[Fault]:
+    names = kept.column("describe fct_shipments")
+    declared = names[names.index("restated_at") + 1 :]
+    shown = digests.digest("fct_shipments", "event_date", [*digests.FACT_VALUES, *map(identifier, declared)])
+    logged = digests.digest(
+        "shipment_changes", "event_date", [*digests.FACT_VALUES, *map(identifier, declared)], "sign"
+    )
+    if days := [day for (day,) in digests.differing(kept, shown, logged, "event_date")]:
+        yield Fault(f"fct_shipments is not what the change log gives on {date_ranges(days)}.", RECOVER)
+    counted_again = """
+        select event_date, carrier_id, carrier_key, count(*), coalesce(sum(revenue), 0), coalesce(sum(carrier_cost), 0)
+        from fct_shipments group by all
+    """
+    if days := [day for (day,) in digests.differing(kept, "from published.member_days", counted_again, "event_date")]:
+        yield Fault(f"The recorded day totals differ from the fact on {date_ranges(days)}.", RESTORE_HOME)
+
+
 def _ledger_faults(kept: Warehouse) -> Iterator[Fault]:
     booked, facts = (
         f"""
         select event_date, carrier_id, coalesce(sum(revenue), 0) as revenues, coalesce(sum(carrier_cost), 0) as costs
-        from {table} group by all having revenues != 0 or costs != 0
+        from {table} where event_date >= coalesce((select starts_on from finance.books), '1900-01-01')
+        group by all having revenues != 0 or costs != 0
         """
         for table in ("ledger", "fct_shipments")
     )

@@ -6,7 +6,6 @@ DuckDB's hash() may change between its releases, so a digest is never kept beyon
 from collections.abc import Iterable
 from typing import Any
 
-from waybill.core.columns import FEEDS, FeedName
 from waybill.warehouse import Warehouse
 
 FACT_VALUES = (
@@ -14,7 +13,7 @@ FACT_VALUES = (
     *("revenue", "carrier_cost"),
 )
 FACT_ORIGIN = ("added_version", "reading_id", "line")
-WHOLE_FACT = (*FACT_VALUES, *FACT_ORIGIN, "restated_at")
+WHOLE_FACT = (*FACT_VALUES, *FACT_ORIGIN, "restated_at is null")
 
 
 def digest(relation: str, group: str, columns: Iterable[str], weight: str = "1") -> str:
@@ -24,11 +23,6 @@ def digest(relation: str, group: str, columns: Iterable[str], weight: str = "1")
             sum({weight} * cast(hash(hash({", ".join(columns)})) >> 2 as bigint)) as checksum
         from {relation} group by {group} having row_count != 0 or checksum != 0
     """
-
-
-def of_raw(feed: FeedName) -> str:
-    """By reading. The wording of a quarantined row's reason may change between releases, and is left out."""
-    return digest(f"raw.{feed}", "reading_id", ["line", *(column.name for column in FEEDS[feed]), "reason is null"])
 
 
 def differing(warehouse: Warehouse, one: str, other: str, columns: str) -> list[tuple[Any, ...]]:

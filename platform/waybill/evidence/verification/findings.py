@@ -7,6 +7,7 @@ from datetime import date
 from waybill.core.wording import command
 
 RESTORE_FILE = "Restore it from a backup of the home."
+RECOVER = "Run `waybill recover`."
 RESTORE_HOME = "Run `waybill pause --reason verify`, then restore the home from a backup that verifies."
 
 

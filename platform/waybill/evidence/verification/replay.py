@@ -1,136 +1,157 @@
-"""Reads the raw bytes again into a scratch home, under the recorded settings, and runs the dbt project there."""
+"""Reads the raw bytes again under the recorded settings, and runs the dbt project from nothing in a scratch home."""
 
-import logging
+import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
-from waybill.core.columns import FEEDS
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import Home
-from waybill.core.sqltext import literal
-from waybill.core.wording import command, counted, listed
-from waybill.evidence.verification import digests, records, stored_files
-from waybill.evidence.verification.findings import Fault, Findings
+from waybill.core.progress import counting
+from waybill.core.settings import Settings
+from waybill.core.sqltext import identifier, literal
+from waybill.core.wording import command, counted, date_ranges, listed
+from waybill.evidence.verification import digests
+from waybill.evidence.verification.findings import Fault, Findings, backfill
 from waybill.landing import readings, store
-from waybill.landing.formats.contract import ReadOptions
-from waybill.transform import builds, candidate
+from waybill.landing.formats import READER_VERSION
+from waybill.transform import candidate
 from waybill.transform.project import load_project
+from waybill.warehouse import Warehouse, log, parquet, raw
+from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer, open_writer
 
-log = logging.getLogger(__name__)
-
-_RESULTS = ("fct_shipments", "dim_carrier")
+_RESULTS = (CHANGE_SET, "int_dim_carrier")
 
 
-def replay(home: Home, folder: Path, findings: Findings, with_facts: bool) -> Home | None:
-    """Returns the scratch home, if a fact and a dimension were computed in it."""
-    scratch = _scratch_home(home, folder / "home")
+@dataclass(frozen=True)
+class Fresh:
+    home: Home
+    declared: list[str]
+    """The fact's declared columns, as of the version."""
+
+
+def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
+    """None before the first version."""
+    scratch = _scratch_home(home, catalog.parent / "home")
     with open_writer(scratch, "verify") as writer:
         warehouse = writer.warehouse
-        warehouse.execute(f"attach {literal(str(folder / records.FILE_NAME))} as records (read_only)")
-        warehouse.execute("insert into raw.deliveries by name from records.kept.deliveries")
-        warehouse.execute("insert into raw.readings by name from records.kept.readings")
-
-        unread = _read_again(writer, home, findings)
-        findings.record("the writer's raw rows equal a new reading of those bytes", _changed_rows(writer, unread))
-
-        basis = warehouse.rows(
-            "select clock, timezone, billable_events, holdback_minutes from records.kept.published_basis"
-        )
-        needed = set(warehouse.column("select reading_id from records.kept.published_readings where is_live"))
-        if unread & needed:
-            findings.skip("the facts against raw", "a delivery behind them can't be read again")
-        if unread & needed or not basis or not with_facts:
+        warehouse.execute(f"attach {literal(str(catalog))} as record (read_only)")
+        for table in ("deliveries", "readings", "columns"):
+            warehouse.execute(f"delete from raw.{table}; insert into raw.{table} by name from record.raw.{table}")
+        _read_again(writer, home, findings)
+        if not warehouse.rows("from record.published.versions"):
             return None
 
-        _go_back_to_published(writer)
-        warehouse.execute("detach records")
-        [(clock, zone, billable, holdback)] = basis
-        then = {"timezone": zone, "billable_events": tuple(billable), "holdback_minutes": holdback}
-        nodes = {*_RESULTS, *load_project(scratch).ancestors(_RESULTS)}
-        as_then = replace(writer, now=clock, settings=writer.settings.model_copy(update=then))
-        builds.build(as_then, candidate.CANDIDATE, nodes).raise_for_errors()
-    return scratch
+        [(clock, rules, recorded)] = warehouse.rows(
+            "select clock, rules, coalesce(settings, json_object('timezone', timezone, 'billable_events', "
+            "billable_events, 'holdback_minutes', holdback_minutes)) from record.published.basis"
+        )
+        settings = Settings.model_validate(json.loads(recorded)).model_copy(
+            update={"warehouse": writer.settings.warehouse}
+        )
+        as_then = replace(writer, now=clock, settings=settings)
+        if rules != candidate.rules(as_then):
+            findings.notes.append(
+                "The rules have changed since the last version. The next run restates history by them."
+            )
+        _go_back_to_published(writer, home)
+        candidate.build(as_then, {*_RESULTS, *load_project(scratch).ancestors(_RESULTS)}).raise_for_errors()
+    return Fresh(scratch, list(settings.columns.events))
 
 
 def _scratch_home(home: Home, root: Path) -> Home:
     """It takes no setting of today but the memory limit, so it runs on DuckDB, alerts nobody and calls nothing."""
     scratch = Home(root).create()
     scratch.settings_file.write_text(f"[warehouse]\nmemory_limit_mb = {home.settings().warehouse.memory_limit_mb}\n")
-    parsed = Path("dbt", "parsed")
-    if (home.private / parsed).is_dir():
-        shutil.copytree(home.private / parsed, scratch.private / parsed, ignore=shutil.ignore_patterns(".*", "target"))
+    if (parsed := home.private / "dbt" / "parsed").is_dir():
+        (scratch.private / "dbt").mkdir()
+        (scratch.private / "dbt" / "parsed").symlink_to(parsed)
     return scratch
 
 
-def _read_again(writer: Writer, home: Home, findings: Findings) -> set[int]:
-    """Each reading that counts now or in the published version. Returns those that could not be made."""
-    warehouse = writer.warehouse
-    files = warehouse.rows(
-        "select sha256, arg_max(path, delivery_id) from raw.deliveries where sha256 is not null group by all order by 2"
-    )
-    damaged = {sha256: fault for sha256, path in files for fault in stored_files.raw_faults(home, sha256, path)}
-    findings.record(f"{counted(len(files), 'raw file')}: as delivered", damaged.values())
-
-    unread, copy = set(), writer.home.scratch / "delivery"
-    for reading_id, path, sha256, options in warehouse.rows(
-        f"""
-        select reading_id, path, sha256, options
-        from raw.readings inner join raw.deliveries using (delivery_id)
-        where reading_id in ({_READINGS_IN_USE}) order by reading_id
-        """
-    ):
-        if sha256 in damaged:
-            unread.add(reading_id)
-            continue
-        log.info("Reading %s again", path)
-        store.fetch(home, sha256, path, copy)
-        recorded = ReadOptions.model_validate_json(options)
+def _read_again(writer: Writer, home: Home, findings: Findings) -> None:
+    """Each delivery's last reading. Where today's reader is not the one that made it, a difference is no damage."""
+    warehouse, copy = writer.warehouse, writer.home.scratch / "delivery"
+    differing: dict[tuple[str, bool], list[str]] = defaultdict(list)
+    for delivery in counting(readings.loaded_deliveries(writer, "states.is_live"), "Reading again file"):
+        store.fetch(home, delivery.sha256, delivery.path, copy)
+        feed = delivery.options.feed
+        recorded = warehouse.value("select columns from record.raw.files where reading_id = ?", delivery.reading_id)
+        # The wording of a reason may change between releases, and a column that came later was not read then.
+        names = [identifier(column.name) for column in delivery.options.columns if column.name in json.loads(recorded)]
+        compared = ["line", *names, "reason is null"]
         try:
-            readings.read(writer, copy, recorded, reading_id)
-        except FileRefusedError as refusal:
-            unread.add(reading_id)
-            findings.faults.append(
-                Fault(
-                    f"{path} loaded once, and is now refused under the same settings: {refusal}",
-                    f"Mend the settings and run `{command('reread', recorded.source_name)}`, or withdraw the file.",
-                )
-            )
-    return unread
+            rows = readings.read(writer, copy, delivery.options, delivery.reading_id, home.project).rows
+        except FileRefusedError:
+            is_same = False
+        else:
+            kept = parquet.read([raw.location(home, feed, delivery.reading_id)])
+            new, old = (digests.digest(each, "reading_id", compared) for each in (rows.relation, kept))
+            is_same = not digests.differing(warehouse, new, old, "true")
+            rows.clear()
+        if not is_same:
+            is_by_another = delivery.reader_version != READER_VERSION or bool(delivery.options.source.reader)
+            differing[delivery.source, is_by_another].append(delivery.path)
+    faults = []
+    for (source, is_by_another), paths in differing.items():
+        remedy = f"Run `{command('reread', source)}`"
+        if is_by_another:
+            findings.notes.append(f"Today's reader would read {listed(paths)} differently. {remedy} to take that up.")
+        else:
+            faults.append(Fault(f"The rows of {listed(paths)} are not what the raw bytes give.", f"{remedy}."))
+    findings.record("the raw rows equal a new reading of those bytes", faults)
 
 
-_READINGS_IN_USE = """
-    select reading_id from raw.reading_states where is_latest
-    union select reading_id from records.kept.published_readings where is_live
-"""
-
-
-def _changed_rows(writer: Writer, unread: set[int]) -> Iterator[Fault]:
-    warehouse = writer.warehouse
-    replayed = " union all ".join(f"({digests.of_raw(feed)})" for feed in FEEDS)
-    kept = f"from records.kept.raw_digests where reading_id in ({_READINGS_IN_USE})"
-    changed = {reading_id for (reading_id,) in digests.differing(warehouse, replayed, kept, "reading_id")} - unread
-    paths = defaultdict(list)
-    for source, path in warehouse.rows(
-        "select distinct source, path from raw.reading_states where reading_id in ?::bigint[] order by all",
-        sorted(changed),
-    ):
-        paths[source].append(path)
-    for source in paths:
-        yield Fault(
-            f"The writer's rows of {listed(paths[source])} are not what the raw bytes give.",
-            f"Run `{command('reread', source)}`.",
-        )
-
-
-def _go_back_to_published(writer: Writer) -> None:
+def _go_back_to_published(writer: Writer, home: Home) -> None:
     """Leave out what has landed, and undo what was withdrawn or restored, since the last candidate was settled."""
-    seen = "records.kept.published_readings"
-    for table in ("readings", "events", "carriers"):
-        writer.warehouse.execute(f"delete from raw.{table} where reading_id not in (select reading_id from {seen})")
+    shutil.rmtree(writer.home.raw)
+    writer.home.raw.symlink_to(home.raw)
     writer.warehouse.execute(
-        f"update raw.deliveries set is_withdrawn = delivery_id not in (select delivery_id from {seen} where is_live)"
+        """
+        create temporary table counted as from record.published.readings where is_live;
+        delete from raw.readings where reading_id not in (select reading_id from record.published.readings);
+        update raw.deliveries set is_withdrawn = delivery_id not in (select delivery_id from counted);
+        insert into raw.files by name from record.raw.files semi join counted using (reading_id);
+        detach record
+        """
     )
+
+
+def compare(reader: Warehouse, fresh: Fresh, findings: Findings) -> None:
+    reader.execute(f"attach {literal(str(fresh.home.warehouse))} as fresh (read_only)")
+    facts, members = (
+        reader.value(f"select count(*) from {t}") for t in (f"fresh.analytics.{CHANGE_SET}", "dim_carrier")
+    )
+    findings.record(
+        f"fct_shipments, {counted(facts, 'row')}: equal to a fresh computation", _fact_faults(reader, fresh)
+    )
+    findings.record(f"dim_carrier, {counted(members, 'row')}: equal to a fresh computation", _dimension_faults(reader))
+
+
+def _fact_faults(reader: Warehouse, fresh: Fresh) -> Iterator[Fault]:
+    computed = parquet.read(sorted(log.change_set_folder(fresh.home).glob("*.added.parquet")))
+    columns = [*digests.FACT_VALUES, *(f"declared_{name}" for name in fresh.declared)]
+
+    def differing(group: str, condition: str = "true") -> list[tuple[date]]:
+        sides = (f"(from {rows} where {condition})" for rows in ("published.change_log", computed))
+        return digests.differing(reader, *(digests.digest(rows, group, columns, "sign") for rows in sides), group)
+
+    if days := [day for (day,) in differing("event_date")]:
+        (example,) = differing("shipment_id", f"event_date = {literal(days[0])}")[0]
+        problem = f"fct_shipments is not what raw gives on {date_ranges(days)}, as for shipment {example}."
+        yield Fault(problem, backfill(days))
+
+
+def _dimension_faults(reader: Warehouse) -> Iterator[Fault]:
+    columns = ", ".join(map(identifier, reader.column("describe fresh.analytics.int_dim_carrier")))
+    published = f"select {columns} from published.dim_carrier where version = (select max(version) from versions)"
+    name = "coalesce(carrier_id, 'the blank carrier')"
+    if carriers := digests.differing(reader, published, "from fresh.analytics.int_dim_carrier", name):
+        # Any backfill makes a candidate, and each candidate computes the whole dimension.
+        any_day = reader.value("select cast(clock as date) - 1 from published.basis")
+        remedy = f"Run `waybill recover`. {backfill([any_day])}"
+        yield Fault(f"dim_carrier is not what raw gives for {listed(name for (name,) in carriers)}.", remedy)

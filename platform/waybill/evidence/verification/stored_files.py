@@ -5,6 +5,7 @@ import logging
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import zstandard
@@ -12,30 +13,46 @@ import zstandard
 from waybill.core.files import sha256_of
 from waybill.core.home import Home
 from waybill.core.wording import counted
-from waybill.evidence.verification.findings import RESTORE_FILE, Fault, Findings
+from waybill.evidence.verification.findings import RECOVER, RESTORE_FILE, Fault, Findings
 from waybill.landing import store
-from waybill.warehouse import Warehouse
+from waybill.warehouse import Warehouse, raw
+from waybill.warehouse.files import REMADE_KINDS
 
 log = logging.getLogger(__name__)
 
 
-def check_published(kept: Warehouse, home: Home, findings: Findings) -> bool:
-    """Returns whether the files behind the published views can be trusted."""
-    files = kept.rows("select name, sha256, kind from history.files order by name")
-    faults = [(kind, fault) for name, sha256, kind in files for fault in _faults(home, home.published / name, sha256)]
-    findings.record(f"{counted(len(files), 'published file')}: as written", (fault for _, fault in faults))
-    return all(kind == "report" for kind, _ in faults)
-
-
-def check_statements(kept: Warehouse, home: Home, findings: Findings) -> None:
-    if files := kept.rows("select name, sha256 from history.statements order by name"):
+def check(kept: Warehouse, home: Home, findings: Findings) -> bool:
+    """Returns whether the files behind raw and the fact can be trusted."""
+    statements = kept.rows("select name, sha256 from finance.statements order by name")
+    if statements:
         findings.record(
-            f"{counted(len(files), 'file')} of closed months' statements: as written",
-            (fault for name, sha256 in files for fault in _faults(home, home.published / name, sha256)),
+            f"{counted(len(statements), 'file')} of closed months' statements: as written",
+            (fault for name, sha256 in statements for fault in _faults(home, home.published / name, sha256)),
         )
+    published = kept.rows("select name, sha256, kind from published.files where retired_at is null order by name")
+    faults = [
+        (kind, replace(fault, remedy=RECOVER) if kind in REMADE_KINDS else fault)
+        for name, sha256, kind in published
+        for fault in _faults(home, home.published / name, sha256)
+    ]
+    findings.record(f"{counted(len(published), 'published file')}: as written", (fault for _, fault in faults))
+    delivered = kept.rows(
+        "select sha256, arg_max(path, delivery_id) from raw.deliveries where sha256 is not null group by all order by 2"
+    )
+    is_raw_intact = findings.record(
+        f"{counted(len(delivered), 'raw file')}: as delivered, and as read",
+        [
+            *(fault for sha256, path in delivered for fault in _raw_faults(home, sha256, path)),
+            *(
+                Fault(f"{raw.location(home, *reading).relative_to(home.root)} is missing or has changed.", RECOVER)
+                for reading in raw.damaged(kept, home)
+            ),
+        ],
+    )
+    return is_raw_intact and all(kind == "report" for kind, _ in faults)
 
 
-def raw_faults(home: Home, sha256: str, path: str) -> Iterator[Fault]:
+def _raw_faults(home: Home, sha256: str, path: str) -> Iterator[Fault]:
     """`path` is where the delivery came in the inbox."""
     stored = store.location(home, sha256)
     log.info("Checking the raw copy of %s", path)

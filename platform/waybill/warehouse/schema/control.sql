@@ -42,9 +42,6 @@ create table if not exists control.builds (
     build_id bigint
 );
 
--- A hash of what the tables, and the views over files, were last made from.
-create table if not exists control.made (what varchar, digest varchar);
-
 create table if not exists control.actions (
     action_id bigint,
     run_id bigint,

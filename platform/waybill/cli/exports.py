@@ -1,0 +1,103 @@
+"""Writes a query's rows to a file, in the format that its ending names."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from waybill.cli import tables
+from waybill.core.errors import UsageError, WaybillError
+from waybill.core.files import move_into_place
+from waybill.core.home import Home
+from waybill.core.sqltext import identifier
+from waybill.warehouse import Warehouse, parquet
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
+
+
+def export(reader: Warehouse, home: Home, query: str, out: Path) -> int:
+    """Returns how many rows that was. The file is replaced only once it is whole."""
+    out, write = out.expanduser().resolve(), _WRITERS.get(out.suffix.lower())
+    if not write:
+        raise UsageError(f"{out.name} must end in {', '.join(_WRITERS)}, which says how to write it.")
+    if any(out.is_relative_to(folder.resolve()) for folder in (home.inbox, home.raw, home.published, home.private)):
+        raise UsageError(f"{out} is in a folder that Waybill reads or keeps. Name a file elsewhere.")
+    if (rows := reader.connection.sql(query)) is None:
+        raise WaybillError("The query selects nothing. Try `show tables`.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".export-", dir=out.parent) as folder:
+        count = write(rows, draft := Path(folder, "rows"))
+        move_into_place(draft, out)
+    return count
+
+
+def _each(rows: duckdb.DuckDBPyRelation) -> Iterator[Sequence[object]]:
+    return chain.from_iterable(iter(lambda: rows.fetchmany(10_000), []))
+
+
+def _parquet(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
+    # A sum of whole numbers has a type that DuckDB would write as a float.
+    exact = (
+        f"cast(#{place} as {str(kind).replace('HUGEINT', 'DECIMAL(38, 0)')}) as {identifier(name)}"
+        for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
+    )
+    rows.project(", ".join(exact)).write_parquet(str(file), compression="zstd")
+    with duckdb.connect() as connection:
+        return int(Warehouse(connection).value(f"select count(*) from {parquet.read([file])}"))
+
+
+def _csv(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
+    with file.open("w", encoding="utf-8", newline="") as text:
+        return tables.write_csv(text, rows.columns, _each(rows))
+
+
+def _xlsx(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
+    import xlsxwriter
+
+    number = 0
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(file.parent)}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(rows.columns) - 1, 20)
+        days, times = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+        for number, row in enumerate(chain([rows.columns], _each(rows))):
+            if number > _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
+                raise WaybillError(
+                    f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write .parquet or .csv."
+                )
+            for place, value in enumerate(row):
+                if isinstance(value, bool):
+                    sheet.write_boolean(number, place, value)
+                elif _fits_a_cell(value):
+                    sheet.write_number(number, place, value)
+                elif _is_a_sheet_date(value):
+                    sheet.write_datetime(number, place, value, times if isinstance(value, datetime) else days)
+                elif len(text := tables.text_of(value)) > _CELL_LETTERS:
+                    raise WaybillError(f"Row {number} has a text longer than a cell can hold. Write .parquet or .csv.")
+                elif value is not None:
+                    sheet.write_string(number, place, text)
+    return number
+
+
+def _fits_a_cell(value: object) -> bool:
+    """A number with more digits than a sheet keeps is written as text, and loses none."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return isinstance(value, int | Decimal) and len(f"{Decimal(value):f}".replace(".", "").strip("-0")) <= _CELL_DIGITS
+
+
+def _is_a_sheet_date(value: object) -> bool:
+    """Spreadsheets disagree about the first days of 1900, and have no zones."""
+    return isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
+
+
+_WRITERS: dict[str, Callable[[duckdb.DuckDBPyRelation, Path], int]] = {
+    ".parquet": _parquet,
+    ".csv": _csv,
+    ".xlsx": _xlsx,
+}
