@@ -78,7 +78,7 @@ def build(writer: Writer) -> builds.Build:
     definitions.refresh(writer)
     is_next = candidate.has_new_inputs(writer) and versions.changes_something(writer)
     version = writer.published_version + 1
-    with catalog.drafting(writer, _database(writer)):
+    with catalog.drafting(warehouse, home, _database(writer)):
         warehouse.execute("delete from published.definitions where is_own")
         if is_next:
             versions.rehearse(writer, version)

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from waybill.core.files import move_into_place
-from waybill.core.home import FORMAT_VERSION
+from waybill.core.home import FORMAT_VERSION, Home
 from waybill.core.sqltext import literal
 from waybill.warehouse import setup, views
+from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
@@ -21,16 +22,16 @@ def write(writer: Writer) -> None:
     writer.warehouse.execute(
         "insert into control.catalogs values (?, ?, ?)", uuid.uuid4(), str(home.root), FORMAT_VERSION
     )
-    with drafting(writer, draft):
+    with drafting(writer.warehouse, home, draft):
         writer.warehouse.execute("delete from control.catalogs where rowid < (select max(rowid) from control.catalogs)")
     move_into_place(draft, home.catalog)
     workplace_of(writer).show()
 
 
 @contextmanager
-def drafting(writer: Writer, file: Path) -> Iterator[None]:
+def drafting(warehouse: Warehouse, home: Home, file: Path) -> Iterator[None]:
     """Makes a catalog. Meanwhile the connection's tables are its copy of the record, to be changed before the views."""
-    warehouse = writer.warehouse
+    source = warehouse.value("select current_database()")
     file.parent.mkdir(parents=True, exist_ok=True)
     for leftover in (file, file.with_name(f"{file.name}.wal")):
         leftover.unlink(missing_ok=True)
@@ -38,9 +39,9 @@ def drafting(writer: Writer, file: Path) -> Iterator[None]:
     options = "storage_version 'v1.0.0', recovery_mode 'no_wal_writes'"
     warehouse.execute(f"attach {literal(str(file))} as draft ({options}); use draft")
     try:
-        setup.copy_record(warehouse, "warehouse")
+        setup.copy_record(warehouse, source)
         yield
-        views.create_all(warehouse, writer.home)
+        views.create_all(warehouse, home)
         warehouse.execute("checkpoint draft")
     finally:
-        warehouse.execute("use warehouse; detach draft")
+        warehouse.execute(f"use {source}; detach draft")

@@ -10,9 +10,9 @@ from waybill.core.sqltext import literal
 from waybill.core.wording import listed
 from waybill.evidence.verification import digests
 from waybill.evidence.verification.findings import RECOVER, Fault, Findings
-from waybill.warehouse import Warehouse, setup
+from waybill.warehouse import Warehouse, catalog, setup
 from waybill.warehouse.key_index import KeyIndex
-from waybill.warehouse.reader import has_moved, show
+from waybill.warehouse.reader import has_moved
 from waybill.warehouse.record import state_of_private
 
 _WRITTEN_LATER = ("control.runs", "control.catalogs", "control.announced", "control.engine", "control.mirrored")
@@ -49,7 +49,9 @@ def _changed_tables(record: Warehouse) -> Iterator[str]:
 
 
 def _changed_views(record: Warehouse, home: Home) -> list[str]:
-    show(record, home, record.value("select coalesce(max(version), 0) from published.versions"))
+    with catalog.drafting(record, home, file := home.private / "verify" / "expected.duckdb"):
+        pass
+    record.execute(f"attach {literal(str(file))} as expected (read_only)")
     found, expected = (
         dict(
             record.rows(
@@ -58,7 +60,7 @@ def _changed_views(record: Warehouse, home: Home) -> list[str]:
                 database,
             )
         )
-        for database in ("waybill", "memory")
+        for database in ("waybill", "expected")
     )
-    names = {*found, *expected} - set(setup.record_tables(record, "waybill"))
+    names = {*found, *expected}
     return sorted(name.removeprefix("main.") for name in names if found.get(name) != expected.get(name))
