@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from formats.files import public_data, separated, workbook
+from formats.files import public_data, separated, workbook, zipped
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import Table
 
@@ -15,6 +15,7 @@ CLEAN = separated([COLUMNS, *ROWS])
 FORMS = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
+    "zip": zipped({"rates.csv": CLEAN}),
     "windows": separated([COLUMNS, *ROWS], ";", "\r\n").encode("cp1252"),
     "unicode text": separated([COLUMNS, *ROWS], "\t").encode("utf-16"),
     "sep line": "sep=|\n" + separated([COLUMNS, *ROWS], "|"),
@@ -31,7 +32,8 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_same_table(read, form):
-    assert read.cells(FORMS[form]) == Table(COLUMNS, ROWS)
+    table = read.cells(FORMS[form])
+    assert (table, bool(table.warnings)) == (Table(COLUMNS, ROWS), form == "windows")
 
 
 def test_parquet_gives_text(read):

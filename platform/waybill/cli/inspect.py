@@ -126,6 +126,8 @@ def _show_report(path: Path, file: Path) -> None:
             raise FileRefusedError(f"{file} would be refused: {refusal}") from None
     uneven = sum(len(row) != len(table.columns) for row in table.rows)
     _say(f"{file} would be read as a report: {counted(len(table.rows), 'row')}, {uneven:,} short or long.\n")
+    for warning in table.warnings:
+        _say(f"Warning: {warning}\n")
     _table([table.columns, *table.rows[:ROWS_SHOWN]], CELL_CHARACTERS)
 
 

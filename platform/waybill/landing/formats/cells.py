@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from waybill.landing.formats.jsonlines import NOT_JSON_LINES, checked_blocks, is
 from waybill.landing.formats.parquet import ParquetFile, refusing_damage
 from waybill.landing.formats.preamble import evenness, first_rows, split_lines, usual_width
 from waybill.landing.formats.records import DELIMITERS, Dialect, Record, RecordReader, declared_delimiter, is_blank
-from waybill.landing.formats.text import BLANKS, DAMAGE, Text, lines_of, open_text
+from waybill.landing.formats.text import BLANKS, DAMAGE, GUESSED, WESTERN, Text, lines_of, open_text
 from waybill.landing.formats.wording import check_width, shown
 from waybill.landing.formats.workbook import open_sheets
 
@@ -27,6 +27,7 @@ class Table:
     """As the file names them, trimmed. A name may be blank or repeated. An empty file has none."""
     rows: list[list[str]]
     """In the file's order. A row may be shorter or longer than `columns`. A null is empty text."""
+    warnings: tuple[str, ...] = field(default=(), compare=False)
 
 
 def read_cells(path: Path, scratch: Path) -> Table:
@@ -48,7 +49,8 @@ def read_cells(path: Path, scratch: Path) -> Table:
     check_is_a_table(text)
     if is_document(text) and ("\n" in text.head or not is_json(text)):
         raise FileRefusedError(f"it is one JSON document, not JSON Lines. {NOT_JSON_LINES}")
-    return _json_table(text) if is_json(text) else _delimited_table(text)
+    table = _json_table(text) if is_json(text) else _delimited_table(text)
+    return replace(table, warnings=(f"{GUESSED} Save it as UTF-8.",)) if text.encoding == WESTERN else table
 
 
 def _parquet_table(path: Path) -> Table:

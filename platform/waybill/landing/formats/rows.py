@@ -20,7 +20,7 @@ from waybill.landing.formats.headers import HeaderRefusedError
 from waybill.landing.formats.jsonlines import is_json, read_json_lines
 from waybill.landing.formats.parquet import read_parquet, refusing_damage
 from waybill.landing.formats.sheets import read_workbook
-from waybill.landing.formats.text import WESTERN, Text, open_text
+from waybill.landing.formats.text import GUESSED, WESTERN, Text, open_text
 from waybill.landing.formats.wording import remedy, shown, toml_string
 from waybill.landing.formats.writing import check_line, write
 from waybill.landing.formats.x12 import is_x12, read_x12
@@ -67,7 +67,7 @@ class Reader:
         text = open_text(path, options.source.encoding, mend)
         grid = self._grid_of(text, scratch)
         if text.encoding == WESTERN and not options.source.encoding:
-            grid.header.warnings.append(f"it is not Unicode, and was read as Windows-1252, which is a guess. {mend}")
+            grid.header.warnings.append(f"{GUESSED} {mend}")
         return write(con, grid, options, sink, scratch, member)
 
     def _grid_of(self, text: Text, scratch: Path) -> Grid:

@@ -25,6 +25,7 @@ BLANKS = " \t\n\r\v\f\x1a\x85\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202
 
 UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 WESTERN = "cp1252"
+GUESSED = "it is not Unicode, and was read as Windows-1252, which is a guess."
 NOISE = 3
 """The library's usual 0.2 takes a table's signs and separators for noise. UTF-16 read as anything else scores 4."""
 TO_THE_FIRST_ACCENT = re.compile(rb"(?:[\0-\x7f]{4})*+(?:.{4})*?...[\0-\x7f](?<=.{128})|.*", re.S)
