@@ -70,7 +70,7 @@ class Service(Ui):
         return self.submit(job, {"ops": {job: {"config": arguments}}})
 
     def is_version(self, freshness):
-        record = self.instance.get_entity_freshness_states([VERSION]).get(VERSION)
+        record = self.instance.get_freshness_state_records([VERSION]).get(VERSION)
         return record and record.freshness_state.value == freshness
 
 
