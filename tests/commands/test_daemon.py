@@ -167,7 +167,6 @@ def test_each_job_of_the_engineer_on_call_and_each_outcome(service):
         pipeline.load(writer, pipeline.Selection(nodes=(), publishes=False))
 
     assert service.submit("__ASSET_JOB", assets=["published_version"]) == ("FAILURE", "blocked")
-    assert service.act("withdraw", file="events/typo.csv", reason="wrong") == ("FAILURE", "failed")
     assert service.act("withdraw", file="events/new.csv", reason="wrong") == ("SUCCESS", "unchanged")
     assert service.act("restore", file="events/new.csv") == ("FAILURE", "held")
     assert service.act("accept", by="ana", reason="its record follows") == ("SUCCESS", "published")

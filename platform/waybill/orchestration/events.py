@@ -39,6 +39,7 @@ class Report:
         # A run that was killed after it published has left versions that Dagster doesn't know.
         last = context.instance.get_latest_materialization_event(dg.AssetKey(VERSION))
         known = last and last.asset_materialization and last.asset_materialization.metadata.get("version")
+        self._known_at = last.timestamp if last else 0
         self._known_version = self.writer.published_version
         if known and isinstance(known.value, int):
             self._known_version = min(known.value, self._known_version)
@@ -84,20 +85,21 @@ class Report:
     def _days(self, reader: Warehouse, shown: Metadata) -> Iterator[Event]:
         """The run's own days, those that have changed, and those that a held or failed run has left red."""
         context, key, spec = self.context, dg.AssetKey(FACT), self._specs[FACT]
-        assert spec.partitions_def
-        every_day = spec.partitions_def.get_partition_keys()
-        statuses = context.instance.get_status_by_partition(key, every_day, spec.partitions_def) or {}
-        red = [day for day, status in statuses.items() if status and status.name == "FAILED"]
+        assert isinstance(spec.partitions_def, dg.TimeWindowPartitionsDefinition)
+        first, last = partitions.bounds(spec.partitions_def)
+        red = partitions.of_failed_runs(context.instance, since=self._known_at)
         figures = partitions.figures(reader, self._known_version, {*self.own_days, *red})
         columns = {name: value for name, value in shown.items() if name == "dagster/column_schema"}
         version = dg.DataVersion(str(self.writer.published_version))
         tags = partitions.provenance(version, (dep.asset_key for dep in spec.deps))
-        for day in sorted(figures.keys() & set(every_day) - set(self.own_days)):
-            yield dg.AssetMaterialization(key, partition=day, metadata=figures[day] | columns, tags=tags)
+        for day in sorted(figures.keys() - set(self.own_days)):
+            if first <= day <= last:
+                yield dg.AssetMaterialization(key, partition=day, metadata=figures[day], tags=tags)
         for day in self.own_days:
             context.add_asset_metadata(figures[day], asset_key=key, partition_key=day)
         if self.own_days:
-            yield dg.MaterializeResult(asset_key=key, metadata=columns, data_version=version)
+            context.add_asset_metadata(columns, asset_key=key, partition_key=self.own_days[-1])
+            yield dg.MaterializeResult(asset_key=key, data_version=version)
 
     def _version(self, reader: Warehouse, outcome: str | None) -> Iterator[Event]:
         shown = metadata.of_version(reader) | {"outcome": outcome}

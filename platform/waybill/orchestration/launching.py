@@ -18,7 +18,7 @@ from waybill.operations import pipeline
 from waybill.operations.stopping import STOPPED
 from waybill.orchestration.event_log import EventLog
 from waybill.orchestration.jobs import PENDING_ONLY_TAG, QUIET
-from waybill.orchestration.partitions import event_dates, nearest_key
+from waybill.orchestration.partitions import RANGE_TAGS, event_dates, nearest_key
 from waybill.warehouse.writer import Writer
 
 COMMAND_TAG = "waybill/command"
@@ -53,7 +53,7 @@ def execute(
     first, last = (nearest_key(days, day) for day in dates or [writer.today - timedelta(days=1)] * 2)
     tags = {COMMAND_TAG: command, PENDING_ONLY_TAG: "true"}
     if first != last:
-        tags |= {"dagster/asset_partition_range_start": first, "dagster/asset_partition_range_end": last}
+        tags |= dict(zip(RANGE_TAGS, (first, last), strict=True))
     job = orchestration.build_definitions(writer.home, writer).resolve_job_def(job_name)
     _fail_abandoned_runs(instance)
     result = job.execute_in_process(

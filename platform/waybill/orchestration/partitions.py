@@ -1,7 +1,8 @@
 """The daily partitions of fct_shipments, by event_date."""
 
-from collections.abc import Collection, Iterable
-from datetime import date, timedelta
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import dagster as dg
@@ -10,6 +11,7 @@ from waybill.core import clock
 from waybill.core.settings import Settings
 from waybill.warehouse import Warehouse
 
+RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 UNVERSIONED = dg.DataVersion("by day")
 """The data version of the fact's parents. They change every night, yet each load leaves every day up to date."""
 
@@ -21,10 +23,26 @@ def event_dates(settings: Settings) -> dg.DailyPartitionsDefinition:
     return dg.DailyPartitionsDefinition(start_date=first.isoformat(), timezone=settings.timezone, end_offset=2)
 
 
-def nearest_key(days: dg.TimeWindowPartitionsDefinition, day: date) -> str:
+def bounds(days: dg.TimeWindowPartitionsDefinition) -> tuple[str, str]:
     first, last = days.get_first_partition_key(), days.get_last_partition_key()
     assert first and last
+    return first, last
+
+
+def nearest_key(days: dg.TimeWindowPartitionsDefinition, day: date) -> str:
+    first, last = bounds(days)
     return min(max(day.isoformat(), first), last)
+
+
+def of_failed_runs(instance: dg.DagsterInstance, since: float) -> Iterator[str]:
+    """The days that show as failed. Asking for each day's status takes seconds after a large load."""
+    failed = dg.RunsFilter(statuses=[dg.DagsterRunStatus.FAILURE], updated_after=datetime.fromtimestamp(since, UTC))
+    for run in instance.get_runs(failed):
+        keys = [run.tags.get(tag, run.tags.get("dagster/partition", "")) for tag in RANGE_TAGS]
+        # A run may have no partition, or one of the user's own kind.
+        with suppress(ValueError):
+            first, last = (date.fromisoformat(key).toordinal() for key in keys)
+            yield from (date.fromordinal(day).isoformat() for day in range(first, last + 1))
 
 
 def figures(reader: Warehouse, since_version: int, also: Collection[str]) -> dict[str, dict[str, Any]]:
