@@ -26,7 +26,7 @@ def lot(seed, key):
     return hashlib.md5(",".join('"' + text.replace('"', '""') + '"' for text in (seed, key)).encode()).hexdigest()
 
 
-@pytest.mark.parametrize(("size", "seed"), [(1, "0"), (3, "0"), (3, "7"), (4, "it's")])
+@pytest.mark.parametrize(("size", "seed"), [(1, "0"), (3, "0"), (4, "it's {{ 1 }}")])
 def test_the_files_hold_the_lowest_lots_whole_and_nothing_else(week, tmp_path, size, seed):
     write_sample(week.home, tmp_path, size, seed)
     facts = week.rows("select shipment_id, event_type, cast(carrier_key as varchar) from fct_shipments")

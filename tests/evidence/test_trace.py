@@ -1,13 +1,16 @@
-import subprocess
+from collections import Counter
 
 import pytest
 
 from support.evidence import ODD_ID, command, contents
-from support.homes import WAYBILL, delivered
+from support.homes import delivered
 from waybill.core.errors import WaybillError
-from waybill.evidence.fates import count_fates
 from waybill.evidence.tracing import trace
 from waybill.warehouse.writer import writer_lock
+
+
+def count_fates(site):
+    return Counter(dict(site.rows("select fate, count(*) from event_fates group by fate")))
 
 
 def fates(site, shipment_id):
@@ -29,7 +32,7 @@ def test_each_row_has_its_fate_now_and_in_the_published_version(week):
 
 
 def test_the_fates_add_up_to_the_rows_delivered(week):
-    counts = count_fates(week.home)
+    counts = count_fates(week)
     assert counts == {"current": 7, "superseded": 1, "withdrawn": 6, "quarantined": 1}
     assert counts.total() == week.value("select sum(rows_read) from deliveries where feed = 'events'")
 
@@ -51,13 +54,10 @@ def test_an_unknown_shipment_is_an_error_that_offers_near_ids(week):
         trace(week.home, "%")
 
 
-def test_it_waits_for_a_load_says_so_and_changes_nothing(week):
+def test_it_does_not_wait_for_a_load_and_changes_nothing(week):
     before = contents(week)
     with writer_lock(week.home):
-        words = [WAYBILL, "trace", "S1", "--home", week.root]
-        process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        assert "Waiting for another run" in process.stderr.readline()
-    assert "5 delivered rows" in process.communicate()[0]
+        assert "5 delivered rows" in command(week, "trace", "S1")
     assert contents(week) == before
 
 
@@ -72,11 +72,11 @@ def test_a_file_read_twice_has_one_fate_a_row_and_a_resent_row_loses(home):
     home.configure(f'timezone = "Asia/Tokyo"\n{sources}')
     home.run("2026-03-03")
 
-    assert home.value("select count(*) from history.readings where path like '%0001.csv'") == 2
+    assert home.value("select count(*) from raw.reading_states where path like '%0001.csv'") == 2
     assert [row[2:] for row in fates(home, "A-S1")] == [
         (fate, fate) for fate in ("superseded", "current", "superseded")
     ]
-    assert count_fates(home.home) == {"current": 4, "superseded": 2, "void": 1}
+    assert count_fates(home) == {"current": 4, "superseded": 2, "void": 1}
     assert "No version has had a row of it." in command(home, "trace", "V1")
     with pytest.raises(WaybillError, match="Did you mean A-S1"):
         trace(home.home, "S1")

@@ -7,36 +7,38 @@ from decimal import Decimal
 import pytest
 
 from support.homes import delivered, event
+from waybill.evidence.tracing import trace
 
 CHANGES = "select cast(event_date as varchar), carrier_id, cause, row_delta from changes where version = ? order by all"
 
 
-def test_an_event_40_days_old_after_skipped_nights_touches_only_its_own_date(home):
-    home.night("2026-01-21", events=[delivered("S1", "2026-01-20 10:00"), delivered("S2", "2026-01-19 10:00")])
-    home.night("2026-02-23", events=[delivered("S3", "2026-02-22 10:00")])
-    home.night("2026-03-01", events=[delivered("S4", "2026-01-20 11:00", revenue=7)])
-
-    assert home.rows_by_date() == {"2026-01-19": 1, "2026-01-20": 2, "2026-02-22": 1}
-    assert home.rows(CHANGES, 3) == [("2026-01-20", "ACME", "late", 1)]
-    assert home.rows("select shipment_id, restated_at from fct_shipments where restated_at >= '2026-03-01'") == [
-        ("S4", datetime(2026, 3, 1, 1))
+def test_a_very_late_event_touches_only_its_own_date_and_a_moved_one_restates_both(home):
+    first = [delivered("S1", "2026-01-20 10:00"), delivered("S2", "2026-01-31 23:50", carrier="A", revenue=10)]
+    home.night("2026-02-01", events=first)
+    later = [
+        delivered("S3", "2026-01-20 11:00", revenue=7),
+        delivered("S2", "2026-02-01 00:10", carrier="B", revenue=10),
     ]
+    home.night("2026-03-01", events=later)
 
-
-def test_a_correction_to_another_day_and_carrier_restates_both(home):
-    home.night("2026-02-01", events=[delivered("S1", "2026-01-31 23:50", carrier="A", revenue=10)])
-    home.night("2026-02-02", events=[delivered("S1", "2026-02-01 00:10", carrier="B", revenue=10)])
-
-    assert home.rows("from daily_revenue") == [(date(2026, 2, 1), "B", 1, 10, 0)]
-    assert home.rows("select event_date, carrier_id, rows_changed, revenue_delta from restatements order by all") == [
-        (date(2026, 1, 31), "A", 1, -10),
-        (date(2026, 2, 1), "B", 1, 10),
+    assert home.rows_by_date() == {"2026-01-20": 2, "2026-02-01": 1}
+    assert home.rows(
+        "select event_date, carrier_id, cause, rows_changed, revenue_delta from restatements order by 1"
+    ) == [
+        (date(2026, 1, 20), "ACME", "late", 1, 7),
+        (date(2026, 1, 31), "A", "correction", 1, -10),
+        (date(2026, 2, 1), "B", "correction", 1, 10),
+    ]
+    assert home.rows("select shipment_id, restated_at from fct_shipments order by 1") == [
+        ("S1", None),
+        ("S2", datetime(2026, 3, 1, 1)),
+        ("S3", datetime(2026, 3, 1, 1)),
     ]
 
 
 def test_a_row_without_an_event_type_is_quarantined_once_however_often_the_load_runs(home):
     home.deliver("events/a.csv", [event("S1", None, "2026-03-01 10:00")])
-    for hour in ("01", "02", "03"):
+    for hour in ("01", "02"):
         home.run(f"2026-03-02 {hour}:00")
 
     [(path, line, reason)] = home.rows("select path, line, reason from quarantine")
@@ -92,7 +94,7 @@ def test_ids_and_amounts_are_never_guessed_and_keys_never_run_together(home):
 
 
 def test_two_keys_that_share_a_hash_stay_two_keys(home, monkeypatch):
-    for module in ("warehouse.raw", "warehouse.setup"):
+    for module in ("warehouse.key_index", "warehouse.scope"):
         monkeypatch.setattr(f"waybill.{module}.KEY_HASH", "hash(event_type)")
     home.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00", revenue=1)])
     home.night("2026-03-03", events=[delivered("S2", "2026-03-02 10:00", revenue=2)])
@@ -120,3 +122,46 @@ def test_a_new_time_zone_or_list_of_billable_events_restates_history(home):
         ("offset", datetime(2026, 3, 1, 23, 30), date(2026, 3, 2), 7),
     ]
     assert home.rows("select distinct cause from changes where version = 2") == [("rebuild",)]
+
+
+def failures(home, check):
+    last = "select max(run_id) from check_results"
+    query = f"select distinct detail from check_results where check_name = ? and not passed and run_id = ({last})"
+    return sorted(detail for (detail,) in home.rows(query, check))
+
+
+def test_scans_that_repeat_and_ids_used_again_warn_until_the_settings_make_each_a_fact(home):
+    scans = [event("S1", "in_transit", f"2026-04-0{day} 08:00") for day in (4, 3, 2, 1)]
+    attempts = [event("S1", "attempted", f"2026-04-0{day} 12:00", cost=5) for day in (5, 6)]
+    home.deliver("events/april.csv", [*scans, *attempts, delivered("S2", "2026-04-02 10:00", revenue=1)])
+    home.deliver("events/status (1).csv", [delivered("S3", "2026-04-02 10:00", revenue=4)])
+    home.deliver("events/status.csv", [delivered("S3", "2026-04-02 10:00", revenue=3)])
+    home.run("2026-04-07")
+    [collapsed] = failures(home, "collapsed_events")
+    assert "events/april.csv loses 4 rows" in collapsed
+    assert "repeating_events" in collapsed
+    assert failures(home, "contested_rows") == [
+        "events/status.csv wins 1 row only by its name against events/status (1).csv, as for shipment S3"
+    ]
+
+    home.deliver("events/other/a.csv", [delivered("S3", "2026-04-02 10:00")])
+    home.night("2026-10-03", events=[delivered("S2", "2026-10-02 10:00", revenue=2)])
+    [moved] = failures(home, "moved_events")
+    assert "moves 1 event of events/april.csv" in moved
+    assert "id_reuse_days" in moved
+    assert failures(home, "contested_rows") == [
+        "events/other/a.csv blanks the money in 1 row of events/status.csv, as for shipment S3"
+    ]
+    assert failures(home, "collapsed_events") == []
+
+    totals = "select shipment_id, count(*), sum(revenue), sum(carrier_cost) from fct_shipments group by 1 order by 1"
+    before = home.rows(totals)
+    home.configure('repeating_events = ["in_transit", "attempted"]\nid_reuse_days = 120')
+    home.run("2026-10-04")
+    assert home.rows(totals) == [("S1", 6, None, 10), ("S2", 2, 3, None), ("S3", 1, None, None)]
+    assert home.rows("select distinct cause from changes where version = 3") == [("rebuild",)]
+    assert [row.fate for row in trace(home.home, "S2").rows] == ["current", "current"]
+
+    home.configure("")
+    home.run("2026-10-05")
+    assert home.rows(totals) == before

@@ -1,41 +1,42 @@
 """A load in a process of its own, which sends itself SIGKILL at the first step boundary that it has not died at yet.
 
 A boundary is either side of a commit or a rename in Python, the end of a write outside a transaction, the start of a
-dbt node, or the end of a statement that changes the working fact.
+dbt node, or the end of the statement that writes the change set.
 """
 
 import multiprocessing
 import os
-import re
 import signal
 import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from dbt.adapters.duckdb.environments.local import DuckDBCursorWrapper
 from dbt.task.base import BaseRunner
 
 import waybill
+from support.storage import shrink
 from waybill.warehouse import Warehouse
 
 PRODUCT = str(Path(waybill.__file__).parent)
 
 
-def load_until_killed(site, now, deaths):
-    """Returns whether the load was killed. `deaths` is a file that lists the boundaries used up."""
+def until_killed(work, deaths):
+    """Returns whether `work` was killed. `deaths` is a file that lists the boundaries used up."""
     context = multiprocessing.get_context("forkserver")
     # Imported once, in the server, so that each of the many processes starts at once.
     context.set_forkserver_preload(
         ["waybill.operations.pipeline", "waybill.transform.dbt_runner", "dbt.task.build", "apprise"]
     )
-    process = context.Process(target=_load, args=(site, now, deaths, dict(os.environ)))
+    process = context.Process(target=_load, args=(work, deaths, dict(os.environ)))
     process.start()
     process.join()
     assert process.exitcode in (0, -signal.SIGKILL)
     return process.exitcode != 0
 
 
-def _load(site, now, deaths, environment):
+def _load(work, deaths, environment):
     os.environ.update(environment)
     used = set(deaths.read_text().splitlines())
 
@@ -47,7 +48,8 @@ def _load(site, now, deaths, environment):
 
     _watch_python(boundary)
     _watch_dbt(boundary)
-    site.run(now)
+    shrink(pytest.MonkeyPatch())
+    work()
 
 
 def _caller():
@@ -92,15 +94,15 @@ def _watch_dbt(boundary):
     run, execute = BaseRunner.run_with_hooks, DuckDBCursorWrapper.execute
 
     def watched_run(self, manifest):
-        # A check writes only its own findings, so one stands for all.
-        boundary(f"before dbt's {'checks' if self.node.resource_type == 'test' else self.node.name}")
+        # A check writes only its own findings and a view nothing, so one stands for all.
+        kind = self.node.config.materialized
+        boundary(f"before dbt's {kind if kind in ('test', 'view', 'ephemeral') else self.node.name}")
         return run(self, manifest)
 
     def watched_execute(self, sql, bindings=None):
         result = execute(self, sql, bindings)
-        if change := re.search(r'(delete from|insert into) \S*"fct_shipments"', sql):
-            node = re.search(r'"node_id": "(.*?)"', sql)[1]
-            boundary(f"after {change[0]} in {node}")
+        if sql.count(".added.parquet") > 1:
+            boundary("after the change set is written")
         return result
 
     BaseRunner.run_with_hooks, DuckDBCursorWrapper.execute = watched_run, watched_execute

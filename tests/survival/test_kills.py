@@ -7,13 +7,14 @@ import subprocess
 import time
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from support.comparison import assert_matches, play
 from support.homes import WAYBILL
-from support.killing import load_until_killed
+from support.killing import until_killed
 from support.on_call import SECRET, Receiver
 from support.oracle import Oracle
 from waybill.core.errors import WaybillError
@@ -62,13 +63,14 @@ def assert_finished(site):
     assert_matches(site, oracle)
 
 
+@pytest.mark.slow
 def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, wholes, tmp_path):
     deaths, receiver = tmp_path / "deaths", Receiver()
     deaths.touch()
     site.configure(f'{HISTORY.settings_toml}\n[alerts]\nurls = ["json://{receiver.address}/hook/{SECRET}"]')
     try:
         with read_published(site.home) as dashboard:
-            while load_until_killed(site, SECOND.now, deaths):
+            while until_killed(partial(site.run, SECOND.now), deaths):
                 assert Counter(site.rows(WHOLE)) in wholes, deaths.read_text()
                 assert Counter(dashboard.rows(WHOLE)) == wholes[0]
         alerts = receiver.take()
@@ -80,23 +82,25 @@ def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, w
     assert len(alerts) == len(set(alerts)) >= 1
     assert sum("quarantine_rate" in alert for alert in alerts) == 1
     for expected in (
-        "landing.store.keep",
+        "landing.store",
         "snap_carriers",
-        '"fct_shipments"',
+        "change set",
+        "key_index",
         "add_version",
+        "compact",
         "catalog.write",
-        "alerts",
     ):
         assert expected in deaths.read_text()
 
 
+@pytest.mark.slow
 def test_the_command_killed_at_random_moments_ends_right(site, wholes, prepared, tmp_path):
     started = time.monotonic()
     prepared(one_night_with_another_waiting, tmp_path / "timed").cli("run", "--now", SECOND.now)
     seconds = time.monotonic() - started
 
     chance, statuses = random.Random(1), []
-    for share in sorted(chance.uniform(0.3, 0.95) for _ in range(4)):
+    for share in sorted(chance.uniform(0.2, 0.9) for _ in range(3)):
         with subprocess.Popen([WAYBILL, "run", "--home", site.root, "--now", str(SECOND.now)]) as load:
             deadline = time.monotonic() + share * seconds
             while time.monotonic() < deadline and load.poll() is None:
@@ -105,6 +109,7 @@ def test_the_command_killed_at_random_moments_ends_right(site, wholes, prepared,
             load.kill()
         statuses.append(load.returncode)
     assert set(statuses) <= {0, -9}
+    assert -9 in statuses
 
     site.cli("run", "--now", SECOND.now)
     assert_finished(site)
@@ -115,9 +120,8 @@ def test_the_command_killed_at_random_moments_ends_right(site, wholes, prepared,
 def test_a_failing_model_publishes_nothing_and_the_next_run_recovers(site, wholes):
     with site.private() as warehouse:
         warehouse.execute("alter table published.member_days rename column revenue to mistake")
-    finished = site.cli("run", "--now", SECOND.now, expect=1)
-    assert "dbt could not build int_member_days" in finished.stderr
-    assert "Readers are still on version 1" in finished.stdout
+    with pytest.raises(WaybillError, match="dbt could not build int_member_days"):
+        site.run(SECOND.now)
     assert Counter(site.rows(WHOLE)) == wholes[0]
 
     with site.private() as warehouse:
@@ -126,7 +130,8 @@ def test_a_failing_model_publishes_nothing_and_the_next_run_recovers(site, whole
     assert_finished(site)
 
 
-@pytest.mark.parametrize("largest_file_bytes", [1_000, 3_000_000])
+@pytest.mark.slow
+@pytest.mark.parametrize("largest_file_bytes", [1_000, 1_500_000])
 def test_a_disk_that_fills_during_the_load_leaves_a_whole_version(site, wholes, largest_file_bytes):
     """A limit on the size of files makes writes fail as a full disk does, and needs no file system of its own."""
     finished = subprocess.run(

@@ -1,0 +1,100 @@
+"""Batches, the index and compaction change no result. Their limits are made tiny here, so that all of them work."""
+
+import random
+from collections import defaultdict
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from support.homes import carrier, delivered
+from support.storage import shrink
+from waybill.core import clock
+from waybill.operations import pipeline
+from waybill.warehouse import files, key_index
+from waybill.warehouse.key_index import KeyIndex
+from waybill.warehouse.raw import Rows
+from waybill.warehouse.reader import read_published
+
+FACTS = "select shipment_id, revenue from fct_shipments"
+
+
+def event(key, revenue, **more):
+    return delivered(f"S{key}", f"2026-03-0{1 + key % 2} 10:00", revenue=revenue, **more)
+
+
+def test_a_backfill_in_batches_and_compacted_days_give_every_row_once(home, monkeypatch):
+    """Of every four keys, one is corrected, one void, one sent again as it was, and one left alone."""
+    shrink(monkeypatch, rows_per_batch=24)
+    keys = range(24)
+    home.deliver("events/0.csv", [event(key, 10) for key in keys[:12]])
+    home.night("2026-03-09", events=[event(key, 10) for key in keys[12:]], carriers=[carrier("ACME", "Acme")])
+    first_files = set(home.home.published.glob("days/*/*"))
+    assert len(first_files) == 2
+    again = [event(key, 11 if key % 4 == 0 else 10, is_void=key % 4 == 1) for key in keys if key % 4 < 3]
+    home.deliver("events/again.csv", [*again, event(99, 5)])
+
+    with read_published(home.home) as open_reader:
+        with home.session("2026-03-10") as writer:
+            pipeline.request_backfill(writer, date(2026, 3, 1), date(2026, 3, 2))
+            pipeline.load(writer)
+        assert open_reader.value("select sum(revenue) from fct_shipments") == 240
+
+    expected = [(f"S{key}", 11 if key % 4 == 0 else 10) for key in keys if key % 4 != 1] + [("S99", 5)]
+    assert sorted(home.rows(FACTS)) == sorted(expected)
+    assert sorted(home.rows(FACTS, version=1)) == sorted((f"S{key}", 10) for key in keys)
+    assert home.rows("select cause, sum(rows_changed) from changes where version = 2 group by all order by all") == [
+        ("correction", 6),
+        ("late", 1),
+        ("void", 6),
+    ]
+    assert len(list(home.home.published.glob("changes/000002.*.added.*"))) > 1, "there was only one batch"
+
+    # A day is read from its own file, and the one that it replaced goes once no reader can still have it open.
+    for file in home.home.published.glob("changes/*"):
+        file.rename(file.with_suffix(".away"))
+    assert home.value("select count(*) from fct_shipments where event_date = '2026-03-01'") == 12
+    for file in home.home.published.glob("changes/*"):
+        file.rename(file.with_suffix(".parquet"))
+    with home.session("2026-03-11") as writer:
+        files.remove_retired(writer.warehouse, home.home)
+        assert all(file.exists() for file in first_files)
+        later = clock.real_now() + files.KEPT_FOR_OPEN_READERS + timedelta(hours=1)
+        with monkeypatch.context() as patch:
+            patch.setattr(clock, "real_now", lambda: later)
+            files.remove_retired(writer.warehouse, home.home)
+    assert not any(file.exists() for file in first_files)
+    assert sorted(home.rows(FACTS)) == sorted(expected)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home, monkeypatch, seed):
+    monkeypatch.setattr(key_index, "ROWS_AT_ONCE", 16)
+    chance, places, place, most_tiers = random.Random(seed), defaultdict(list), 0, 0
+    with home.session("2026-03-01") as writer:
+        warehouse = writer.warehouse
+        for reading_id in range(1, 15):
+            ids = [chance.choice([None, *range(40)]) for _ in range(chance.choice([0, 1, 9, 9, 30]))]
+            rows = Rows(writer, "events", reading_id)
+            listed = f"unnest({[-1 if each is None else each for each in ids]}::int[]) as t (id)"
+            rows.write(
+                f"select id::varchar as shipment_id, 'x' as event_type, if(id < 0, 'bad', null) as reason from {listed}"
+            )
+            rows.keep()
+            for each in ids:
+                places[each].append(place)
+                place += 1
+            tiers = sorted(home.home.index.glob("*/*.keys"))
+            most_tiers = max(most_tiers, len(tiers))
+            if reading_id % 6 == 0:
+                chance.choice(tiers).write_bytes(b"cut")
+
+            index = KeyIndex(warehouse, home.home).catch_up()
+
+            asked = dict(warehouse.rows("select hash(range::varchar, 'x'), range from range(0, 50, 2) order by 1"))
+            hashes = np.array(list(asked), np.uint64)
+            assert index.count(hashes).tolist() == [len(places[each]) for each in asked.values()]
+            assert index.places(hashes).tolist() == sorted(place for each in asked.values() for place in places[each])
+            assert index.agrees_with_raw()
+        assert 1 < most_tiers < 8
+        warehouse.execute("delete from raw.files")

@@ -1,0 +1,12 @@
+"""Makes storage's limits so small that a few rows fill batches, tiers of the index and days' files."""
+
+from waybill.core.settings import Settings
+from waybill.warehouse import compaction, key_index, scope
+
+
+def shrink(patch, rows_per_batch=10**6):
+    patch.setattr(scope, "ROWS_PER_MB", rows_per_batch / Settings().warehouse.memory_limit_mb)
+    patch.setattr(key_index, "ROWS_AT_ONCE", 16)
+    patch.setattr(compaction, "DAYS_TO_SETTLE", 1)
+    patch.setattr(compaction, "LEAST_ROWS_OF_A_DAY", 4)
+    patch.setattr(compaction, "MOST_ROWS_OF_THE_REST", 10)
