@@ -12,6 +12,7 @@ from support.homes import moment
 from support.on_call import ALERTS, CARRIERS, SECRET, Receiver, day_of, status
 from waybill.core import clock
 from waybill.core.errors import WaybillError
+from waybill.landing import deliveries
 from waybill.operations import alerts, pipeline
 from waybill.operations.alerts import outbox as outbox_module
 from waybill.operations.alerts.outbox import Outbox
@@ -286,6 +287,35 @@ def test_a_published_file_that_is_lost_alerts_once_and_readers_are_not_safe(site
     assert alert.startswith("Waybill: readers are not safe")
     assert lost.name in alert
     assert "Readers    NOT safe" in status(site, "2026-03-09 02:00")
+
+
+def test_a_source_that_cannot_be_read_and_a_warning_alert_at_once_and_a_dead_link_after_a_day(home, receiver):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        link = f"http://127.0.0.1:{closed.getsockname()[1]}/{SECRET}"
+        home.configure(f'{ALERTS}load_deadline = "23:59"\n[reports.rates]\nurl = "{link}"\n[sources.acne]\n')
+        (home.home.inbox / "events/bolt").symlink_to(home.root / "unmounted")
+        for hour in (1, 2):
+            with pipeline.session(home.home, "run", moment(f"2026-03-09 0{hour}:00")) as writer:
+                for feed in ("events", "reports"):
+                    deliveries.land(writer, feed)
+                writer.record_outcome("unchanged")
+
+    [alert] = receiver.take()
+    assert "1 source can't be read" in alert
+    assert "events/bolt, since 2026-03-09 01:00 UTC" in alert
+    assert "[sources.acne] is not used" in alert
+    report = status(home, "2026-03-09 03:00")
+    assert "2 sources can't be read" in report
+    assert "acne" not in report
+
+    watch(home, "2026-03-10 00:59")
+    assert receiver.take() == []
+    for _ in range(2):
+        watch(home, "2026-03-10 01:01")
+    [alert] = receiver.take()
+    assert "reports/rates" in alert
+    assert SECRET not in alert
 
 
 def test_a_test_with_no_declaration_still_gets_a_notice_with_a_command(site):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.homes import moment
+from support.homes import WAYBILL, moment
 from support.on_call import status
 from waybill.operations import pipeline
 
@@ -69,3 +69,24 @@ def test_status_warns_of_a_disk_that_is_filling_and_puts_a_full_one_first(held, 
     report = status(held, "2026-03-10 02:05")
     assert report.startswith("The disk is full: 4.0 KiB is free")
     assert report.endswith("Next: waybill run")
+
+
+@pytest.mark.slow
+def test_on_a_disk_that_is_really_full_each_command_says_so_and_a_backup_still_works(site, tmp_path):
+    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    (tmp_path / "disk").mkdir()
+    tmpfs = "mount -t tmpfs -o size=100m tmpfs disk"
+    if not shutil.which("unshare") or subprocess.run([*mount, tmpfs], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("This user can't mount a tmpfs.")
+    script = f"""
+        {tmpfs} && cp -r home disk/ && cat /dev/zero > disk/filler
+        for words in status run ui "backup copy"; do "$0" $words --home disk/home > "${{words% *}}.txt" 2>&1; done
+    """
+    subprocess.run([*mount, script, WAYBILL], cwd=tmp_path, capture_output=True, check=True)
+
+    said = {file.stem: file.read_text() for file in tmp_path.glob("*.txt")}
+    assert said["status"].startswith("The disk is full: 0 bytes is free")
+    assert "has 0 bytes free" in said["run"]
+    assert "is full" in said["ui"]
+    assert "Backed up to" in said["backup"]
+    assert "Traceback" not in "".join(said.values())

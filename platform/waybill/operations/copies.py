@@ -90,22 +90,22 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
 
 
 def _copy(home: Home, tops: list[Path], draft: Path) -> None:
+    """Each file goes by another name first, so that one which fails halfway is not in the backup at all."""
+    part = draft / ".part"
     for file, status in (found for top in tops for found in _walk(home, top)):
         target = draft / file.relative_to(home.root)
         is_history = file.is_relative_to(home.dagster) and file.name.endswith((".db", ".db-wal", ".db-shm"))
-        with _sparing_the_inbox(home, file):
+        with _sparing(home, file):
             if stat.S_ISDIR(status.st_mode):
                 target.mkdir(exist_ok=True)
             elif is_history and file.suffix == ".db":
-                with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(target)) as copy:
+                with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(part)) as copy:
                     live.backup(copy)
+                part.replace(target)
             elif not is_history and (not target.exists() or _stamp(target.stat()) != _stamp(status)):
                 log.info("Copying %s", file.relative_to(home.root))
-                # Under another name first, so that a file which fails halfway is not in the backup at all.
-                try:
-                    Path(shutil.copy2(file, draft / ".part")).replace(target)
-                finally:
-                    (draft / ".part").unlink(missing_ok=True)
+                Path(shutil.copy2(file, part)).replace(target)
+        part.unlink(missing_ok=True)
 
 
 def _walk(home: Home, top: Path, warn: bool = True) -> Iterator[tuple[Path, os.stat_result]]:
@@ -113,7 +113,7 @@ def _walk(home: Home, top: Path, warn: bool = True) -> Iterator[tuple[Path, os.s
     name, entries = top.relative_to(home.root).as_posix(), []
     if name in _NOT_NEEDED or (name.startswith(("private/", "dagster/")) and name.endswith(".lock")):
         return
-    with _sparing_the_inbox(home, top, warn):
+    with _sparing(home, top, warn):
         if top.is_dir() and not any(top.samefile(parent) for parent in top.parents):
             entries = sorted(top.iterdir())
         elif not top.is_file():
@@ -124,12 +124,15 @@ def _walk(home: Home, top: Path, warn: bool = True) -> Iterator[tuple[Path, os.s
 
 
 @contextmanager
-def _sparing_the_inbox(home: Home, path: Path, warn: bool = True) -> Iterator[None]:
+def _sparing(home: Home, path: Path, warn: bool = True) -> Iterator[None]:
     """The inbox and Dagster's history change whoever holds the lock, and raw has every file that has landed."""
     try:
         yield
     except FileNotFoundError:
         pass
+    except sqlite3.Error as error:
+        # As on a full disk, when a backup is wanted most.
+        log.warning("%s is not in the backup, which needs none of Dagster's history: %s.", path, error)
     except OSError as error:
         if not path.is_relative_to(home.inbox) or error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise

@@ -29,6 +29,8 @@ from waybill.warehouse.reader import read_published
 
 A_DAY = timedelta(days=1)
 _SOUND = "outcome in ('published', 'unchanged', 'held')"
+_WARNINGS = "select path, message from raw.warnings order by run_id desc"
+_LOADED = f"{_SOUND} and (command = 'run' or starts_with(command, 'dagster nightly_load '))"
 
 
 @dataclass
@@ -59,10 +61,7 @@ class Survey:
     @cached_property
     def last_load_at(self) -> datetime | None:
         """The clock of the last load that got as far as a sound candidate, held or not."""
-        at: datetime | None = self.value(
-            f"select max(clock) from control.runs where {_SOUND} "
-            "and (command = 'run' or starts_with(command, 'dagster nightly_load '))"
-        )
+        at: datetime | None = self.value(f"select max(clock) from control.runs where {_LOADED}")
         return at
 
     @cached_property
@@ -235,8 +234,7 @@ class Survey:
 
     def _of_deliveries(self, record: Warehouse) -> Iterator[Finding]:
         refused = self.rows(
-            "select delivery_id, path || ': ' || refusal from raw.deliveries "
-            "where refusal is not null and is_in_inbox and not is_withdrawn order by path"
+            "select delivery_id, path || ': ' || cause from raw.unloaded where kind = 'file' order by path"
         )
         if causes := {key: cause for key, cause in refused if self.wants("refusal", key)}:
             withdraw = (("withdraw", name, "--reason", "refused") for name in file_names(record, list(causes)))
@@ -246,6 +244,35 @@ class Survey:
             ]
             headline = f"{counted(len(causes), 'file was', 'files were')} refused, and left out of the numbers."
             yield Finding("refused file", "warn", headline, steps, list(causes.values()))
+
+        # A link that is down for an hour loses nothing, since a report's last version stays.
+        if causes_of_places := [
+            f"{path}, since {since:%Y-%m-%d %H:%M} UTC: {cause}"
+            for path, kind, since, cause in self.rows(
+                "select path, kind, first_seen, cause from raw.unloaded where kind != 'file' order by path"
+            )
+            if (self.wants("outage", path, since) if kind != "link" or self.now - since > A_DAY else self.wants())
+        ]:
+            headline = f"{counted(len(causes_of_places), 'source')} can't be read, so nothing new comes from there."
+            step = Step("Mend the access or the setting. What has waited loads with no backfill:", ("run",))
+            yield Finding("unreadable source", "warn", headline, [step], causes_of_places)
+
+        warnings = self.rows(
+            f"""
+            select warnings.run_id, warnings.path, message from raw.warnings left join raw.deliveries using (delivery_id)
+            where is_withdrawn is not true and warnings.run_id > coalesce(
+                (select run_id from control.runs where {_LOADED} order by run_id desc limit 1 offset 1), 0
+            )
+            order by all
+            """
+        )
+        if messages := [row[-1] for row in warnings if self.wants("warning", *row)]:
+            steps = [
+                Step("If a setting mends it, change that and reread. To see them all:", ("sql", _WARNINGS)),
+                Step("If a file should not count, withdraw it:", ("withdraw", "FILE", "--reason", "WHY")),
+            ]
+            headline = f"The last load gave {counted(len(messages), 'warning')} about its deliveries."
+            yield Finding("delivery", "warn", headline, steps, messages)
 
     def _of_breaks(self) -> Iterator[Finding]:
         rows = self.rows(

@@ -17,6 +17,7 @@ from waybill.core.wording import listed, printable
 from waybill.operations.alerts.outbox import Outbox
 from waybill.operations.findings import Finding, by_urgency, of_error
 from waybill.operations.survey import Survey, as_reader
+from waybill.warehouse import disk
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,9 @@ def reporting_refusal(home: Home, opening: AbstractContextManager[Writer]) -> It
                     cause = seen.obstacle() or of_error("refused run", "The run could not start.", str(error))
                     for problem in _alert(seen, lambda _: seen.once_a_day(cause)):
                         log.warning("%s", problem)
+            if not isinstance(error, WaybillError) and home.private.is_dir():
+                # DuckDB's own words for a full disk give no remedy.
+                disk.require_room(home)
             raise
         yield writer
 
