@@ -1,10 +1,13 @@
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
+from datetime import timedelta
 from email.utils import formatdate
+from pathlib import Path
 
 import pytest
 
@@ -275,18 +278,56 @@ def test_a_warehouse_that_another_program_has_open_alerts_once_from_a_run_and_th
     assert "Nothing is wrong." in status(site, "2026-03-09 02:00")
 
 
-def test_a_published_file_that_is_lost_alerts_once_and_readers_are_not_safe(site, receiver):
+@pytest.mark.parametrize(
+    ("damage", "words"), [(Path.unlink, "is missing"), (lambda f: os.truncate(f, 9), "has changed")]
+)
+def test_a_published_file_that_is_lost_or_cut_alerts_and_readers_are_not_safe(site, receiver, damage, words):
     site.configure(ALERTS)
-    lost = max(site.home.published.rglob("*.parquet"), key=lambda file: file.stat().st_size)
-    lost.unlink()
+    damage(file := max(site.home.published.glob("changes/*.parquet"), key=lambda file: file.stat().st_size))
 
     for _ in range(2):
         watch(site, "2026-03-09 02:00")
 
     [alert] = receiver.take()
     assert alert.startswith("Waybill: readers are not safe")
-    assert lost.name in alert
+    assert f"{file.name} {words}" in alert
     assert "Readers    NOT safe" in status(site, "2026-03-09 02:00")
+
+
+@pytest.mark.parametrize("by_daemon", [False, True])
+@pytest.mark.parametrize("words", ["is missing", "is damaged", "is older"])
+def test_private_state_that_cannot_be_trusted_alerts_once_and_names_recover(site, receiver, words, by_daemon):
+    before = site.home.warehouse.read_bytes()
+    site.pause("2026-03-09 02:00")
+    site.configure(f'{ALERTS}load_deadline = "23:59:59"')
+    site.home.warehouse.write_bytes(before if words == "is older" else b"torn" * 9000)
+    if words == "is missing":
+        shutil.rmtree(site.home.private)
+
+    assert status(site, "2026-03-09 02:00").endswith("Next: waybill recover")
+    if by_daemon:
+        watch(site, clock.real_now())
+    for _ in range(2):
+        with pytest.raises(WaybillError, match="waybill recover"):
+            site.run()
+
+    [alert] = receiver.take()
+    assert f"warehouse.duckdb {words}" in alert
+    assert f"waybill recover --home {site.root}" in alert
+
+
+def test_a_run_with_the_clock_a_year_ahead_alerts_with_the_way_back(site, receiver, monkeypatch):
+    site.configure(ALERTS)
+    ahead = clock.real_now() + timedelta(365)
+    with monkeypatch.context() as wrong:
+        wrong.setattr(clock, "real_now", lambda: ahead)
+        with site.session():
+            pass
+    with pytest.raises(WaybillError, match="--clock"):
+        site.run()
+    [alert] = receiver.take()
+    assert "waybill recover --clock --home" in alert
+    assert status(site, clock.real_now()).endswith("Next: waybill recover --clock")
 
 
 def test_a_source_that_cannot_be_read_and_a_warning_alert_at_once_and_a_dead_link_after_a_day(home, receiver):

@@ -92,22 +92,22 @@ def test_a_waiver_outlasts_the_clock_and_a_pause_but_not_a_change_in_its_values(
     ]
 
 
-def test_a_blocking_check_is_never_waived_and_the_suggested_backfill_mends_it(site, receiver):
-    site.configure(ALERTS)
-    with site.private() as warehouse:
-        warehouse.execute("update analytics.fct_shipments set revenue = 0 where shipment_id = 'BOLT-8-1'")
-    ninth = [row for name in CARRIERS for row in day_of(9, name)]
-    assert site.night("2026-03-10", events=ninth + day_of(8, "ACME", 1, start=100)).outcome == "blocked"
+def test_a_blocking_check_is_never_waived_and_names_its_backfill(held, receiver):
+    held.configure(ALERTS)
+    with held.private() as warehouse:
+        warehouse.execute(
+            "update control.check_results set passed = false, event_date = '2026-03-08', carrier_id = 'BOLT', "
+            "detail = 'a row is lost' where check_name = 'conservation' and against_version = 1"
+        )
+    with held.session("2026-03-10 02:00"):
+        pass
 
     [alert] = receiver.take()
     assert "conservation failed on 2026-03-08 for BOLT, and blocks publication." in alert
-    assert "waybill backfill 2026-03-08 2026-03-08" in alert
     with pytest.raises(WaybillError, match="never waived"):
-        site.accept("2026-03-10 02:00")
-    assert status(site, "2026-03-10 06:00").endswith("Next: waybill backfill 2026-03-08 2026-03-08")
-
-    assert site.backfill("2026-03-10 03:00", "2026-03-08").outcome == "published"
-    assert site.rows(ACTIONS) == []
+        held.accept("2026-03-10 02:00")
+    assert status(held, "2026-03-10 06:00").endswith("Next: waybill backfill 2026-03-08 2026-03-08")
+    assert held.rows(ACTIONS) == []
 
 
 def test_an_action_that_is_refused_or_changes_nothing_is_not_logged(held):

@@ -5,6 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.homes import carrier, delivered, moment
+from waybill.landing import deliveries
 from waybill.operations.status import describe
 
 CARRIERS = ("ACME", "BOLT", "CROW", "DART")
@@ -29,6 +30,8 @@ def day_of(day, carrier_id, count=100, start=0, scale=1, **more):
 def eight_good_days(site):
     """With one correction, to ACME-3-0."""
     site.deliver("events/history.csv", [row for day in range(1, 9) for name in CARRIERS for row in day_of(day, name)])
+    with site.session("2026-03-09") as writer:
+        deliveries.land(writer, "events")
     fix = delivered("ACME-3-0", "2026-03-03 18:00", revenue=11)
     site.deliver("events/history_fix.csv", [fix])
     site.night("2026-03-09", carriers=[carrier(name, name.title()) for name in CARRIERS])

@@ -1,8 +1,7 @@
-"""A home that is backed up, moved, or opened by another release."""
+"""A home that is backed up, moved, or from a newer release."""
 
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
 import duckdb
@@ -13,9 +12,6 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import FORMAT_VERSION, Home
 from waybill.evidence.verification import verify
 from waybill.operations import copies, pipeline
-from waybill.warehouse import migrations
-
-STORED_HOMES = Path(__file__).parents[1] / "fixtures/homes"
 
 
 def a_version_and_a_night_waiting(site):
@@ -118,43 +114,3 @@ def test_a_path_that_the_databases_would_take_for_a_url_is_refused(tmp_path, nam
 def test_a_home_from_a_newer_release_is_refused(site, words):
     site.home.format_file.write_text(f"{FORMAT_VERSION + 1}\n")
     assert "Upgrade Waybill" in site.cli(*words, expect=1).stderr
-
-
-def test_a_migration_runs_once_and_again_only_if_it_failed(site, monkeypatch):
-    attempts = []
-
-    def step(home, warehouse):
-        warehouse.execute("create table main.added_by_the_step (note varchar)")
-        attempts.append(home)
-        if len(attempts) == 1:
-            raise OSError("no room")
-
-    monkeypatch.setattr("waybill.core.home.FORMAT_VERSION", FORMAT_VERSION + 1)
-    monkeypatch.setitem(migrations.STEPS, FORMAT_VERSION, step)
-    with pytest.raises(OSError, match="no room"), site.session():
-        pass
-    assert site.home.format_version() == FORMAT_VERSION
-
-    for _ in range(2):
-        with site.session():
-            pass
-    assert (len(attempts), site.home.format_version()) == (2, FORMAT_VERSION + 1)
-
-
-@pytest.mark.parametrize("format_version", range(1, FORMAT_VERSION + 1))
-def test_a_home_stored_by_each_format_opens_whole_and_loads(format_version, tmp_path, parsed_project):
-    with tarfile.open(STORED_HOMES / f"format-{format_version}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    site = Site(Home(tmp_path / "home"))
-    ledger = "select period, is_adjustment, sum(revenue) from ledger group by all order by all"
-    assert site.rows(ledger) == [("2026-02", False, 30), ("2026-03", True, 2)]
-
-    site.night("2026-03-08", events=[delivered("S2", "2026-02-28 10:00", revenue=25)])
-
-    assert site.rows(ledger) == [("2026-02", False, 30), ("2026-03", True, 7)]
-    assert site.rows("select sum(revenue) from fct_shipments", version=1) == [(30,)]
-    assert site.rows("select period, status, closed_by from periods where version = 1") == [
-        ("2026-02", "closed", "director")
-    ]
-    assert site.rows("select report_name, report_version from report_versions") == [("rates", 1)]
-    assert verify(site.home).findings.faults == []

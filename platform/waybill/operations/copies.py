@@ -72,6 +72,10 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
         _copy(home, [home.raw, home.published], draft)
         with writer_lock(home):
             _copy(home, [entry for entry in home.root.iterdir() if entry != home.inbox], draft)
+            # A load between the passes may have compacted some away.
+            for file in list(draft.glob("published/**/*")):
+                if file.is_file() and not (home.root / file.relative_to(draft)).exists():
+                    file.unlink()
         _copy(home, [home.inbox] if with_inbox else [], draft)
         for name in INBOX_FOLDERS:
             (draft / "inbox" / name).mkdir(parents=True, exist_ok=True)
@@ -85,7 +89,10 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
     sync(backup.root)
     draft.rmdir()
     sync(backup.root)
-    write_catalog(backup, "backup", now)
+    try:
+        write_catalog(backup, "backup", now)
+    except WaybillError as error:
+        log.warning("The backup is whole, and has the home's own fault: %s", error)
     return backup
 
 

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -18,6 +18,7 @@ from filelock import FileLock
 
 from waybill.core import clock
 from waybill.core.checks import declarations
+from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.wording import counted, date_ranges, listed, money, size
@@ -25,7 +26,8 @@ from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names
 from waybill.operations.stopping import STOPPED
 from waybill.transform import checks
 from waybill.warehouse import Warehouse, disk
-from waybill.warehouse.reader import read_published
+from waybill.warehouse.reader import EarlierFormatError, read_record
+from waybill.warehouse.record import damaged_files, problem_with_private
 
 A_DAY = timedelta(days=1)
 _SOUND = "outcome in ('published', 'unchanged', 'held')"
@@ -50,6 +52,10 @@ class Survey:
     def value(self, query: str, *parameters: object) -> Any:
         return self.record.value(query, *parameters) if self.record else None
 
+    @property
+    def today(self) -> date:
+        return clock.business_date(self.now, self.settings.timezone)
+
     @cached_property
     def last_run(self) -> tuple[str | None, str | None]:
         """The outcome and detail of the last that tried to publish."""
@@ -69,7 +75,7 @@ class Survey:
         """The lock is tried only when there are signs of a writer. If that one is dead, it is held for an instant."""
         try:
             if self.home.scratch.exists():
-                with FileLock(self.home.private / "writer.lock", timeout=0):
+                with FileLock(self.home.writer_lock, timeout=0):
                     pass
         except OSError:
             # A timeout is one. So is a lock that this user may not open, whose run is better taken to be alive.
@@ -102,7 +108,16 @@ class Survey:
 
     def obstacle(self) -> Finding | None:
         """Why no command could write, which none of them can then record."""
-        if not self.is_running and _is_open_elsewhere(self.home):
+        if self.is_running:
+            return None
+        if problem := problem_with_private(self.home):
+            step = Step("Readers are not affected, and nothing is lost:", ("recover",))
+            return Finding("private/", "block", "Nothing can load until private/ is rebuilt.", [step], [problem])
+        if (last := self.value("select max(clock) from control.runs")) and last - clock.real_now() > clock.MOST_DRIFT:
+            headline = f"The last run is dated {last:%Y-%m-%d %H:%M} UTC, far ahead of the clock, so nothing can load."
+            step = Step("If this machine's clock is wrong, set it. If that run's was:", ("recover", "--clock"))
+            return Finding("clock", "block", headline, [step])
+        if _is_open_elsewhere(self.home):
             headline = f"Another program has {self.home.warehouse} open, so nothing can load."
             step = Step("Close it there, since readers should open published/current.duckdb. Then:", ("run",))
             return Finding("warehouse in use", "fail", headline, [step])
@@ -110,15 +125,14 @@ class Survey:
 
     def once_a_day(self, finding: Finding | None) -> list[Finding]:
         """For what stops every load for as long as it lasts."""
-        today = clock.business_date(self.now, self.settings.timezone)
-        return [finding] if finding and self.wants(finding.topic, today) else []
+        return [finding] if finding and self.wants(finding.topic, self.today) else []
 
     def overdue(self) -> Finding | None:
         """From the deadline until a load of that business day has finished."""
         zone, deadline, last = self.settings.timezone, self.settings.alerts.load_deadline, self.last_load_at
-        today = clock.business_date(self.now, zone)
+        today = self.today
         is_early = self.now.replace(tzinfo=UTC) < datetime.combine(today, deadline, ZoneInfo(zone))
-        if is_early or (last and last >= clock.start_of_day(today, zone)):
+        if is_early or self.unreadable or (last and last >= clock.start_of_day(today, zone)):
             return None
         cause, step = "No run is in progress.", Step("Start it. It catches up on every missed night:", ("run",))
         if self.is_running:
@@ -140,12 +154,15 @@ class Survey:
         if self.unreadable and self.wants("catalog", self.unreadable):
             step = Step("A run writes it again:", ("run",))
             yield Finding("catalog", "unsafe", f"{self.home.catalog} can't be read.", [step], [self.unreadable])
-        names = [name for (name,) in self.rows("select name from published.files order by name")]
-        damaged = [name for name in names if not (self.home.published / name).is_file()]
-        if damaged := [name for name in damaged if self.wants("damaged", name)]:
-            step = Step("Copy them back from a backup of the home, then:", ("verify",))
+        damaged = damaged_files(self.home, self.record) if self.record else []
+        # The same file may be lost again after it has been put back, so each day that it is lost has an alert.
+        if damaged := [words for words in damaged if self.wants("damaged", words, self.today)]:
+            steps = [
+                Step("Make again those that can be, which are compacted from the others:", ("recover",)),
+                Step("Copy any others back from a backup of the home, then:", ("verify",)),
+            ]
             headline = f"{counted(len(damaged), 'published file is', 'published files are')} missing or changed."
-            yield Finding("damaged file", "unsafe", headline, [step], damaged)
+            yield Finding("damaged file", "unsafe", headline, steps, damaged)
         yield from self.once_a_day(self.obstacle())
 
     def _of_last_run(self, failures: list[dict[str, Any]]) -> Iterator[Finding]:
@@ -174,7 +191,9 @@ class Survey:
         rows = self.rows(
             f"""
             select {columns} from control.failures
-            where not is_waived and (severity = 'warn' or build_id in (select build_id from control.builds))
+            where not is_waived
+                and (severity = 'warn' and list_contains(?, check_name)
+                    or build_id in (select build_id from control.builds))
                 and build_id in (
                     select max(build_id) from control.check_results group by check_name
                     union all
@@ -183,7 +202,8 @@ class Survey:
                     group by check_name, against_version
                 )
             order by {checks.FAILURE_ORDER}
-            """
+            """,
+            list(declarations()),
         )
         return [dict(zip(columns.split(", "), row, strict=True)) for row in rows]
 
@@ -259,7 +279,8 @@ class Survey:
 
         warnings = self.rows(
             f"""
-            select warnings.run_id, warnings.path, message from raw.warnings left join raw.deliveries using (delivery_id)
+            select warnings.run_id, warnings.path, message
+            from raw.warnings left join raw.deliveries using (delivery_id)
             where is_withdrawn is not true and warnings.run_id > coalesce(
                 (select run_id from control.runs where {_LOADED} order by run_id desc limit 1 offset 1), 0
             )
@@ -303,8 +324,10 @@ def as_reader(home: Home, settings: Settings, now: datetime) -> Iterator[Survey]
         survey = Survey(home, settings, now, None)
         try:
             if home.catalog.exists():
-                survey.record = stack.enter_context(read_published(home))
-        except duckdb.Error as error:
+                survey.record = stack.enter_context(read_record(home))
+        except EarlierFormatError:
+            raise
+        except (WaybillError, duckdb.Error) as error:
             survey.unreadable = str(error)
         yield survey
 
@@ -315,7 +338,7 @@ def _is_open_elsewhere(home: Home) -> bool:
         return False
     import fcntl
 
-    with suppress(OSError), FileLock(home.private / "writer.lock", timeout=0), home.warehouse.open("r+b") as file:
+    with suppress(OSError), FileLock(home.writer_lock, timeout=0), home.warehouse.open("r+b") as file:
         try:
             fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):

@@ -21,7 +21,7 @@ def fail_killed_runs(home: Home, instance: dg.DagsterInstance, service_started_a
     with suppress(Timeout):
         # A command's run may be older than the service, and holds this lock for as long as it lives.
         for record in records:
-            with FileLock(home.private / "writer.lock", timeout=0):
+            with FileLock(home.writer_lock, timeout=0):
                 run = record.dagster_run
                 is_gone = record.update_timestamp < service_started_at or _process_has_ended(instance, run)
                 if is_gone and (now := instance.get_run_by_id(run.run_id)) and not now.is_finished:

@@ -12,7 +12,7 @@ import duckdb
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.wording import size
-from waybill.warehouse.reader import read_published
+from waybill.warehouse.reader import read_record
 
 RESERVE_BYTES = 64 * 1024**2
 """What a run with nothing to land needs, for the catalog and its own records."""
@@ -60,7 +60,7 @@ def days_left(home: Home) -> tuple[int, int | None]:
     """The free bytes, and the days that they last at the growth of the last two weeks: None until that is known."""
     free = shutil.disk_usage(home.root).free
     runs = []
-    with suppress(WaybillError, duckdb.Error), read_published(home) as reader:
+    with suppress(WaybillError, duckdb.Error), read_record(home) as reader:
         runs = reader.rows(
             "select clock, stored_bytes from control.runs "
             "where stored_bytes is not null and clock >= (select max(clock) from control.runs) - ? order by run_id",

@@ -18,6 +18,7 @@ from waybill.operations.alerts.outbox import Outbox
 from waybill.operations.findings import Finding, by_urgency, of_error
 from waybill.operations.survey import Survey, as_reader
 from waybill.warehouse import disk
+from waybill.warehouse.reader import EarlierFormatError
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -49,18 +50,25 @@ def reporting_refusal(home: Home, opening: AbstractContextManager[Writer]) -> It
             writer = stack.enter_context(opening)
         except (WaybillError, OSError, duckdb.Error) as error:
             if not isinstance(error, UsageError):
-                with (
-                    suppress(WaybillError, OSError, duckdb.Error),
-                    as_reader(home, home.settings(), clock.real_now()) as seen,
-                ):
-                    cause = seen.obstacle() or of_error("refused run", "The run could not start.", str(error))
-                    for problem in _alert(seen, lambda _: seen.once_a_day(cause)):
-                        log.warning("%s", problem)
+                with suppress(WaybillError, OSError, duckdb.Error):
+                    _report_refusal(home, error)
             if not isinstance(error, WaybillError) and home.private.is_dir():
                 # DuckDB's own words for a full disk give no remedy.
                 disk.require_room(home)
             raise
         yield writer
+
+
+def _report_refusal(home: Home, error: Exception) -> None:
+    """By the daemon's name for the cause, where it has one, so that the two send one alert between them."""
+    settings = home.settings()
+    with ExitStack() as stack:
+        survey = Survey(home, settings, clock.real_now(), None)
+        with suppress(EarlierFormatError):
+            survey = stack.enter_context(as_reader(home, settings, survey.now))
+        cause = survey.obstacle() or of_error("refused run", "The run could not start.", str(error))
+        for problem in _alert(survey, lambda _: survey.once_a_day(cause)):
+            log.warning("%s", problem)
 
 
 def watch(home: Home, settings: Settings, now: datetime) -> list[str]:
