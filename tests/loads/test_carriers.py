@@ -4,6 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from support.homes import carrier, delivered
+from waybill.landing.rereading import reread
+from waybill.operations import pipeline
 
 ALWAYS = "1900-01-01 00:00:00"
 NAMED_FACTS = """
@@ -81,3 +83,15 @@ def test_fivetrans_ways_of_deleting_from_files_to_the_dimension(home):
         ("GONE", "Gone", True, "2026-02-10 00:00:00"),
         ("KEYLESS", "New", False, ALWAYS),
     ]
+
+
+def test_a_column_declared_after_go_live_is_filled_by_reread_and_then_makes_versions(home):
+    master = "carrier_id,carrier_name,Group,_fivetran_synced\nACME,Acme,{},2026-0{}-01 00:00\n"
+    home.deliver("carriers/master.csv", master.format("north", 2))
+    home.run("2026-03-02")
+    home.configure('[columns.carriers]\ngroup = "text"')
+    home.deliver("carriers/master.csv", master.format("south", 3))
+    with home.session("2026-03-03") as writer:
+        reread(writer, "carriers")
+        pipeline.load(writer)
+    assert ranges(home, '"group"') == [("ACME", "north", ALWAYS), ("ACME", "south", "2026-03-01 00:00:00")]

@@ -81,7 +81,7 @@ def test_the_sensor_waits_for_a_live_run_and_not_for_a_killed_one(shelf, daemon,
         assert daemon.look().skip_message == "A run is under way."
     daemon.instance.create_run_for_job(daemon.job, status=dg.DagsterRunStatus.STARTED)
     assert daemon.look().skip_message == "A run is under way."
-    monkeypatch.setattr(wiring, "SECONDS_TO_START_A_RUN", 0)
+    monkeypatch.setattr(wiring, "SECONDS_TO_TAKE_THE_LOCK", 0)
     assert isinstance(daemon.look(), dg.RunRequest)
 
 
@@ -111,6 +111,7 @@ def wait_for(condition, log):
         time.sleep(0.5)
 
 
+@pytest.mark.slow
 def test_under_a_daemon_overwriting_a_report_yields_its_downstream_file(shelf, tmp_path, record_property):
     home, log = shelf.site.home, tmp_path / "daemon.log"
     shelf.put(A)

@@ -225,3 +225,16 @@ def test_nine_real_files_make_eight_versions_with_seven_fingerprints(shelf):
         assert parsed(shelf.show("sp500", "--report-version", number)) == parsed(file.read_text(encoding="utf-8"))
     assert [row[0] for row in parsed(shelf.command("diff", "sp500", 7, 8).stdout)] == ["change", "removed"]
     assert len(shelf.downstream()) == 8
+
+
+def test_versions_are_numbered_on_when_the_snapshot_is_lost(mine):
+    [(last,)] = mine.site.rows("select max(report_version) from report_versions where report_name = 'rates'")
+    before = mine.show()
+    with mine.site.private() as private:
+        private.execute("drop table analytics.snap_reports")
+    mine.put("lane,rate\nZ,9\n")
+    mine.capture()
+    assert [mine.show("rates", "--report-version", number) for number in (last, last + 1)] == [
+        before,
+        "lane,rate\nZ,9\n",
+    ]

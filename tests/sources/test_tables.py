@@ -2,17 +2,20 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime
 from decimal import Decimal
 
+import duckdb
 import pytest
 
 from engines.fixtures import shared_cluster
 from snapshot_tools.engines import PostgreSQL, start_postgres
+from waybill.core.sqltext import identifier
 from waybill.landing import readings
 from waybill.landing.origins import databases, tables
 from waybill.landing.withdrawals import set_withdrawn
+from waybill.warehouse.engines.engine import Result
 
 SECTION = '[sources.acme]\ndatabase = "${LANDING_URL}"\ntable = "scans"\ncursor = "ingested_at"\n'
 
@@ -201,3 +204,35 @@ def test_a_table_in_the_warehouse_lands_through_the_engines_own_login(dock, pyte
         assert dock.land().rows_read == 1
     assert (dock.land().loaded, missed(dock, tmp_path_factory.mktemp("verify"))) == ([], [])
     assert dock.live("shipment_id, revenue, updated_at")[1] == ("late", Decimal("1.234"), datetime(2026, 3, 2, 12))
+
+
+def test_a_table_with_no_database_is_read_through_the_warehouses_engine(dock, tmp_path, monkeypatch):
+    class InDuckDB:
+        dialect, quote, create_schemas = "trino", staticmethod(identifier), list
+
+        def run(self, sql):
+            found = engine.execute(sql)
+            return Result({column[0]: "" for column in found.description}, found.fetchall())
+
+        @contextmanager
+        def fetched(self, sql, scratch):
+            engine.execute(f"copy ({sql}) to '{scratch}/staged.parquet'")
+            yield f"from '{scratch}/staged.parquet'"
+
+    monkeypatch.setattr(databases, "connect", lambda *_: InDuckDB())
+    dock.configure(
+        '[warehouse]\nengine = "bigquery"\nproject = "none"\ncarrier_table = "memory.main.master"\n'
+        '[sources.acme]\ntable = "scans"\ncursor = "at"'
+    )
+    row = "select '{}' shipment_id, 'delivered' event_type, '2026-03-01' event_timestamp, 'A' carrier_id, {} as \"at\""
+    with duckdb.connect() as engine:
+        engine.execute("create table master as select 'A' carrier_id, 'Acme' carrier_name")
+        assert [dock.land("carriers").loaded for _ in range(2)] == [["carriers/memory.main.master"], []]
+        engine.execute("create table scans as " + row.format("A", "timestamptz '2026-03-10 12:00+02'"))
+        dock.land()
+        engine.execute("insert into scans " + row.format("late", "'2026-03-02 12:00Z'"))
+        dock.land()
+    assert dock.live("shipment_id, updated_at") == [
+        ("A", datetime(2026, 3, 10, 10)),
+        ("late", datetime(2026, 3, 2, 12)),
+    ]

@@ -167,6 +167,8 @@ class _Lander:
         try:
             if (size_bytes or 0) > self._limit:
                 raise FileRefusedError(f"it is larger than {limits.size_text(self._limit)}. Split it into parts.")
+            # Some file systems flush a file that is overwritten, and not one that is new.
+            self._copy.unlink(missing_ok=True)
             self._seen[offer.path] = offer.copy_to(self._copy)
             sha256, size_bytes = self._seen[offer.path].sha256, self._copy.stat().st_size
             if not self._register.is_repeat(offer, sha256) and self._load(offer, sha256, size_bytes):

@@ -18,7 +18,7 @@ from waybill.landing.origins.offers import Copy, Offer, UnreachableError
 from waybill.landing.reports import queue, sources
 from waybill.landing.reports.content import Content
 from waybill.publishing.reports import keys
-from waybill.warehouse.reader import read_published
+from waybill.warehouse.reader import read_record
 
 LONGEST_DOWNLOAD_SECONDS = 25
 """Dagster stops a sensor after a minute."""
@@ -37,11 +37,11 @@ def look(home: Home, at_urls: bool = True) -> Outlook:
     settings, outlook = home.settings(), Outlook()
     seen, dead, readings = dict[str, Copy](), list[str](), dict[str, tuple[str, int]]()
     if home.catalog.exists():
-        with read_published(home) as reader:
+        with read_record(home) as reader:
             rows = reader.rows("select path, sha256, stamp from control.inbox where starts_with(path, 'reports/')")
             seen, readings = {path: Copy(*marks) for path, *marks in rows}, queue.latest_readings(reader)
             dead = reader.column("select path from raw.outages")
-            latest = reader.rows("select report_name, max(report_version) from report_versions group by all")
+            latest = reader.rows("select report_name, max(report_version) from published.report_versions group by all")
             outlook.is_unfinished = bool(
                 reader.rows("select 1 from control.next_report_captures union select 1 from control.report_changes")
             ) or not all(keys.location(home, name, number).exists() for name, number in latest)

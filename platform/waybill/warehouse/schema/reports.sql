@@ -67,10 +67,9 @@ select
     cast(null as varchar) as cells
 where false;
 
--- Format 1 kept each row here.
+-- Format 1 kept these.
 drop table if exists raw.report_rows;
-
-create table if not exists control.report_sources (path varchar, stamp varchar, sha256 varchar, digest varchar);
+drop table if exists control.report_sources;
 
 create table if not exists published.report_versions (
     report_name varchar,
