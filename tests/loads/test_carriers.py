@@ -1,97 +1,92 @@
-"""The carrier dimension, from files to the point-in-time join."""
+"""The carrier dimension, from files to the point-in-time join. dbt's unit tests have the finer rules."""
 
 from dataclasses import replace
 from datetime import datetime
+
+import pytest
 
 from support.homes import carrier, delivered
 from waybill.landing.rereading import reread
 from waybill.operations import pipeline
 
 ALWAYS = "1900-01-01 00:00:00"
-NAMED_FACTS = """
-    select shipment_id, carrier_name from fct_shipments inner join dim_carrier using (carrier_key) order by all
-"""
+HISTORY = "carrier_id,carrier_name,_fivetran_start,_fivetran_end,_fivetran_active,_fivetran_synced\n"
+MASTER = "carrier_id,carrier_name,Group,_fivetran_synced\nGROUPED,Grouped,{},2026-{}-01 00:00\n"
 
 
-def test_a_record_that_a_file_repeats_is_one_version_and_multiplies_nothing(home):
-    record = carrier("ACME", "Acme", synced="2026-03-01 12:00")
-    home.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00", revenue=10)], carriers=[record, record])
-
-    assert home.rows(NAMED_FACTS) == [("S1", "Acme")]
-    with home.private() as warehouse:
-        assert warehouse.rows(
-            "select carrier_id, dbt_snapshot_at from analytics.snap_carriers where dbt_valid_to is null"
-        ) == [("ACME", datetime(2026, 3, 2, 1))]
-
-
-def test_a_held_back_record_takes_over_the_inferred_member_with_no_new_file(home):
-    record = carrier("ACME", "Acme", synced="2026-03-02 00:30")
-    home.night("2026-03-02", events=[delivered("S1", "2026-03-01 10:00")], carriers=[record])
-    assert home.rows(NAMED_FACTS) == [("S1", None)]
-    assert home.run("2026-03-02 01:30").outcome == "unchanged"
-
-    assert home.run("2026-03-02 01:31").outcome == "published"
-    assert home.rows(NAMED_FACTS) == [("S1", "Acme")]
-    assert home.rows("from changes where version = 2") == []
-
-
-def test_history_mode_rekeys_just_the_facts_that_a_back_dated_version_covers(home):
-    events = [delivered("before", "2026-03-01 11:59:59", revenue=1), delivered("on", "2026-03-01 12:00", revenue=2)]
-    home.night("2026-03-02", events=events, carriers=[carrier("ACME", "Acme", synced="2026-01-01 00:00")])
-    home.deliver(
-        "carriers/history.csv",
-        "carrier_id,carrier_name,_fivetran_start,_fivetran_end,_fivetran_active,_fivetran_synced\n"
-        "ACME,Acme,2026-01-01 00:00,2026-03-01 11:59:59.999,false,2026-03-02 12:00\n"
-        "ACME,Acme Global,2026-03-01 12:00,9999-12-31 23:59:59.999,true,2026-03-02 12:00\n",
-    )
-    home.run("2026-03-03")
-
-    assert home.rows(NAMED_FACTS) == [("before", "Acme"), ("on", "Acme Global")]
-    assert home.rows(
-        "select distinct shipment_id, cause, path from shipment_changes inner join deliveries using (delivery_id) "
-        "where version = 2"
-    ) == [("on", "carrier_change", "carriers/history.csv")]
-
-
-def ranges(home, columns="carrier_name, is_deleted"):
-    return home.rows(
-        f"select carrier_id, {columns}, cast(effective_start as varchar) from dim_carrier "
-        "where carrier_id is not null order by carrier_id, effective_start"
-    )
-
-
-def test_fivetrans_ways_of_deleting_from_files_to_the_dimension(home):
-    home.deliver(
-        "carriers/history.csv",
-        "carrier_id,carrier_name,_fivetran_start,_fivetran_end,_fivetran_active,_fivetran_synced\n"
-        "GONE,Gone,2026-01-01T00:00:00Z,2026-02-10T00:00:00Z,false,2026-02-10T01:00:00Z\n",
-    )
-    home.deliver(
+def three_versions(site):
+    """Each carrier shows one rule, so that three loads serve them all."""
+    repeated, flip = (carrier(name, name.title(), synced="2026-01-01 00:00") for name in ("ACME", "FLIP"))
+    site.deliver("carriers/master.csv", MASTER.format("north", "02"))
+    site.deliver("carriers/history.csv", f"{HISTORY}GONE,Gone,2026-01-01 00:00,2026-02-10 00:00,false,2026-02-10 01:00")
+    site.deliver(
         "carriers/keyless.csv",
         "carrier_id,carrier_name,_fivetran_deleted,_fivetran_synced,_fivetran_id\n"
         "KEYLESS,Old,true,2026-02-10T07:15:29.566Z,aaa\nKEYLESS,New,false,2026-02-10T07:15:29.560Z,bbb\n",
     )
-    live = carrier("FLIP", "Flip", synced="2026-02-01 00:00")
-    home.night("2026-03-02", carriers=[live])
-    assert home.night("2026-03-03", carriers=[replace(live, _fivetran_deleted=True)]).outcome == "unchanged"
+    site.night(
+        "2026-03-02",
+        events=[
+            delivered("before", "2026-03-01 11:59:59"),
+            delivered("on", "2026-03-01 12:00"),
+            delivered("held", "2026-03-01 10:00", carrier="HELD"),
+        ],
+        carriers=[repeated, repeated, flip, carrier("HELD", "Held", synced="2026-03-02 00:00")],
+    )
 
-    home.run("2026-03-03 02:01")
-    assert ranges(home) == [
-        ("FLIP", "Flip", False, ALWAYS),
-        ("FLIP", "Flip", True, "2026-03-03 01:00:00"),
-        ("GONE", "Gone", False, ALWAYS),
-        ("GONE", "Gone", True, "2026-02-10 00:00:00"),
-        ("KEYLESS", "New", False, ALWAYS),
-    ]
-
-
-def test_a_column_declared_after_go_live_is_filled_by_reread_and_then_makes_versions(home):
-    master = "carrier_id,carrier_name,Group,_fivetran_synced\nACME,Acme,{},2026-0{}-01 00:00\n"
-    home.deliver("carriers/master.csv", master.format("north", 2))
-    home.run("2026-03-02")
-    home.configure('[columns.carriers]\ngroup = "text"')
-    home.deliver("carriers/master.csv", master.format("south", 3))
-    with home.session("2026-03-03") as writer:
+    site.configure('[columns.carriers]\ngroup = "text"')
+    site.deliver("carriers/master.csv", MASTER.format("south", "03"))
+    site.deliver("carriers/flip.csv", [replace(flip, _fivetran_deleted=True)])
+    site.deliver(
+        "carriers/history.csv",
+        f"{HISTORY}ACME,Acme,2026-01-01 00:00,2026-03-01 11:59:59.999,false,2026-03-02 12:00\n"
+        "ACME,Acme Global,2026-03-01 12:00,9999-12-31 23:59:59.999,true,2026-03-02 12:00\n",
+    )
+    with site.session("2026-03-03") as writer:
         reread(writer, "carriers")
         pipeline.load(writer)
-    assert ranges(home, '"group"') == [("ACME", "north", ALWAYS), ("ACME", "south", "2026-03-01 00:00:00")]
+    site.run("2026-03-03 02:01")
+
+
+@pytest.fixture(scope="module")
+def site(prepared, tmp_path_factory):
+    return prepared(three_versions, tmp_path_factory.mktemp("carriers"))
+
+
+def named_facts(site, version):
+    query = "select shipment_id, carrier_name from fct_shipments inner join dim_carrier using (carrier_key) order by 1"
+    return site.rows(query, version=version)
+
+
+def ranges(site, carrier_id, column, version=None):
+    query = f"select {column}, cast(effective_start as varchar) from dim_carrier where carrier_id = ? order by 2"
+    return site.rows(query, carrier_id, version=version)
+
+
+def test_a_repeated_record_multiplies_nothing_and_one_on_the_edge_of_the_hold_back_waits(site):
+    assert named_facts(site, 1) == [("before", "Acme"), ("held", None), ("on", "Acme")]
+    with site.private() as warehouse:
+        first_seen = warehouse.value("select min(dbt_snapshot_at) from analytics.snap_carriers")
+    assert first_seen == datetime(2026, 3, 2, 1)
+
+
+def test_a_back_dated_version_rekeys_just_its_facts_and_an_inferred_members_first_record_none(site):
+    assert named_facts(site, 2) == [("before", "Acme"), ("held", "Held"), ("on", "Acme Global")]
+    assert site.rows(
+        "select distinct shipment_id, cause, path from shipment_changes inner join deliveries using (delivery_id) "
+        "where version > 1"
+    ) == [("on", "carrier_change", "carriers/history.csv")]
+
+
+def test_history_modes_last_end_deletes_a_carrier_and_an_update_with_no_key_does_not(site):
+    assert ranges(site, "GONE", "is_deleted") == [(False, ALWAYS), (True, "2026-02-10 00:00:00")]
+    assert ranges(site, "KEYLESS", "carrier_name, is_deleted") == [("New", False, ALWAYS)]
+
+
+def test_a_deletion_under_an_old_stamp_is_published_after_its_hold_back_with_no_new_file(site):
+    assert ranges(site, "FLIP", "is_deleted", version=2) == [(False, ALWAYS)]
+    assert ranges(site, "FLIP", "is_deleted", version=3) == [(False, ALWAYS), (True, "2026-03-03 01:00:00")]
+
+
+def test_a_column_declared_after_go_live_is_filled_by_reread_and_then_makes_versions(site):
+    assert ranges(site, "GROUPED", '"group"') == [("north", ALWAYS), ("south", "2026-03-01 00:00:00")]

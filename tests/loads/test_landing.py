@@ -12,7 +12,6 @@ from support.homes import carrier, delivered, moment
 from waybill.core.errors import WaybillError
 from waybill.landing import store
 from waybill.landing.deliveries import land
-from waybill.warehouse import catalog
 from waybill.warehouse.writer import open_writer
 
 ROWS = [delivered("S1", "2026-03-01 10:00")]
@@ -22,9 +21,12 @@ AMBIGUOUS = "shipment_id,event_type,event_timestamp,carrier_id\nS1,delivered,03/
 
 def landing(home, now="2026-03-05", feed="events"):
     with open_writer(home.home, "test", moment(now)) as writer:
-        result = land(writer, feed)
-        catalog.write(writer)
-    return result
+        return land(writer, feed)
+
+
+def recorded(home, columns):
+    with home.private() as record:
+        return record.rows(f"select {columns} from raw.deliveries order by delivery_id")
 
 
 def test_the_same_bytes_land_once_for_each_source_under_any_name(home):
@@ -87,7 +89,7 @@ def test_a_growing_file_waits_for_the_next_run(home):
     finally:
         done.set()
         sender.join()
-    assert home.rows("from deliveries") == []
+    assert recorded(home, "path") == []
     assert landing(home).rows_read == len(file.read_text().splitlines()) - 1
 
 
@@ -96,21 +98,19 @@ def test_a_refused_file_is_tried_on_each_run_and_lands_when_it_first_loads(home,
     home.deliver("events/acme/b.csv", ROWS)
     assert landing(home, "2026-03-05").refused == landing(home, "2026-03-06").refused == ["events/acme/a.csv"]
     assert "events/acme/a.csv was refused: " in caplog.text
-    assert home.rows("select delivery_id, status from deliveries") == [(1, "refused"), (2, "loaded")]
+    assert recorded(home, "delivery_id, refusal is null") == [(1, False), (2, True)]
 
     home.configure('[sources.acme]\ntimestamp_format = "%d/%m/%Y %H:%M"')
     with caplog.at_level(logging.WARNING):
         assert landing(home, "2026-03-07").loaded == ["events/acme/a.csv"]
     assert "waybill reread acme" in caplog.text
-    assert home.rows("select status, landed_at from deliveries where delivery_id = 1") == [
-        ("loaded", moment("2026-03-07"))
-    ]
+    assert recorded(home, "delivery_id, refusal, landed_at")[0] == (1, None, moment("2026-03-07"))
 
 
 def test_raw_keeps_the_bytes_and_notices_when_they_change(home, tmp_path):
     content = home.deliver("events/a.csv", ROWS).read_bytes()
     landing(home)
-    sha256 = home.value("select sha256 from deliveries")
+    [(sha256,)] = recorded(home, "sha256")
     store.fetch(home.home, sha256, "events/a.csv", tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == content
     assert sha256 == hashlib.sha256(content).hexdigest()

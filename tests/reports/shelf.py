@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from typer.testing import CliRunner
 
-from support.homes import Site
+from support.homes import Site, moment
 from waybill.cli import app
 from waybill.landing import deliveries
 from waybill.publishing import reports
+from waybill.warehouse import catalog
+from waybill.warehouse.writer import open_writer
 
 A = "lane,rate\nA,1\nB,2\n"
 B = "lane,rate\nA,1\nC,3\n"
@@ -21,8 +23,11 @@ class Shelf:
         return self.site.deliver(f"reports/{file}", content)
 
     def land(self, now=None):
-        with self.site.session(now) as writer:
-            return deliveries.land(writer, "reports")
+        """It builds nothing, so readers get the record alone."""
+        with open_writer(self.site.home, "test", moment(now)) as writer:
+            landed = deliveries.land(writer, "reports")
+            catalog.write(writer)
+        return landed
 
     def capture(self, now=None):
         with self.site.session(now) as writer:
@@ -41,7 +46,9 @@ class Shelf:
         return self.site.rows("select report_name, report_version, row_count from report_versions")
 
     def deliveries(self):
-        return self.site.rows("select path, status from deliveries")
+        return self.site.rows(
+            "select path, if(refusal is null, 'loaded', 'refused') from raw.deliveries order by delivery_id"
+        )
 
     def downstream(self):
         folder = self.site.home.published / "reports"

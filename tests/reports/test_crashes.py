@@ -7,6 +7,7 @@ import pytest
 from reports.shelf import A, B, Shelf
 from support.homes import Site
 from waybill.core.home import Home
+from waybill.operations import pipeline
 from waybill.publishing.reports import keys, versions, watch
 from waybill.transform import builds
 
@@ -20,19 +21,21 @@ class Killed(BaseException):
     """Like a kill, it gives the run no chance to record its failure or to write the catalog."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "step"),
     [(builds, "build"), (versions, "_publish"), (keys, "move_into_place")],
     ids=["before the snapshot", "after the snapshot", "within the downstream file"],
 )
 def test_a_version_survives_though_its_run_died_and_its_file_was_overwritten(prepared, tmp_path, module, step):
-    def die(*_):
+    def die(*_, **__):
         raise Killed
 
     shelf = Shelf(prepared(version_a, tmp_path))
     shelf.put(B)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
         patch.setattr(module, step, die)
+        patch.setattr(pipeline, "finish", die)
         shelf.capture("2026-03-02")
     assert list(watch.look(shelf.site.home).changed) == ["rates"]
 

@@ -9,6 +9,7 @@ from waybill.core.errors import UsageError
 from waybill.landing import store
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.publishing.reports import keys
+from waybill.warehouse.writer import open_writer
 
 PAGE = "<!doctype html><title>Sign in</title>"
 
@@ -19,7 +20,7 @@ def test_bytes_are_skipped_only_when_equal_to_the_paths_latest(shelf, tmp_path):
         shelf.put(content)
         loaded.append(shelf.land().loaded)
     assert loaded == [["reports/rates.csv"], [], ["reports/rates.csv"], ["reports/rates.csv"]]
-    sha256 = shelf.site.value("select sha256 from deliveries where feed = 'reports' and delivery_id = 2")
+    sha256 = shelf.site.value("select sha256 from raw.deliveries where feed = 'reports' and delivery_id = 2")
     store.fetch(shelf.site.home, sha256, "rates", tmp_path / "kept")
     assert (tmp_path / "kept").read_text() == B
 
@@ -29,7 +30,7 @@ def test_a_refused_file_is_one_delivery_that_is_tried_again_until_it_is_withdraw
     shelf.put(A, "sound.csv")
     assert [shelf.land().refused for _ in range(2)] == [["reports/rates.csv"]] * 2
     assert shelf.deliveries() == [("reports/rates.csv", "refused"), ("reports/sound.csv", "loaded")]
-    with shelf.site.session() as writer:
+    with open_writer(shelf.site.home, "test") as writer:
         set_withdrawn(writer, "reports/rates.csv", True)
     assert shelf.land().warnings == []
 

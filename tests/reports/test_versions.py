@@ -11,6 +11,7 @@ from reports.shelf import A, B, Shelf
 from support.homes import delivered
 from waybill.cli.loads import run_job
 from waybill.core.errors import UsageError, WaybillError
+from waybill.landing import deliveries
 from waybill.landing.formats import Table
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
@@ -177,7 +178,9 @@ def test_a_report_read_between_clearing_and_refilling_warns_and_makes_no_version
     assert (mine.versions(), mine.show("emptied")) == (before, A)
 
 
-def test_withdrawing_the_last_delivery_brings_back_the_one_before_as_a_new_version(mine):
+def test_a_withdrawal_brings_back_the_content_before_as_the_next_version_though_the_snapshot_is_lost(mine):
+    with mine.site.private() as private:
+        private.execute("drop table analytics.snap_reports")
     wrong = mine.site.value("select max(delivery_id) from deliveries where path = 'reports/shorter.csv'")
     with mine.site.session() as writer:
         set_withdrawn(writer, str(wrong), True)
@@ -185,6 +188,7 @@ def test_withdrawing_the_last_delivery_brings_back_the_one_before_as_a_new_versi
     assert mine.show("shorter") == A
 
 
+@pytest.mark.slow
 def test_reports_are_captured_while_publication_is_held(shelf):
     shelf.site.pause("2026-03-02")
     shelf.site.deliver("events/a.csv", [delivered("S1", "2026-03-01 10:00")])
@@ -197,8 +201,10 @@ def test_reports_are_captured_while_publication_is_held(shelf):
 
 
 def test_reports_are_captured_when_the_shipment_load_fails(shelf, monkeypatch):
-    def fail(*_):
-        raise WaybillError("the disk is full")
+    def fail(writer, feed, names=None, land=deliveries.land):
+        if feed != "reports":
+            raise WaybillError("the disk is full")
+        return land(writer, feed, names)
 
     monkeypatch.setattr("waybill.landing.deliveries.land", fail)
     shelf.put(A)
@@ -214,6 +220,7 @@ def test_a_refused_report_gives_exit_status_4_and_leaves_its_last_version(mine):
     assert mine.show("shorter") == "lane,rate\nB,2\n"
 
 
+@pytest.mark.slow
 def test_nine_real_files_make_eight_versions_with_seven_fingerprints(shelf):
     files = sorted(public_data("report_versions").iterdir())
     for day, file in enumerate(files, 1):
@@ -225,16 +232,3 @@ def test_nine_real_files_make_eight_versions_with_seven_fingerprints(shelf):
         assert parsed(shelf.show("sp500", "--report-version", number)) == parsed(file.read_text(encoding="utf-8"))
     assert [row[0] for row in parsed(shelf.command("diff", "sp500", 7, 8).stdout)] == ["change", "removed"]
     assert len(shelf.downstream()) == 8
-
-
-def test_versions_are_numbered_on_when_the_snapshot_is_lost(mine):
-    [(last,)] = mine.site.rows("select max(report_version) from report_versions where report_name = 'rates'")
-    before = mine.show()
-    with mine.site.private() as private:
-        private.execute("drop table analytics.snap_reports")
-    mine.put("lane,rate\nZ,9\n")
-    mine.capture()
-    assert [mine.show("rates", "--report-version", number) for number in (last, last + 1)] == [
-        before,
-        "lane,rate\nZ,9\n",
-    ]

@@ -4,6 +4,7 @@ import pytest
 
 from support.homes import Site, moment
 from waybill.landing import deliveries
+from waybill.warehouse import raw
 from waybill.warehouse.writer import open_writer
 
 
@@ -21,10 +22,12 @@ class Dock(Site):
 
     def live(self, columns, feed="events"):
         """Of the usable rows that count, in the order of landing."""
-        return self.raw(
-            f"select {columns} from raw.{feed} inner join raw.reading_states using (reading_id) "
-            "where is_live and reason is null order by delivery_order, line"
-        )
+        with self.private() as record:
+            rows = raw.scan(raw.files(record, self.home, feed), raw.columns(record, feed))
+            return record.rows(
+                f"select {columns} from {rows} inner join raw.reading_states using (reading_id) "
+                "where is_live and reason is null order by delivery_order, line"
+            )
 
     def shipments(self):
         return [shipment for (shipment,) in self.live("shipment_id")]

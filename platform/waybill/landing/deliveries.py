@@ -222,7 +222,9 @@ class _Lander:
             if content.digest in latest_readings(self._writer.warehouse).get(offer.path, ()):
                 return False
             self._register.store.keep(self._copy, sha256)
-        self._register.add(offer, sha256, size_bytes, content)
+        delivery_id = self._register.add(offer, sha256, size_bytes, content)
+        for text in content.warnings:
+            self.warn_once(offer.source, offer.path, delivery_id, f"{offer.path}: {text}", f"{offer.path}: {text}")
         self.landing.rows_read += len(content.rows)
         return True
 

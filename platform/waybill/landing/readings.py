@@ -14,6 +14,7 @@ from waybill.landing import store
 from waybill.landing.formats import READER_VERSION, read_rows
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.records import insert
+from waybill.warehouse import raw
 from waybill.warehouse.raw import Rows
 from waybill.warehouse.writer import Writer
 
@@ -95,8 +96,9 @@ def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int, proj
 
 def record(writer: Writer, by_delivery: Mapping[int, Reading]) -> None:
     """The caller has begun a transaction."""
-    for reading in by_delivery.values():
-        reading.rows.keep()
+    for feed in {reading.options.feed for reading in by_delivery.values()}:
+        ids = (reading.reading_id for reading in by_delivery.values() if reading.options.feed == feed)
+        raw.keep(writer.warehouse, writer.home, feed, *ids)
     insert(
         writer.warehouse,
         "raw.readings",

@@ -13,6 +13,7 @@ from waybill.core.wording import counted, listed, money
 from waybill.landing import readings
 from waybill.landing.formats import READER_VERSION, ReadOptions
 from waybill.landing.readings import LoadedDelivery, Reading, rules_of
+from waybill.warehouse import raw
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -131,7 +132,10 @@ def _compare(writer: Writer, delivery: LoadedDelivery, reading: Reading) -> Diff
     columns = reading.options.columns
     names = [identifier(column.name) for column in columns]
     amounts = [column.name for column in columns if column.sql_type == MONEY]
-    earlier = f"(from raw.{delivery.options.feed} where reading_id = {delivery.reading_id})"
+    earlier = raw.scan(
+        raw.files(writer.warehouse, writer.home, delivery.options.feed, f"reading_id = {delivery.reading_id}"),
+        {"line": "bigint", "reason": "varchar"} | {column.name: column.sql_type for column in columns},
+    )
     measures = [
         f"count(*), count(*) filter (reason != '{FILTERED}')",
         *(f"sum(hash(line, {name}))" for name in names),

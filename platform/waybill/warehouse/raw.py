@@ -1,5 +1,6 @@
 """The typed rows of each reading: one Parquet file, which never changes once its reading is recorded."""
 
+import json
 import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 from waybill.core.columns import FeedName
 from waybill.core.files import sha256_of, sync
 from waybill.core.home import Home
+from waybill.core.sqltext import file_to_read
 from waybill.warehouse import parquet
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.parquet import Columns
@@ -74,13 +76,26 @@ class Rows:
         keep(self._writer.warehouse, self._writer.home, self._feed, self._reading_id)
 
 
-def keep(warehouse: Warehouse, home: Home, feed: str, reading_id: int) -> None:
-    file = location(home, feed, reading_id)
-    for path in (file, *file.parents[:4]):
+def keep(warehouse: Warehouse, home: Home, feed: str, *reading_ids: int) -> None:
+    """Many at once cost few statements, and sync the folders that they share once."""
+    kept = {str(location(home, feed, reading_id)): reading_id for reading_id in reading_ids}
+    for path in {path for file in map(Path, kept) for path in (file, *file.parents[:4])}:
         sync(path)
+    listed = f"[{', '.join(file_to_read(Path(file)) for file in kept)}]"
+    found = warehouse.rows(
+        f"""
+        select file_name, any_value(num_rows), string_agg(concat(name, type, logical_type), ' ' order by name)
+        from parquet_file_metadata({listed}) inner join parquet_schema({listed}) using (file_name)
+        group by file_name order by file_name
+        """
+    )
+    examples = {schema: file for file, _, schema in found}
+    described = {schema: parquet.columns_in(warehouse, Path(file)) for schema, file in examples.items()}
+    rows = [[kept[file], feed, count, described[schema], sha256_of(Path(file))] for file, count, schema in found]
     warehouse.execute(
-        f"insert into raw.files select ?, ?, count(*), ?, ? from {parquet.read([file])}",
-        *(reading_id, feed, parquet.columns_in(warehouse, file), sha256_of(file)),
+        "insert into raw.files select f[1], f[2], f[3], f[4], f[5] "
+        "from unnest(cast(cast(? as json) as varchar[][])) as files (f)",
+        json.dumps(rows),
     )
 
 

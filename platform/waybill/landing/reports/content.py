@@ -19,13 +19,14 @@ class Content:
 
     header: str
     rows: list[str]
+    warnings: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, file: Path) -> Self:
         """`file` is a private copy: the reader works beside it. Raises FileRefusedError."""
         with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
             table = read_cells(file, Path(scratch))
-        return cls(_ENCODER.encode(table.columns), [_ENCODER.encode(row) for row in table.rows])
+        return cls(_ENCODER.encode(table.columns), [_ENCODER.encode(row) for row in table.rows], table.warnings)
 
     @cached_property
     def digest(self) -> str:
