@@ -30,7 +30,7 @@ def day_of(day, carrier_id, count=100, start=0, scale=1, **more):
 def eight_good_days(site):
     """With one correction, to ACME-3-0."""
     site.deliver("events/history.csv", [row for day in range(1, 9) for name in CARRIERS for row in day_of(day, name)])
-    with site.session("2026-03-09") as writer:
+    with site.session("2026-03-09 00:30") as writer:
         deliveries.land(writer, "events")
     fix = delivered("ACME-3-0", "2026-03-03 18:00", revenue=11)
     site.deliver("events/history_fix.csv", [fix])

@@ -29,6 +29,7 @@ def revenue_seen_by_another_client(site):
         return client.execute("select sum(revenue) from fct_shipments").fetchone()[0]
 
 
+@pytest.mark.slow
 def test_a_backup_started_during_a_load_is_a_whole_home_that_needs_nothing_of_the_first(site, tmp_path):
     with site.session("2026-03-03") as writer:
         pipeline.deliveries.land(writer, "events")
@@ -54,7 +55,7 @@ def test_a_backup_overwrites_nothing_and_stays_outside_the_home(site, tmp_path):
 
 
 def test_a_backup_has_the_project_and_outlives_an_inbox_file_that_cannot_be_read(site, tmp_path, monkeypatch, caplog):
-    for name in ("project/models/mine.sql", "private/index/keys.npy", "private/candidate/rows.parquet"):
+    for name in ("project/models/mine.sql", "private/index/keys.npy", "private/candidate/built.parquet"):
         (site.root / name).parent.mkdir(parents=True, exist_ok=True)
         (site.root / name).write_text("select 1")
     locked, copy = site.deliver("events/locked.csv", "x"), shutil.copy2
@@ -71,7 +72,7 @@ def test_a_backup_has_the_project_and_outlives_an_inbox_file_that_cannot_be_read
     assert "locked.csv is not in the backup" in caplog.text
     kept = {file.name for file in backup.rglob("*")}
     assert kept >= {"mine.sql", "second.csv", "waybill.toml"}
-    assert not kept & {"locked.csv", "keys.npy", "rows.parquet", ".part", ".unfinished"}
+    assert not kept & {"locked.csv", "keys.npy", "built.parquet", ".part", ".unfinished"}
 
 
 def test_a_backup_that_is_interrupted_as_it_moves_into_place_is_no_home(site, tmp_path, monkeypatch):
@@ -91,6 +92,7 @@ def test_a_backup_that_is_interrupted_as_it_moves_into_place_is_no_home(site, tm
             Home(folder).require()
 
 
+@pytest.mark.slow
 def test_a_moved_home_works_under_any_name(site, tmp_path):
     site.run("2026-03-03")
     moved = Site(Home(site.root.rename(tmp_path / "it's {{ a }} [home] *% é=1")))
