@@ -82,7 +82,7 @@ def test_models_are_published_with_their_version_and_a_failing_test_keeps_reader
 
 def test_a_mistake_names_its_file_and_stops_only_publication_and_a_changed_model_makes_no_version(site):
     write(site, "models/busiest.sql", "select no_such_column from {{ ref('depots') }}")
-    with pytest.raises(WaybillError, match=r"project/models/busiest\.sql.*no_such_column"):
+    with pytest.raises(WaybillError, match=r"(?s)project/models/busiest\.sql.*no_such_column"):
         site.withdraw("2026-03-03", "events/a.csv")
     site.pause("2026-03-03 02:00")
     assert "project/models/busiest.sql" in command(site, "status")

@@ -116,7 +116,7 @@ def test_a_night_with_the_clock_a_year_ahead_is_refused_after_and_has_a_way_back
         site.deliver("events/ahead.csv", [delivered("S5", "2026-02-06 10:00", revenue=5)])
         site.run()
     site.deliver("events/later.csv", [delivered("S5", "2026-02-06 10:00", revenue=6)])
-    with pytest.raises(WaybillError, match="nothing was changed.* `waybill recover --clock`"):
+    with pytest.raises(WaybillError, match=r"nothing was changed.* `waybill recover --clock`"):
         site.run()
 
     assert "back to now" in command(site, "recover", "--clock")

@@ -14,7 +14,7 @@ from waybill.cli import tables
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import move_into_place
 from waybill.core.home import Home
-from waybill.core.sqltext import identifier
+from waybill.core.sqltext import literal
 from waybill.warehouse import Warehouse, parquet
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS, _CELL_DIGITS = 1_048_575, 16_384, 32_767, 15
@@ -27,45 +27,41 @@ def export(reader: Warehouse, home: Home, query: str, out: Path) -> int:
         raise UsageError(f"{out.name} must end in {', '.join(_WRITERS)}, which says how to write it.")
     if any(out.is_relative_to(folder.resolve()) for folder in (home.inbox, home.raw, home.published, home.private)):
         raise UsageError(f"{out} is in a folder that Waybill reads or keeps. Name a file elsewhere.")
-    if (rows := reader.connection.sql(query)) is None:
-        raise WaybillError("The query selects nothing. Try `show tables`.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".export-", dir=out.parent) as folder:
-        count = write(rows, draft := Path(folder, "rows"))
+        count = write(reader, query, draft := Path(folder, "rows"))
         move_into_place(draft, out)
     return count
 
 
-def _each(rows: duckdb.DuckDBPyRelation) -> Iterator[Sequence[object]]:
-    return chain.from_iterable(iter(lambda: rows.fetchmany(10_000), []))
+def selected(reader: Warehouse, query: str) -> tuple[list[str], Iterator[Sequence[object]]]:
+    """The names of a query's columns, and its rows as they come."""
+    cursor = reader.connection.execute(query)
+    if cursor is None or not cursor.description:
+        raise WaybillError("The query selects nothing. Try `show tables`.")
+    return [column[0] for column in cursor.description], chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
 
 
-def _parquet(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
-    # A sum of whole numbers has a type that DuckDB would write as a float.
-    exact = (
-        f"cast(#{place} as {str(kind).replace('HUGEINT', 'DECIMAL(38, 0)')}) as {identifier(name)}"
-        for place, (name, kind) in enumerate(zip(rows.columns, rows.types, strict=True), 1)
-    )
-    rows.project(", ".join(exact)).write_parquet(str(file), compression="zstd")
-    with duckdb.connect() as connection:
-        return int(Warehouse(connection).value(f"select count(*) from {parquet.read([file])}"))
+def _parquet(reader: Warehouse, query: str, file: Path) -> int:
+    rows = f"query({literal(query)})"
+    return parquet.write(reader, f"select {parquet.without_loss(reader, rows)} from {rows}", file)
 
 
-def _csv(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
+def _csv(reader: Warehouse, query: str, file: Path) -> int:
     with file.open("w", encoding="utf-8", newline="") as text:
-        return tables.write_csv(text, rows.columns, _each(rows))
+        return tables.write_csv(text, *selected(reader, query))
 
 
-def _xlsx(rows: duckdb.DuckDBPyRelation, file: Path) -> int:
+def _xlsx(reader: Warehouse, query: str, file: Path) -> int:
     import xlsxwriter
 
-    number = 0
+    number, (columns, rows) = 0, selected(reader, query)
     with xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": str(file.parent)}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(rows.columns) - 1, 20)
+        sheet.set_column(0, len(columns) - 1, 20)
         days, times = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
-        for number, row in enumerate(chain([rows.columns], _each(rows))):
+        for number, row in enumerate(chain([columns], rows)):
             if number > _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
                 raise WaybillError(
                     f"A sheet holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns. Write .parquet or .csv."
@@ -96,7 +92,7 @@ def _is_a_sheet_date(value: object) -> bool:
     return isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
 
 
-_WRITERS: dict[str, Callable[[duckdb.DuckDBPyRelation, Path], int]] = {
+_WRITERS: dict[str, Callable[[Warehouse, str, Path], int]] = {
     ".parquet": _parquet,
     ".csv": _csv,
     ".xlsx": _xlsx,

@@ -9,7 +9,7 @@ import duckdb
 import typer
 
 from waybill.cli import console, tables
-from waybill.cli.exports import export
+from waybill.cli.exports import export, selected
 from waybill.cli.options import HomeOption
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
@@ -44,12 +44,8 @@ def sql(
         try:
             if out:
                 console.say(f"Wrote {counted(export(reader, home, query, out), 'row')} to {out}.")
-                return
-            cursor = reader.connection.execute(query)
-            if cursor is None or not cursor.description:
-                raise WaybillError("The query selects nothing. Try `show tables`.")
-            rows = chain.from_iterable(iter(lambda: cursor.fetchmany(10_000), []))
-            _PRINTERS[output]([column[0] for column in cursor.description], rows)
+            else:
+                _PRINTERS[output](*selected(reader, query))
         except duckdb.Error as error:
             raise WaybillError(str(error)) from None
 

@@ -162,8 +162,7 @@ def _export_table(writer: Writer, name: str) -> tuple[str, str, files.Entry]:
     """Parquet lacks some of DuckDB's types, so the view casts each column back."""
     warehouse, table, draft = writer.warehouse, f"own.main.{identifier(name)}", writer.home.scratch / "model.parquet"
     columns = {identifier(column): kind for column, kind, *_ in warehouse.rows(f"describe {table}")}
-    exact = (f"cast({c} as {kind.replace('HUGEINT', 'DECIMAL(38, 0)')}) as {c}" for c, kind in columns.items())
-    parquet.write(warehouse, f"select {', '.join(exact)} from {table}", draft)
+    parquet.write(warehouse, f"select {parquet.without_loss(warehouse, table)} from {table}", draft)
     selected = ", ".join(f"cast({column} as {kind}) as {column}" for column, kind in columns.items())
     return name, f"select {selected}", files.store(warehouse, writer.home, draft, "project/model", "model")
 

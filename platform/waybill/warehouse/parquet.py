@@ -1,6 +1,7 @@
 """Writes rows to Parquet, and reads many such files as one table, though they may not all have the same columns."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -18,6 +19,12 @@ OPTIONS = "format parquet, parquet_version v2, compression zstd, compression_lev
 def write(warehouse: Warehouse, query: str, file: Path) -> int:
     """Returns how many rows that was."""
     return int(warehouse.value(f"copy ({query}\n) to {literal(str(file))} ({OPTIONS}, use_tmp_file false)"))
+
+
+def without_loss(warehouse: Warehouse, rows: str) -> str:
+    """A select list for all columns of any rows. DuckDB would write a sum of whole numbers as a float."""
+    columns = ((identifier(name), kind) for name, kind, *_ in warehouse.rows(f"describe from {rows}"))
+    return ", ".join(f"cast({name} as {re.sub('U?HUGEINT', 'DECIMAL(38, 0)', kind)}) as {name}" for name, kind in columns)
 
 
 def read(files: Iterable[Path], folder_column: Columns | None = None) -> str:

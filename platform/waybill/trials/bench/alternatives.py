@@ -45,6 +45,10 @@ class Alternatives:
         with self._trial(Part.LOOKBACK) as folder:
             usage = self._rebuild(folder, LOOKBACK_DAYS)
             yield self._result(Part.LOOKBACK, f"bare SQL, {LOOKBACK_DAYS}-day lookback", usage, folder)
+            if Part.BACKFILL in self._plan.parts:
+                days = (self._day(day) for day in self._workload.last_days(BACKFILL_DAYS - 1))
+                usage = self._execute(folder, "".join(days))
+                yield Result("reload-week", f"bare SQL, {BACKFILL_DAYS}-day reload", str(self._plan.size), usage)
 
     def reload(self) -> Iterator[Result]:
         with self._scratch.trial(Part.RELOAD) as folder:

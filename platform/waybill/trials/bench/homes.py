@@ -61,6 +61,6 @@ def warm_up(home: Home) -> None:
     open_instance(home).dispose()
 
 
-def timed(home: Home, now: datetime, *words: object) -> Usage:
+def timed(home: Home, now: datetime | None, *words: object) -> Usage:
     """A whole `waybill` process."""
-    return processes.run((*processes.WAYBILL, *words, "--home", home.root, "--now", now), home.root).usage
+    return processes.run((*processes.WAYBILL, *words, "--home", home.root, *(("--now", now) if now else ())), home.root).usage

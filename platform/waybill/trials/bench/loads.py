@@ -1,4 +1,4 @@
-"""Waybill's loads: the first one, the night, a backfill, and the night on a longer history."""
+"""Waybill's loads: the first one, the night, the commands that follow it, and the night on a longer history."""
 
 import logging
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from waybill.core.home import Home
 from waybill.core.wording import counted
 from waybill.trials.bench import homes
 from waybill.trials.bench.answer import answer_after_night
-from waybill.trials.bench.plan import GROWTH_FACTOR, Part, Plan
+from waybill.trials.bench.plan import BACKFILL_DAYS, GROWTH_FACTOR, Part, Plan
 from waybill.trials.bench.results import Result
 from waybill.trials.bench.scratch import Scratch, bytes_in
 from waybill.trials.bench.workload import Workload
-from waybill.warehouse import Warehouse, connect
+from waybill.warehouse.reader import read_published
 
 log = logging.getLogger(__name__)
 
@@ -39,11 +39,27 @@ class Loads:
         yield Result(Part.FIRST_LOAD, "Waybill, first load", str(workload.size), usages[0], is_waybill=True)
 
     def night(self) -> Iterator[Result]:
-        """And the backfill where it is asked for, which goes on in the same home."""
-        with self._before_night(self._workload) as home:
-            yield self._night(home, self._workload, Part.NIGHT, "Waybill, the night")
-            if Part.BACKFILL in self._plan.parts:
-                yield self._backfill(home, self._workload)
+        """And each part that is asked for and goes on in the same home."""
+        workload, plan = self._workload, self._plan
+        days = workload.last_days(BACKFILL_DAYS - 1)
+        with self._before_night(workload) as home:
+            yield self._night(home, workload, Part.NIGHT, "Waybill, the night")
+            for part, title, words in (
+                (Part.INVOICE, "a week's invoice of one carrier", ["run"]),
+                (Part.BACKFILL, f"backfill of {counted(len(days), 'day')}", ["backfill", days[0], days[-1]]),
+                (Part.VERIFY, "verify", ["verify"]),
+                (Part.REREAD, "reread of every file", ["reread", "events"]),
+            ):
+                if part not in plan.parts:
+                    continue
+                if part == Part.INVOICE:
+                    workload.generator.write_invoice(home.inbox)
+                if part == Part.REREAD:
+                    # A reading is kept only under other settings.
+                    home.settings_file.write_text(f'{home.settings_file.read_text()}[sources.events]\nnull_values = ["-"]')
+                log.info("Running Waybill's %s", title)
+                usage = homes.timed(home, None if part == Part.VERIFY else workload.generator.night_clock, *words)
+                yield Result(part, f"Waybill, {title}", str(workload.size), usage, _rows_off(part, home, workload), True)
 
     def growth(self) -> Iterator[Result]:
         short = self._plan.small_size
@@ -69,36 +85,26 @@ class Loads:
 
     def _night(self, home: Home, workload: Workload, name: str, title: str) -> Result:
         homes.warm_up(home)
-        before = _bytes_beside_raw(home)
+        before = _bytes_beside_deliveries(home)
         log.info("Running Waybill's night: %s", workload.size)
         usage = homes.timed(home, workload.generator.night_clock, "run")
-        added = _bytes_beside_raw(home) - before
+        added = _bytes_beside_deliveries(home) - before
         rows_off = answer_after_night(workload).rows_off(home.catalog)
         return Result(name, title, str(workload.size), usage, rows_off, is_waybill=True, added_bytes=added)
 
-    def _backfill(self, home: Home, workload: Workload) -> Result:
-        log.info("Running Waybill's backfill")
-        days = workload.last_days(workload.size.days - 1)
-        usage = homes.timed(home, workload.generator.night_clock, "backfill", days[0], days[-1])
-        rows_off = answer_after_night(workload).rows_off(home.catalog)
-        title = f"Waybill, backfill of {counted(len(days), 'day')}"
-        return Result(Part.BACKFILL, title, str(workload.size), usage, rows_off, is_waybill=True)
+
+def _rows_off(part: Part, home: Home, workload: Workload) -> int | None:
+    """The invoice is right, so each parcel that is disputed is one that is off."""
+    if part == Part.INVOICE:
+        with read_published(home) as reader:
+            return int(reader.value("select count(*) from disputes"))
+    return None if part == Part.VERIFY else answer_after_night(workload).rows_off(home.catalog)
 
 
 def _home_name(workload: Workload) -> str:
     return f"home-{workload.size.slug}"
 
 
-def _bytes_beside_raw(home: Home) -> int:
-    """The writer's file counts by the fact's blocks: its size would hide a night in room that a first load freed."""
-    with connect(home.warehouse) as connection:
-        warehouse = Warehouse(connection)
-        warehouse.execute("set enable_progress_bar = false")
-        fact_bytes = warehouse.value(
-            """
-            select count(distinct block) * (select block_size from pragma_database_size())
-            from pragma_storage_info('analytics.fct_shipments'), unnest([block_id] || additional_block_ids) as t (block)
-            where block >= 0
-            """
-        )
-    return bytes_in(home.root) - bytes_in(home.raw) - home.warehouse.stat().st_size + int(fact_bytes)
+def _bytes_beside_deliveries(home: Home) -> int:
+    delivered = sum(file.stat().st_size for file in home.raw.glob("*/*.zst"))
+    return bytes_in(home.root) - bytes_in(home.inbox) - delivered

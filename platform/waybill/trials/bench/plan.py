@@ -10,6 +10,7 @@ from waybill.core.wording import counted
 FULL_SIZE_PARCELS = 2_100_000
 EVENTS_PER_PARCEL = 3
 LOOKBACK_DAYS = 3
+BACKFILL_DAYS = 7
 GROWTH_FACTOR = 10
 
 
@@ -25,10 +26,18 @@ class Part(StrEnum):
     SQLMESH = "sqlmesh"
     FIRST_LOAD = "first-load"
     NIGHT = "night"
+    INVOICE = "invoice"
     BACKFILL = "backfill"
+    VERIFY = "verify"
+    REREAD = "reread"
+    FORMATS = "formats"
     IDLE = "idle"
     QUERY = "query"
     GROWTH = "growth"
+
+
+AFTER_THE_NIGHT = {Part.INVOICE, Part.BACKFILL, Part.VERIFY, Part.REREAD}
+"""They go on in the home that the night leaves."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +74,12 @@ class Plan:
 
 
 def select_parts(only: list[str], skip: list[str]) -> tuple[Part, ...]:
-    """Each option may be repeated, or hold names with commas between them. A backfill needs the night."""
+    """Each option may be repeated, or hold names with commas between them."""
     skipped = _named(skip, "--skip")
     if Part.NIGHT in skipped:
-        skipped.add(Part.BACKFILL)
+        skipped |= AFTER_THE_NIGHT
     parts = (_named(only, "--only") if only else set(Part)) - skipped
-    if Part.BACKFILL in parts:
+    if parts & AFTER_THE_NIGHT:
         parts.add(Part.NIGHT)
     if not parts:
         raise UsageError("--only and --skip leave no part to run.")

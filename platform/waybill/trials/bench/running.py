@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.errors import WaybillError
-from waybill.trials.bench import homes, queries, startup
+from waybill.trials.bench import formats, homes, queries, startup
 from waybill.trials.bench.alternatives import Alternatives
 from waybill.trials.bench.loads import Loads
 from waybill.trials.bench.plan import GROWTH_FACTOR, Part, Plan
@@ -51,6 +51,7 @@ def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[
         Part.SQLMESH: alternatives.sqlmesh,
         Part.FIRST_LOAD: loads.first_load,
         Part.NIGHT: loads.night,
+        Part.FORMATS: partial(formats.landing, plan, scratch),
         Part.IDLE: partial(startup.idle_run, plan, scratch),
         Part.QUERY: partial(queries.day_query, plan, scratch),
         Part.GROWTH: loads.growth,

@@ -8,6 +8,7 @@ from waybill.trials.bench.results import Result
 from waybill.trials.bench.startup import READING_COMMANDS
 
 GIB = 2**30
+_AT_FULL_SIZE = ("night", "first-load", "invoice", "backfill", "verify", "reread")
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,18 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
 
     days, imports = plan.size.days, [f"imports-{name}" for name in READING_COMMANDS]
     return [
-        verdict(f"night / bare {LOOKBACK_DAYS}-day lookback", 2, _time_ratio, "night", "lookback"),
-        verdict(f"bare {days}-day reload / night", 4, _time_ratio, "reload", "night", upper=False),
+        verdict(f"night / bare {LOOKBACK_DAYS}-day lookback", 1.5, _time_ratio, "night", "lookback"),
+        verdict("night / dbt's merge", 1, _time_ratio, "night", "merge"),
         verdict(f"night on {days * GROWTH_FACTOR} days / on {days}", 1.5, _time_ratio, "growth-long", "growth-short"),
-        verdict("peak memory of the night, GiB", 4, _peak_gib, "night"),
-        verdict("peak memory of the first load, GiB", 4, _peak_gib, "first-load"),
-        verdict("peak memory of the backfill, GiB", 4, _peak_gib, "backfill"),
-        verdict("disk added by the night, raw apart / its rows as Parquet", 4, _disk_ratio, "night", "floor"),
+        verdict("first load / bare reload", 2, _time_ratio, "first-load", "reload"),
+        verdict("a week's backfill / bare reload of that week", 3, _time_ratio, "backfill", "reload-week"),
+        verdict("a run with a week's invoice / the night", 1, _time_ratio, "invoice", "night"),
+        *(verdict(f"peak memory of {part}, GiB", 4, _peak_gib, part) for part in _AT_FULL_SIZE),
+        verdict("disk added by the night, but for its bytes / its rows as Parquet", 3.5, _disk_ratio, "night", "floor"),
         verdict(f"a day's revenue after {days} nights / on one Parquet file", 2, _time_ratio, "query", "plain-query"),
+        *(verdict(f"{kind} events, s", 120, lambda result: result.usage.seconds, kind) for kind in ("X12", "JSON")),
+        *(verdict(f"peak memory of {kind} events, GiB", 2, _peak_gib, kind) for kind in ("X12", "JSON")),
+        verdict("each small file, ms", 15, _each_file_ms, "small-files", "one-file"),
         verdict("run with nothing new / import of Dagster and dbt", 3, _time_ratio, "idle", "bare-import"),
         verdict("of sql, status and --help, those that import Dagster or dbt", 0, _heavy_count, *imports),
     ]
@@ -53,6 +58,10 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
 
 def _time_ratio(one: Result, other: Result) -> float:
     return one.usage.seconds / other.usage.seconds
+
+
+def _each_file_ms(many: Result, one: Result) -> float:
+    return 1000 * (many.usage.seconds - one.usage.seconds) / int(many.size.split()[0].replace(",", ""))
 
 
 def _peak_gib(result: Result) -> float:

@@ -18,6 +18,7 @@ from waybill.trials.synthetic.nights.writing import FileFormat, NightSummary, wr
 _LATE_BOUND = share(LATE_SHARE)
 _YESTERDAY_BOUND = WHOLE - share(0.005)
 _OLDER_SHARE = share(0.0001)
+_RECENT_DAYS, _ROWS_OF_ANY_AGE = 30, 100
 _INVOICED_SHARE = 1 / 2.1
 
 
@@ -61,7 +62,7 @@ class Benchmark:
     def write_night(self, inbox: Path) -> NightSummary:
         """One CSV file: 97% of the day, 1% of each of the three days before, and corrections.
 
-        Those are to 0.5% of yesterday and to 0.01% of every older day.
+        Those are to 0.5% of yesterday and to 0.01% of each other of the last 30 days, and about 100 older rows.
         """
         traffic, night = self._traffic, self.history_days
         wanted = f"day = {night} or (day >= {night - 3} and luck < {_LATE_BOUND}) or {self._is_corrected}"
@@ -111,10 +112,12 @@ class Benchmark:
 
     @property
     def _is_corrected(self) -> str:
-        yesterday = self.history_days - 1
+        yesterday, recent = self.history_days - 1, self.history_days - _RECENT_DAYS
+        of_any_age = min(share(_ROWS_OF_ANY_AGE / (3 * self.parcels_per_day * max(recent, 1))), _OLDER_SHARE)
         return (
             f"(day = {yesterday} and luck >= {_YESTERDAY_BOUND})"
-            f" or (day < {yesterday} and luck >= {WHOLE - _OLDER_SHARE})"
+            f" or (day < {yesterday} and day >= {recent} and luck >= {WHOLE - _OLDER_SHARE})"
+            f" or (day < {recent} and luck >= {WHOLE - of_any_age})"
         )
 
     @cached_property
