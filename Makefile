@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LINT_HOME := .venv/lint-home
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint install
 
 demo: install
 	rm -rf waybill-demo
@@ -10,6 +10,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+test-slow: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m 'slow and not trino and not bigquery'
 
 lint: install
 	$(BIN)/ruff check

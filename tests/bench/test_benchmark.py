@@ -39,18 +39,29 @@ def stragglers(tmp_path_factory):
     return count
 
 
+@pytest.mark.slow
 def test_waybill_is_exact_and_a_lookback_misses_the_stragglers(tmp_path, parsed_project, stragglers):
     users_home, scratch = tmp_path / "home", tmp_path / "scratch"
     scratch.mkdir()
 
     finished = bench(
-        *("--parcels", PARCELS, "--days", DAYS, "--skip", "first-load,idle,query,growth", "--format", "json"),
+        *(
+            "--parcels",
+            PARCELS,
+            "--days",
+            DAYS,
+            "--skip",
+            "first-load,verify,reread,formats,idle,query,growth",
+            "--format",
+            "json",
+        ),
         env={"WAYBILL_HOME": str(users_home), "TMPDIR": str(scratch)},
     )
 
     results, document = by_name(finished), json.loads(finished.stdout)
     assert {name: result["rows_off"] for name, result in results.items() if result["rows_off"] is not None} == {
         "night": 0,
+        "invoice": 0,
         "backfill": 0,
         "reload": 0,
         "merge": 0,
@@ -59,7 +70,7 @@ def test_waybill_is_exact_and_a_lookback_misses_the_stragglers(tmp_path, parsed_
     }
     assert [result["heavy_imports"] for name, result in results.items() if name.startswith("imports")] == [[]] * 3
     assert list(document["skipped"]) == ["sqlmesh"]
-    assert sum(target["holds"] is not None for target in document["targets"]) == 6
+    assert sum(target["holds"] is not None for target in document["targets"]) == 9
     assert not users_home.exists()
     assert not list(scratch.iterdir())
 
@@ -74,6 +85,7 @@ def test_sqlmesh_misses_the_same_stragglers(stragglers):
     assert by_name(finished)["sqlmesh"]["rows_off"] == stragglers
 
 
+@pytest.mark.slow
 def test_a_kept_folder_serves_a_second_run_even_after_a_move(tmp_path, stragglers):
     words = ("--parcels", PARCELS, "--days", DAYS, "--only", "lookback", "--format", "markdown", "--keep")
     bench(*words, tmp_path / "kept")
@@ -94,6 +106,7 @@ def test_a_folder_that_holds_other_things_is_refused(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["trials"]
 
 
+@pytest.mark.slow
 def test_a_part_that_fails_does_not_stop_the_others():
     finished = bench(
         "--parcels", 10, "--days", 2, "--only", "sqlmesh,query", "--repeats", 1, "--sqlmesh-python", "false", expect=1

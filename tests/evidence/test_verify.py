@@ -68,7 +68,7 @@ def test_edited_and_missing_files_are_each_named(own_week):
         file.write_bytes(file.read_bytes() + b"\0")
     (own_week.home.inbox / "carriers/first.csv").unlink()
     lost.unlink()
-    next(own_week.home.raw.glob("rows/costs/*/*")).write_bytes(b"")
+    next(own_week.home.rows.glob("costs/*/*")).write_bytes(b"")
 
     shown = " ".join(own_week.cli("verify", expect=1).stdout.split())
     for expected in (

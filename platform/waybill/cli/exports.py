@@ -8,8 +8,6 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
-
 from waybill.cli import tables
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import move_into_place

@@ -1,7 +1,6 @@
 """`waybill sql` and `waybill diff`."""
 
 from enum import StrEnum
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 

@@ -42,6 +42,11 @@ class Home:
         return self.root / "published"
 
     @property
+    def rows(self) -> Path:
+        """Each delivery as it was read. Published tables read these, and a dashboard is given no other folder."""
+        return self.published / "rows"
+
+    @property
     def catalog(self) -> Path:
         return self.published / "current.duckdb"
 

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 def refresh(writer: Writer) -> None:
     """They change only with the code or the settings."""
+    views.follow_files(writer.warehouse, writer.home)
     inputs = state.of_views(writer.settings)
     setup.made_from(writer.warehouse, "definitions", inputs, lambda: _define(writer, inputs))
 
@@ -31,7 +32,6 @@ def refresh_if_possible(writer: Writer) -> None:
 
 def _define(writer: Writer, inputs: str) -> None:
     warehouse, project = writer.warehouse, load_project(writer.home)
-    views.follow_files(warehouse, writer.home)
     compiled = project.folder / f"views-{inputs[:16]}.json"
     if not compiled.exists():
         from waybill.transform import dbt_runner

@@ -24,7 +24,9 @@ def write(warehouse: Warehouse, query: str, file: Path) -> int:
 def without_loss(warehouse: Warehouse, rows: str) -> str:
     """A select list for all columns of any rows. DuckDB would write a sum of whole numbers as a float."""
     columns = ((identifier(name), kind) for name, kind, *_ in warehouse.rows(f"describe from {rows}"))
-    return ", ".join(f"cast({name} as {re.sub('U?HUGEINT', 'DECIMAL(38, 0)', kind)}) as {name}" for name, kind in columns)
+    return ", ".join(
+        f"cast({name} as {re.sub('U?HUGEINT', 'DECIMAL(38, 0)', kind)}) as {name}" for name, kind in columns
+    )
 
 
 def read(files: Iterable[Path], folder_column: Columns | None = None) -> str:

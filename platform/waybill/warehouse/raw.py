@@ -30,7 +30,7 @@ class RowsFile:
 
 
 def location(home: Home, feed: str, reading_id: int) -> Path:
-    return home.raw.joinpath("rows", feed, f"reading_id={reading_id}", "rows.parquet")
+    return home.rows.joinpath(feed, f"reading_id={reading_id}", "rows.parquet")
 
 
 def files(records: Warehouse, home: Home, feed: str, condition: str = "true") -> list[RowsFile]:
@@ -91,9 +91,12 @@ def keep(warehouse: Warehouse, home: Home, feed: str, *reading_ids: int) -> None
     )
     examples = {schema: file for file, _, schema in found}
     described = {schema: parquet.columns_in(warehouse, Path(file)) for schema, file in examples.items()}
-    rows = [[kept[file], feed, count, described[schema], sha256_of(Path(file))] for file, count, schema in found]
+    rows = [
+        [kept[file], feed, count, described[schema], sha256_of(Path(file)), Path(file).stat().st_size]
+        for file, count, schema in found
+    ]
     warehouse.execute(
-        "insert into raw.files select f[1], f[2], f[3], f[4], f[5] "
+        "insert into raw.files select f[1], f[2], f[3], f[4], f[5], f[6] "
         "from unnest(cast(cast(? as json) as varchar[][])) as files (f)",
         json.dumps(rows),
     )

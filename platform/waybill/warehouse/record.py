@@ -9,7 +9,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import literal
 from waybill.core.wording import command
-from waybill.warehouse import setup
+from waybill.warehouse import raw, setup
 from waybill.warehouse.connection import CONNECTION_CONFIG, Warehouse
 
 _COUNTED_IN_FORMAT_1 = {
@@ -36,13 +36,18 @@ def problem_with_private(home: Home) -> str | None:
 
 def damaged_files(home: Home, record: Warehouse) -> list[str]:
     """Each published file that is missing or has changed size, in words."""
+    published = record.rows("select name, size_bytes from published.files where retired_at is null order by name")
+    readings = record.rows("select feed, reading_id, size_bytes from raw.files order by reading_id")
     damaged = []
-    for name, size in record.rows("select name, size_bytes from published.files where retired_at is null order by 1"):
+    for file, size in (
+        *((home.published / name, size) for name, size in published),
+        *((raw.location(home, feed, reading_id), size) for feed, reading_id, size in readings),
+    ):
         try:
-            if size not in (None, (home.published / name).stat().st_size):
-                damaged.append(f"published/{name} has changed size")
+            if size != file.stat().st_size:
+                damaged.append(f"{file.relative_to(home.root)} has changed size")
         except FileNotFoundError:
-            damaged.append(f"published/{name} is missing")
+            damaged.append(f"{file.relative_to(home.root)} is missing")
     return damaged
 
 

@@ -108,8 +108,8 @@ def _read_again(writer: Writer, home: Home, findings: Findings) -> None:
 
 def _go_back_to_published(writer: Writer, home: Home) -> None:
     """Leave out what has landed, and undo what was withdrawn or restored, since the last candidate was settled."""
-    shutil.rmtree(writer.home.raw)
-    writer.home.raw.symlink_to(home.raw)
+    shutil.rmtree(writer.home.rows, ignore_errors=True)
+    writer.home.rows.symlink_to(home.rows)
     writer.warehouse.execute(
         """
         create temporary table counted as from record.published.readings where is_live;

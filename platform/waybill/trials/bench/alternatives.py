@@ -14,7 +14,7 @@ import duckdb
 from waybill.core.sqltext import identifier, literal
 from waybill.trials.bench import processes
 from waybill.trials.bench.answer import answer_after_night
-from waybill.trials.bench.plan import LOOKBACK_DAYS, Part, Plan
+from waybill.trials.bench.plan import BACKFILL_DAYS, LOOKBACK_DAYS, Part, Plan
 from waybill.trials.bench.processes import Usage
 from waybill.trials.bench.results import NotInstalledError, Result
 from waybill.trials.bench.scratch import Scratch
@@ -46,8 +46,7 @@ class Alternatives:
             usage = self._rebuild(folder, LOOKBACK_DAYS)
             yield self._result(Part.LOOKBACK, f"bare SQL, {LOOKBACK_DAYS}-day lookback", usage, folder)
             if Part.BACKFILL in self._plan.parts:
-                days = (self._day(day) for day in self._workload.last_days(BACKFILL_DAYS - 1))
-                usage = self._execute(folder, "".join(days))
+                usage = self._execute(folder, *self._days(BACKFILL_DAYS - 1))
                 yield Result("reload-week", f"bare SQL, {BACKFILL_DAYS}-day reload", str(self._plan.size), usage)
 
     def reload(self) -> Iterator[Result]:
@@ -123,8 +122,10 @@ class Alternatives:
         (folder / "night.parquet").unlink()
 
     def _rebuild(self, folder: Path, days_back: int) -> Usage:
-        days = [self._sql("day", day=day, next_day=day + timedelta(1)) for day in self._workload.last_days(days_back)]
-        return self._execute(folder, self._landing, *days)
+        return self._execute(folder, self._landing, *self._days(days_back))
+
+    def _days(self, back: int) -> list[str]:
+        return [self._sql("day", day=day, next_day=day + timedelta(1)) for day in self._workload.last_days(back)]
 
     def _dbt(self, folder: Path, model: str, *options: object) -> Usage:
         shutil.copytree(_PROJECTS / "dbt", folder, dirs_exist_ok=True)

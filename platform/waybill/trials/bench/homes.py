@@ -63,4 +63,6 @@ def warm_up(home: Home) -> None:
 
 def timed(home: Home, now: datetime | None, *words: object) -> Usage:
     """A whole `waybill` process."""
-    return processes.run((*processes.WAYBILL, *words, "--home", home.root, *(("--now", now) if now else ())), home.root).usage
+    return processes.run(
+        (*processes.WAYBILL, *words, "--home", home.root, *(("--now", now) if now else ())), home.root
+    ).usage

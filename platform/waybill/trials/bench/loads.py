@@ -56,10 +56,14 @@ class Loads:
                     workload.generator.write_invoice(home.inbox)
                 if part == Part.REREAD:
                     # A reading is kept only under other settings.
-                    home.settings_file.write_text(f'{home.settings_file.read_text()}[sources.events]\nnull_values = ["-"]')
+                    home.settings_file.write_text(
+                        f'{home.settings_file.read_text()}[sources.events]\nnull_values = ["-"]'
+                    )
                 log.info("Running Waybill's %s", title)
                 usage = homes.timed(home, None if part == Part.VERIFY else workload.generator.night_clock, *words)
-                yield Result(part, f"Waybill, {title}", str(workload.size), usage, _rows_off(part, home, workload), True)
+                yield Result(
+                    part, f"Waybill, {title}", str(workload.size), usage, _rows_off(part, home, workload), True
+                )
 
     def growth(self) -> Iterator[Result]:
         short = self._plan.small_size

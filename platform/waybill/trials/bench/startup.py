@@ -10,7 +10,7 @@ from pathlib import Path
 
 from waybill.core.home import Home
 from waybill.core.wording import counted
-from waybill.landing.deliveries import COARSEST_FILE_CLOCK_SECONDS
+from waybill.landing.origins.offers import COARSEST_FILE_CLOCK_SECONDS
 from waybill.trials.bench import homes, processes
 from waybill.trials.bench.plan import Part, Plan
 from waybill.trials.bench.results import Result

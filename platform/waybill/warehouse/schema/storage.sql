@@ -4,7 +4,14 @@
 create table if not exists raw.columns (feed varchar, name varchar, sql_type varchar, is_declared boolean);
 
 -- One file for each reading. `columns` is JSON.
-create table if not exists raw.files (reading_id bigint, feed varchar, row_count bigint, columns varchar, sha256 varchar);
+create table if not exists raw.files (
+    reading_id bigint,
+    feed varchar,
+    row_count bigint,
+    columns varchar,
+    sha256 varchar,
+    size_bytes bigint
+);
 
 -- The files under published/, which never change. `kind` is added or removed for the change log, day or rest for its
 -- compacted form, model for a table of the home's own project, or report.
