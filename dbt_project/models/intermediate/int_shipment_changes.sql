@@ -26,7 +26,7 @@ first_rows as (
         events.pending_cause
     from {{ ref('stg_first_events') }} as events
     left join ranges on {{ in_carrier_range('events', 'ranges') }}
-    where not events.is_void
+    where events.is_live and not events.is_void
 ),
 
 explained_first_rows as (

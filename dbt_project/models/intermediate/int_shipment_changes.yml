@@ -12,11 +12,12 @@ unit_tests:
       - input: ref('stg_first_events')
         format: csv
         rows: |
-          shipment_id,event_type,event_timestamp,is_void,pending_cause
-          today,d,2026-03-02 00:00:00,false,arrival
-          yesterday,d,2026-03-01 23:59:59,false,arrival
-          void_at_once,d,2026-03-02 10:00:00,true,arrival
-          restored,d,2026-03-02 10:00:00,false,withdrawal
+          shipment_id,event_type,event_timestamp,is_void,pending_cause,is_live
+          today,d,2026-03-02 00:00:00,false,arrival,true
+          yesterday,d,2026-03-01 23:59:59,false,arrival,true
+          void_at_once,d,2026-03-02 10:00:00,true,arrival,true
+          never_counted,d,2026-03-02 10:00:00,false,,false
+          restored,d,2026-03-02 10:00:00,false,withdrawal,true
       - input: ref('int_winners')
         format: csv
         rows: |
@@ -73,9 +74,9 @@ unit_tests:
       - input: ref('stg_first_events')
         format: csv
         rows: |
-          event_type,event_timestamp,revenue,is_void,pending_cause
-          delivered,2025-11-01 03:30:00,5,false,arrival
-          picked_up,2025-11-03 04:30:00,5,false,arrival
+          event_type,event_timestamp,revenue,is_void,pending_cause,is_live
+          delivered,2025-11-01 03:30:00,5,false,arrival,true
+          picked_up,2025-11-03 04:30:00,5,false,arrival,true
     expect:
       format: csv
       rows: |

@@ -32,20 +32,22 @@ def _database(writer: Writer) -> Path:
 
 def _inputs(writer: Writer) -> str | None:
     """None where the home has no models or tests. It is the same before and after the candidate is published."""
-    if not (project := own_project.load(writer.home)):
+    if not (revision := own_project.revision(writer.home)):
         return None
-    read = project.sources(node.name for node in project.stage(OWN) if node.has_rows)
-    kept = {
-        table for schema in setup.RECORD_SCHEMAS for table in ((schema, t) for t in writer.warehouse.tables(schema))
-    }
+    return state.fingerprint(revision, state.of_views(writer.settings), candidate.inputs(writer))
+
+
+def _present_read(writer: Writer) -> str | None:
+    """A hash of what the home's tables and tests read that belongs to no version, such as the books."""
+    project = own_project.load_with_waybill(writer.home)
     tables = {
         "raw.files" if schema == "raw" and name in (*FEEDS, "quarantined") else f"{schema}.{name}"
-        for schema, name in read & kept
+        for schema, name in project.sources(node.name for node in project.stage(OWN) if node.has_rows)
+        if schema in setup.RECORD_SCHEMAS and name in writer.warehouse.tables(schema)
         if not (schema == "published" and name in _OF_THE_VERSION) and (schema, name) != ("control", "run")
     }
     contents = [writer.warehouse.value(f"select sum(hash(each)) from {table} as each") for table in sorted(tables)]
-    views = state.of_views(writer.settings)
-    return state.fingerprint(own_project.revision(writer.home), views, candidate.inputs(writer), contents)
+    return state.fingerprint(contents) if contents else None
 
 
 def _published_inputs(writer: Writer) -> str | None:
@@ -54,7 +56,8 @@ def _published_inputs(writer: Writer) -> str | None:
 
 
 def is_pending(writer: Writer) -> bool:
-    return _inputs(writer) != _published_inputs(writer)
+    inputs = _inputs(writer)
+    return inputs != _published_inputs(writer) if inputs else bool(writer.warehouse.rows("from published.project"))
 
 
 def is_built(writer: Writer) -> bool:
@@ -133,7 +136,7 @@ def _detail(draft: Warehouse, project: Project, name: str, failures: int, query:
 def export(writer: Writer) -> Callable[[], None]:
     """Write the built tables to published/, unseen. What this returns shows them, and belongs in a transaction."""
     warehouse, home, inputs = writer.warehouse, writer.home, _inputs(writer)
-    if inputs == _published_inputs(writer):
+    if not is_pending(writer):
         return lambda: None
     models: list[tuple[str, str, files.Entry | None]] = []
     if inputs:
@@ -153,7 +156,7 @@ def export(writer: Writer) -> Callable[[], None]:
             file = entry and entry["name"]
             warehouse.execute("insert into published.definitions values (?, ?, ?, ?, true)", place, name, query, file)
         if inputs:
-            warehouse.execute("insert into published.project values (?, ?)", own_project.revision(home), inputs)
+            warehouse.execute("insert into published.project values (?, null)", inputs)
 
     return show
 
@@ -169,11 +172,14 @@ def _export_table(writer: Writer, name: str) -> tuple[str, str, files.Entry]:
 
 def follow_the_books(writer: Writer) -> None:
     """Reconciliation comes after publication, so a table that reads it is built once more. It can hold nothing up."""
-    published = writer.warehouse.value("select revision from published.project")
-    if not published or published != own_project.revision(writer.home) or candidate.is_pending(writer):
+    warehouse = writer.warehouse
+    [(inputs, was_read)] = warehouse.rows("select inputs, present_read from published.project") or [(None, None)]
+    if not inputs or inputs != _inputs(writer) or candidate.is_pending(writer) or warehouse.rows("from control.pause"):
         return
-    if writer.warehouse.rows("from control.pause") or not is_pending(writer):
+    if (read := _present_read(writer)) == was_read:
         return
+    warehouse.execute("update published.project set inputs = null")
+    discard(writer)
     try:
         build(writer).raise_for_errors()
     except WaybillError as error:
@@ -181,8 +187,9 @@ def follow_the_books(writer: Writer) -> None:
         return
     if not checks.failed(writer, "block"):
         show = export(writer)
-        with writer.warehouse.transaction():
+        with warehouse.transaction():
             show()
+            warehouse.execute("update published.project set present_read = ?", read)
 
 
 def discard(writer: Writer) -> None:

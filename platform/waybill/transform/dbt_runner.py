@@ -18,6 +18,7 @@ from dbt.artifacts.resources import ColumnInfo
 from dbt.artifacts.resources.types import NodeType
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
+from dbt.contracts.graph.nodes import SeedNode
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from dbt_common.behavior_flags import BehaviorFlagRendered
 
@@ -93,6 +94,9 @@ def manifest_for(project: Project, state: Mapping[str, Any], engine: Engine | No
     )
     for node in manifest.nodes.values():
         node.columns, node.extra_ctes = dict(node.columns), []  # type: ignore[union-attr]
+        if isinstance(node, SeedNode):
+            # It was parsed in a draft of this folder.
+            node.root_path = str(project.root)
         feed = node.config.meta.get("declared") if node.package_name == "waybill" else None
         for name, kind in state["columns"].get(feed, {}).items():
             node.columns[name] = ColumnInfo(name, "Declared in waybill.toml.", data_type=SQL_TYPES[kind], quote=True)

@@ -14,6 +14,8 @@ from waybill.core.home import Home
 from waybill.transform.project import OWN, PARSED_FOLDERS, PUBLISHED, Project, code_revision, parsed, revision_of
 
 _FOLDERS = ("models", "tests", "macros", "seeds", "dbt_packages")
+_KEPT = 10
+"""Parsed revisions. A running Dagster may still use an earlier one."""
 _SETTINGS = f"""\
 name: {OWN}
 config-version: 2
@@ -36,6 +38,11 @@ def load(home: Home, engine: str = "duckdb") -> Project | None:
 
 def load_with_waybill(home: Home, engine: str = "duckdb") -> Project:
     folder = parsed(home, f"{code_revision()}+{revision(home)}", engine, lambda draft: _lay_out(home, draft / "root"))
+    for earlier in sorted((home.private / "dbt" / "parsed").glob("*+*"), key=lambda each: each.stat().st_mtime)[
+        :-_KEPT
+    ]:
+        if earlier != folder:
+            shutil.rmtree(earlier, ignore_errors=True)
     return _checked(folder, home.project)
 
 

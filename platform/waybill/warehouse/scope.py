@@ -75,6 +75,26 @@ def clear(warehouse: Warehouse) -> None:
     )
 
 
+def _within(warehouse: Warehouse, spans: Sequence[tuple[str | None, datetime, datetime]]) -> str:
+    """A condition on raw's rows. Its constants let DuckDB pass over files, and carriers may be too many for those."""
+
+    def between(start: datetime, end: datetime) -> str:
+        return f"event_timestamp >= {literal(start)} and event_timestamp < {literal(end)}"
+
+    conditions = [f"({between(start, end)})" for carrier, start, end in spans if carrier is None]
+    if of_carriers := [span for span in spans if span[0] is not None]:
+        carriers, starts, ends = map(list, zip(*of_carriers, strict=True))
+        warehouse.execute(
+            "create or replace table scope.spans as select unnest(?) as _carrier, unnest(?) as _start, unnest(?) as _end",
+            *(carriers, starts, ends),
+        )
+        conditions.append(
+            f"({between(min(starts), max(ends))} and exists (from scope.spans "
+            "where _carrier = carrier_id and _start <= event_timestamp and event_timestamp < _end))"
+        )
+    return " or ".join(conditions) or "false"
+
+
 class _Scope:
     def __init__(self, writer: Writer, pending: Pending) -> None:
         self._writer, self._warehouse, self.index = (
@@ -85,14 +105,7 @@ class _Scope:
         self._columns = raw.columns(self._warehouse, "events")
         self._seen = set(self._warehouse.column("select reading_id from published.readings"))
         self._whole = set(pending.readings)
-        self._is_in_a_span = (
-            " or ".join(
-                f"(event_timestamp >= {literal(start)} and event_timestamp < {literal(end)}"
-                + (f" and carrier_id = {literal(carrier)})" if carrier is not None else ")")
-                for carrier, start, end in pending.spans
-            )
-            or "false"
-        )
+        self._is_in_a_span = _within(self._warehouse, pending.spans)
         self._sizes = {file.reading_id: file.row_count for file in self.index.files if file.reading_id in self._whole}
         if self._is_in_a_span != "false":
             others = self._pending_rows([file for file in self.index.files if file.reading_id not in self._whole])

@@ -43,7 +43,7 @@ create table if not exists published.definitions (
 );
 
 -- What the home's own models, as published, were built from.
-create table if not exists published.project (revision varchar, inputs varchar);
+create table if not exists published.project (inputs varchar, present_read varchar);
 
 -- One row for each catalog written. Working state that lacks the present catalog's row is older than the record.
 create table if not exists control.catalogs (stamp uuid, root varchar, format_version bigint);
