@@ -68,6 +68,19 @@
 {%- endmacro %}
 
 
+{% macro time_between(earlier, later, unit='day') %}
+    {{- return(adapter.dispatch('time_between')(earlier, later, unit)) -}}
+{% endmacro %}
+
+{% macro default__time_between(earlier, later, unit) -%}
+    date_diff('{{ unit }}', {{ earlier }}, {{ later }})
+{%- endmacro %}
+
+{% macro bigquery__time_between(earlier, later, unit) -%}
+    date_diff({{ later }}, {{ earlier }}, {{ unit }})
+{%- endmacro %}
+
+
 {#- One row for each `step` from 0 to just under `count`. -#}
 {% macro steps(count) %}{{ return(adapter.dispatch('steps')(count)) }}{% endmacro %}
 

@@ -48,7 +48,7 @@ candidates as (
             {{ same_bill }}
             order by
                 case when bills.carrier_id = parcels.carrier_id then 0 else 1 end,
-                abs({{ dbt.datediff('bills.event_date', 'parcels.parcel_day', 'day') }}),
+                abs({{ time_between('bills.event_date', 'parcels.parcel_day') }}),
                 parcels.parcel_day
         ) as nearness
     from bills

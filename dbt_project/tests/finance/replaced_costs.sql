@@ -4,6 +4,11 @@ with lines as (
     select * from {{ ref('stg_cost_lines') }}
 ),
 
+superseded as (
+    select shipment_id from lines
+    where not is_current
+),
+
 deliveries as (
     select
         event_date,
@@ -13,7 +18,7 @@ deliveries as (
         lag(sum(amount))
             over (partition by shipment_id, invoice_id, carrier_id, event_date order by standing) as amount_before
     from lines
-    where shipment_id in (select shipment_id from lines where not is_current)
+    where shipment_id in (select shipment_id from superseded)
     group by shipment_id, invoice_id, carrier_id, event_date, standing, reading_id
 ),
 

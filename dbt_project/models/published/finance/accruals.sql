@@ -38,6 +38,10 @@ parts as (
     where periods.status = 'open'
 ),
 
+carriers as (
+    select distinct carrier_id from parts
+),
+
 positions as (
     select
         periods.period,
@@ -46,7 +50,7 @@ positions as (
         {{ total('parts.invoiced') }} as invoiced,
         {{ total('parts.settled') }} as settled
     from periods
-    cross join (select distinct carrier_id from parts) as carriers
+    cross join carriers
     left join parts on periods.period = parts.period and {{ same_carrier('carriers', 'parts') }}
     group by periods.period, carriers.carrier_id
 ),

@@ -26,7 +26,7 @@ select
     breaks.opened_at,
     breaks.status,
     cast(floor(
-        {{ dbt.datediff('breaks.opened_at', 'coalesce(breaks.settled_at, last_run.clock)', 'second') }} / 86400.0
+        {{ time_between('breaks.opened_at', 'coalesce(breaks.settled_at, last_run.clock)', 'second') }} / 86400.0
     ) as bigint) as age_days,
     breaks.overbilled_shipments,
     breaks.settled_at,

@@ -16,8 +16,8 @@ select
     path,
     line,
     fate,
+    {% for name in this_run().columns.costs -%}
+    {{ adapter.quote(name) }},
+    {% endfor -%}
     reason
-    {%- for name in this_run().columns.costs %},
-    {{ adapter.quote(name) }}
-    {%- endfor %}
 from fates

@@ -7,9 +7,9 @@ select
     charge_code,
     amount,
     delivery_id,
+    {% for name in this_run().columns.costs -%}
+    {{ adapter.quote(name) }},
+    {% endfor -%}
     line
-    {%- for name in this_run().columns.costs %},
-    {{ adapter.quote(name) }}
-    {%- endfor %}
 from {{ ref('cost_line_fates') }}
 where fate = 'current'

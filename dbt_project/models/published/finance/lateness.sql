@@ -14,7 +14,7 @@ select
     event_date,
     carrier_id,
     cast(
-        case when cause = 'late' then greatest({{ dbt.datediff('event_date', 'published_on', 'day') }} - 1, 1) else 0 end
+        case when cause = 'late' then greatest({{ time_between('event_date', 'published_on') }} - 1, 1) else 0 end
         as bigint
     ) as days_late,
     rows_changed as row_count

@@ -33,8 +33,8 @@ habits as (
         min(event_date) as first_report,
         max(event_date) as last_report,
         count(*) as days_reported,
-        {{ dbt.datediff('min(event_date)', 'max(event_date)', 'day') }} + 1 as days_spanned,
-        greatest(coalesce(max({{ dbt.datediff('day_before', 'event_date', 'day') }}), 0), 7) as longest_gap
+        {{ time_between('min(event_date)', 'max(event_date)') }} + 1 as days_spanned,
+        greatest(coalesce(max({{ time_between('day_before', 'event_date') }}), 0), 7) as longest_gap
     from reported
     group by period, first_day, next_first_day, carrier_id
 ),
@@ -43,7 +43,7 @@ weekdays as (
     select distinct
         period,
         carrier_id,
-        mod({{ dbt.datediff(a_monday, 'event_date', 'day') }}, 7) as weekday
+        mod({{ time_between(a_monday, 'event_date') }}, 7) as weekday
     from reported
 ),
 
@@ -70,7 +70,7 @@ left join weekdays
     on
         calendar.period = weekdays.period
         and calendar.carrier_id = weekdays.carrier_id
-        and mod({{ dbt.datediff(a_monday, 'calendar.event_date', 'day') }}, 7) = weekdays.weekday
+        and mod({{ time_between(a_monday, 'calendar.event_date') }}, 7) = weekdays.weekday
 where
     reported.event_date is null
     and calendar.event_date > calendar.first_report
