@@ -24,5 +24,6 @@ def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
     assert site.value("select count(*) from ledger where is_adjustment and period = '2026-03'") > 0
     assert site.value("select sum(variance) from accruals where period = '2026-03'") < 0
     assert site.value("select count(*) = count(promised_date) from fct_shipments")
+    assert site.value("select count(*) from on_time") > 0
     assert sorted(file.suffix for file in (site.root / "statements").iterdir()) == [".html", ".xlsx"]
     assert "in use" in site.cli("demo", expect=1).stderr

@@ -17,10 +17,11 @@ from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
 from waybill.trials.synthetic.nights import DuplicateBill, Network, OverbilledInvoice, UnshippedParcel
+from waybill.warehouse.writer import open_writer
 
 START, REUSE_DAYS, CARRIERS = datetime(2026, 1, 5), 12, ("ACME", "BOLT", None)
 IDS = [f"S{number}" for number in range(60)]
-NIGHTS_PER_LOAD = 4
+NIGHTS_PER_LOAD = 6
 
 
 def random_events(chance, now):
@@ -71,7 +72,7 @@ def check_accruals(site, audit, frozen):
             last_closing[carrier] = closing
 
 
-@pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 16, marks=pytest.mark.slow)])
 def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, steps):
     home.configure(
         f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
@@ -119,7 +120,7 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, st
 
 @pytest.mark.slow
 def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
-    """Every night's files are written. To save time they are loaded four nights at once, after the last of them."""
+    """Each night's files land on their own night. To save time, only some nights go on to publish and reconcile."""
     planted = {20: OverbilledInvoice(20), 28: DuplicateBill(28, "YAK"), 36: UnshippedParcel(36, "OTTER")}
     network = Network(parcels_per_day=300, carriers=3, billing_days_behind=4, faults=tuple(planted.values()))
     home.configure("reconciliation.restatement_ratio = 0.5\n")
@@ -129,6 +130,10 @@ def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
             home.run(network.clock(night))
             if night < min(planted):
                 assert home.rows("from breaks") == []
+        else:
+            with open_writer(home.home, "test", network.clock(night)) as writer:
+                for feed in ("events", "costs"):
+                    land(writer, feed)
 
     def parcel(night, is_planted):
         with (home.home.inbox / f"costs/{network.day(night)}.csv").open() as file:

@@ -147,13 +147,13 @@ def test_history_loaded_after_a_close_is_facts_only_once_the_books_have_a_start(
     site.deliver("costs/history.csv", cost_file("ACME,2024-06-01,70,I1,OLD1", "ACME,2024-06-02,70,I1,GHOST"))
     site.night("2026-04-03", [straggler("OLD1", "2024-06-01"), straggler("OLD2", "2025-06-01")])
     assert ledger(site) == AT_FIRST | {("2026-04", True): (20, 10)}
-    assert site.value("select count(*) from breaks where status = 'open'") == 4
+    assert site.value("select count(*) from breaks where status = 'open'") == 5
 
     site.configure('timezone = "Europe/Berlin"\nbooks_start = 2026-02-01\n')
     site.night("2026-04-04", [straggler("OLD3", "2025-07-01")])
     assert ledger(site) == AT_FIRST
     assert site.value("select count(*) from fct_shipments where event_date < '2026-02-01'") == 3
-    assert site.rows("select status, count(*) from breaks group by all") == [("cleared", 4)]
+    assert site.rows("select status, count(*) from breaks group by all") == [("cleared", 5)]
     assert site.rows("from disputes") == []
     assert site.rows("select min(period) from periods") == [("2026-02",)]
     assert accruals(site, "2026-04") == {"ACME": (1500, 0, 0, 0, 1500), "GONE": (500, 0, 0, 0, 500)}

@@ -126,3 +126,9 @@
         where feed = 'costs' and is_latest
     ) as readings on lines.reading_id = readings.reading_id
 {%- endmacro %}
+
+
+{#- To follow a select's last column. -#}
+{% macro declared_cost_columns() -%}
+    {% for name in this_run().columns.costs %}, {{ adapter.quote(name) }}{% endfor %}
+{%- endmacro %}

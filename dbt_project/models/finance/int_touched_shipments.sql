@@ -1,8 +1,10 @@
 -- One row per shipment that must be matched again: a line of it has begun or ceased to count, or it has lines and a
 -- fact of it has changed. The lines that name no shipment go together under the id ''.
 -- depends_on: {{ source('published', 'versions') }} {{ source('finance', 'pending_readings') }}
--- depends_on: {{ source('published', 'change_log') }}
+-- depends_on: {{ source('published', 'change_log') }} {{ source('published', 'changes') }}
 {% set kept = kept_parcels() %}
+{% set pending = 'select * from ' ~ source('finance', 'pending_readings') %}
+{% set is_new = 'version > ' ~ finance_request().reconciled_version %}
 
 -- A line belongs to its parcel whatever date it carries, so the parcel's facts may lie anywhere.
 with arrivals as (
@@ -15,7 +17,7 @@ with arrivals as (
     where
         reason is null
     {% if kept %}
-        and reading_id in (select reading_id from {{ source('finance', 'pending_readings') }})
+        and reading_id in ({{ values_of('reading_id', pending) | join(', ') or 0 }})
 
     union all
 
@@ -25,7 +27,10 @@ with arrivals as (
         event_date as first_date,
         event_date as last_date
     from {{ source('published', 'change_log') }}
-    where version > {{ finance_request().reconciled_version }} and shipment_id in (select shipment_id from {{ kept }})
+    where
+        {{ is_new }}
+        and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
+        and shipment_id in (select shipment_id from {{ kept }})
     {% endif %}
 ),
 

@@ -2,7 +2,6 @@
 
 from waybill.core.wording import counted, date_ranges, listed, money
 from waybill.finance import breaks
-from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
 
@@ -22,21 +21,18 @@ def _new_breaks(writer: Writer) -> list[str]:
 
 
 def _adjustments(writer: Writer) -> list[str]:
-    version = writer.warehouse.value(
-        "select max(version) from published.versions where run_id = ? and exists (from finance.signoffs)", writer.run_id
-    )
-    if version is None:
+    if not writer.warehouse.rows("from finance.signoffs, published.versions where run_id = ?", writer.run_id):
         return []
-    with read_published(writer.home) as reader:
-        booked = reader.rows(
-            """
-            select period, list(distinct strftime(event_date, '%Y-%m')), sum(revenue_delta), sum(cost_delta)
-            from bookings
-            where version = ? and is_adjustment and (revenue_delta != 0 or cost_delta != 0)
-            group by period
-            """,
-            version,
-        )
+    booked = writer.warehouse.rows(
+        """
+        select period, list(distinct strftime(event_date, '%Y-%m')), sum(revenue_delta), sum(cost_delta)
+        from main.bookings
+        where version in (select version from published.versions where run_id = ?)
+            and is_adjustment and (revenue_delta != 0 or cost_delta != 0)
+        group by period
+        """,
+        writer.run_id,
+    )
     return [
         f"Booked to {period} as adjustments to {listed(sorted(months))}: "
         f"revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}."

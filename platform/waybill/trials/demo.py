@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from pathlib import Path
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
@@ -57,6 +58,8 @@ def story(home: Home) -> Iterator[str | Command]:
     yield _type_in("explain", _NETWORK.day(0), "--carrier", _NETWORK.fleet[0].carrier_id, "--since", 2, "--limit", 1)
     yield from night(3, "A carrier is renamed as of yesterday noon, which re-keys just the facts since.")
     yield from night(4, "An ordinary night.")
+    yield "This home declares a column, promised_date, and has a model of its own in project/."
+    yield _type_in("sql", "select * from on_time limit 3")
     yield from night(5, "Invoices begin, each dated in its carrier's own way. One parcel is billed twice.")
     yield _type_in("sql", _DISPUTES)
     yield from night(6, "Day 5: finance closes February. Its last day has not been billed yet.")
@@ -89,3 +92,5 @@ def _prepare(home: Home) -> None:
     home.create()
     with home.settings_file.open("a", encoding="utf-8") as settings:
         settings.write('\n[columns.events]\npromised_date = "date"\n')
+    own = Path(__file__).parent / "demo_project"
+    shutil.copytree(own, project, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))

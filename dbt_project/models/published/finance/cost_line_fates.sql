@@ -16,8 +16,5 @@ select
     path,
     line,
     fate,
-    {% for name in this_run().columns.costs -%}
-    {{ adapter.quote(name) }},
-    {% endfor -%}
-    reason
+    reason{{ declared_cost_columns() }}
 from fates

@@ -7,9 +7,6 @@ select
     charge_code,
     amount,
     delivery_id,
-    {% for name in this_run().columns.costs -%}
-    {{ adapter.quote(name) }},
-    {% endfor -%}
-    line
+    line{{ declared_cost_columns() }}
 from {{ ref('cost_line_fates') }}
 where fate = 'current'
