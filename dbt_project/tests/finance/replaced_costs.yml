@@ -4,7 +4,6 @@ data_tests:
     config:
       meta:
         asset: raw_costs
-        dagster: {ref: {name: stg_cost_lines}}
         same_finding: [event_date, carrier_id, detail]
         actions:
           - advice: "A corrected invoice needs nothing. If both amounts are owed, send the second under its own invoice_id, and withdraw the later of these files:"
