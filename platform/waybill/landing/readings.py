@@ -1,11 +1,11 @@
 """Readings: a delivery's rows as parsed under recorded settings. They are only ever added."""
 
 import logging
+import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from waybill.core.columns import FeedName, source_of
 from waybill.core.errors import FileRefusedError, WaybillError
@@ -85,12 +85,16 @@ def read(writer: Writer, copy: Path, options: ReadOptions, reading_id: int, proj
     `project` is the folder with readers.py, where that is not the writer's own.
     """
     rows, project = Rows(writer, options.feed, reading_id), project or writer.home.root / "project"
+    scratch = writer.home.scratch / "reading"
+    scratch.mkdir(exist_ok=True)
     try:
-        with TemporaryDirectory(dir=writer.home.scratch) as scratch:
-            summary = read_rows(writer.warehouse.connection, copy, options, rows, Path(scratch), project)
+        summary = read_rows(writer.warehouse.connection, copy, options, rows, scratch, project)
     except FileRefusedError:
         rows.clear()
         raise
+    finally:
+        if any(scratch.iterdir()):
+            shutil.rmtree(scratch)
     return Reading(reading_id, options, summary, rows)
 
 
