@@ -77,7 +77,8 @@ class Outbox:
 
     def _read(self, state: str) -> dict[Path, Entry]:
         """A damaged file's entry is empty."""
-        folder, entries = self._folder / state, {}
+        folder = self._folder / state
+        entries: dict[Path, Entry] = {}
         for file in sorted(folder.glob("*.json")):
             entries[file] = {}
             with suppress(ValueError, OSError):

@@ -86,7 +86,7 @@ def _overheard() -> Iterator[list[Any]]:
         return False
 
     with _one_at_a_time, ExitStack() as undo:
-        HTTPAdapter.build_response = keep  # type: ignore[method-assign]
+        HTTPAdapter.build_response = keep  # type: ignore[method-assign, assignment]
         undo.callback(setattr, HTTPAdapter, "build_response", build_response)
         for logger in map(logging.getLogger, _TALKATIVE_LOGGERS):
             logger.addFilter(drop)
