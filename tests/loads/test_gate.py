@@ -42,15 +42,15 @@ def build(writer):
 
 
 def rewrite(file, query):
-    duckdb.execute(
-        f"copy (with rows as (from read_parquet('{file}', hive_partitioning = false)) {query}) to '{file}.new' (format parquet)"
-    )
+    rows = f"from read_parquet('{file}', hive_partitioning = false)"
+    duckdb.execute(f"copy (with rows as ({rows}) {query}) to '{file}.new' (format parquet)")
     shutil.move(f"{file}.new", file)
 
 
 def changed(shipment_id, change):
     column, value = change.split(" = ")
-    return f"select * replace (cast_to_type(if(shipment_id = '{shipment_id}', {value}, {column}), {column}) as {column}) from rows"
+    new = f"if(shipment_id = '{shipment_id}', {value}, {column})"
+    return f"select * replace (cast_to_type({new}, {column}) as {column}) from rows"
 
 
 DAMAGE = [
@@ -93,7 +93,6 @@ def test_each_blocking_check_fails_on_damaged_rows_and_publishing_refuses(site, 
             # Otherwise this failure would stand beside the next.
             writer.warehouse.execute("update control.check_results set passed = true")
     assert (site.version, site.rows(FACTS)) == (1, FIRST_FACTS)
-
 
 
 def test_a_row_that_raw_has_lost_blocks_until_its_file_is_read_again(site):

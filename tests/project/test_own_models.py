@@ -34,6 +34,7 @@ FILES = {
         select shipment_id from {{ ref('changed_shipments') }} inner join {{ ref('depots') }} using (hub_id)
         where changed_shipments.weight > {{ total() }}
     """,
+    "seeds/hubs.csv": "hub_id,city\nH1,Leeds\n",
     "macros/total.sql": "{% macro total() %}1000{% endmacro %}",
 }
 DEPOTS = "from depots order by hub_id"
@@ -60,9 +61,10 @@ def site(prepared, tmp_path):
 
 def test_models_are_published_with_their_version_and_a_failing_test_keeps_readers_where_they_were(site):
     assert site.rows(DEPOTS) == [("H1", 1, 10), ("H2", 1, None)]
+    assert site.rows("select city from depots inner join hubs using (hub_id)") == [("Leeds",)]
     assert site.rows("select typeof(weight) from depots limit 1") == [("HUGEINT",)]
     assert site.rows(
-        "select check_name, passed, severity from check_results where check_name like '%null\\_%' escape '\\' and check_name like 'not%' order by 1"
+        "select check_name, passed, severity from check_results where check_name like 'not%' order by 1"
     ) == [
         ("not_null_depots_hub_id", True, "block"),
         ("not_null_fct_shipments_weight", False, "warn"),
@@ -179,7 +181,8 @@ def test_an_edited_rule_restates_history_in_one_run_and_diff_shows_it_first(home
 
 
 def test_a_query_is_written_by_its_files_ending_and_text_stays_text(site, tmp_path):
-    query = 'select "order", revenue, sum(weight) as weight, 12345678901234567 as long from fct_shipments group by all order by 2'
+    columns = '"order", revenue, sum(weight) as weight, 12345678901234567 as long'
+    query = f"select {columns} from fct_shipments group by all order by 2"
     for ending in ("parquet", "csv", "xlsx"):
         assert "Wrote 2 rows" in command(site, "sql", query, "--out", tmp_path / f"it's.{ending}")
     rows = duckdb.execute("from read_parquet(?)", [str(tmp_path / "it's.parquet")]).fetchall()

@@ -18,6 +18,7 @@ from waybill.evidence.verification import verify
 from waybill.operations.copies import write_catalog
 
 STORED_HOMES = Path(__file__).parents[1] / "fixtures/homes"
+COLUMNS = "select table_name, column_name, data_type from duckdb_columns() where schema_name = 'main' and not internal"
 LEDGER = "select period, is_adjustment, sum(revenue) from ledger group by all order by all"
 
 
@@ -46,13 +47,11 @@ def test_a_home_stored_by_each_format_opens_whole_and_loads(format_version, tmp_
     site = stored(format_version, tmp_path)
     files = published_files(site)
     with duckdb.connect(str(site.home.catalog), read_only=True) as catalog:
-        columns = catalog.execute(
-            "select table_name, column_name, data_type from duckdb_columns() where schema_name = 'main' and not internal"
-        ).fetchall()
+        columns = catalog.execute(COLUMNS).fetchall()
 
     assert site.cli("sql", "select sum(revenue) from fct_shipments", "--format", "csv").stdout.split()[1] == "32.0000"
     assert_whole(site)
-    now = site.rows("select table_name, column_name, data_type from duckdb_columns() where schema_name = 'main'")
+    now = site.rows(COLUMNS)
     assert set(columns) - set(now) == set()
 
     site.night("2026-03-08", events=[delivered("S2", "2026-02-28 10:00", revenue=25)])

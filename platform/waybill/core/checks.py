@@ -41,7 +41,6 @@ class Declaration(_Declared):
     """Failures that agree in these are alerted once, though stragglers move their figures every night."""
     actions: tuple[Action, ...] = ()
     runs_every_time: bool = False
-    dagster: dict[str, object] = {}
 
 
 @cache

@@ -95,7 +95,8 @@ def explain(
             select version, published_at, cause, any_value(period) filter (is_adjustment),
                 sum(row_delta), sum(revenue_delta), sum(cost_delta)
             from changes inner join versions using (version)
-            left join (select distinct version, event_date, period, is_adjustment from bookings) using (version, event_date)
+            left join (select distinct version, event_date, period, is_adjustment from bookings)
+                using (version, event_date)
             where {scope} group by version, published_at, cause
             order by version, cause != 'new', cause != 'late', cause
             """

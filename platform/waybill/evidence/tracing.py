@@ -76,8 +76,8 @@ def trace(home: Home, shipment_id: str) -> Trace:
             "order by delivery_id, line"
         )
         changes = paired(reader, f"from published.change_log where {of_shipment}")
-        readings = "select delivery_id, reading_id, delivery_order from raw.reading_states where is_latest"
-        fates = f"select fates.*, reading_id, delivery_order as _order from event_fates as fates inner join ({readings}) using (delivery_id)"
+        readings = "select delivery_id, reading_id, delivery_order as _order from raw.reading_states where is_latest"
+        fates = f"from event_fates inner join ({readings}) using (delivery_id)"
         reader.execute(f"create temporary table latest as {fates}")
         reader.execute(f"create or replace view raw.reading_states as {_READINGS_PUBLISHED}")
         rows = reader.rows(

@@ -127,7 +127,8 @@ def _remake_files(writer: Writer) -> Iterator[str]:
 def _read_again(writer: Writer, feed: str, reading_id: int) -> str:
     warehouse, copy = writer.warehouse, writer.home.scratch / "delivery"
     [(path, sha256, options)] = warehouse.rows(
-        "select path, sha256, options from raw.readings inner join raw.deliveries using (delivery_id) where reading_id = ?",
+        "select path, sha256, options from raw.readings inner join raw.deliveries using (delivery_id) "
+        "where reading_id = ?",
         reading_id,
     )
     store.fetch(writer.home, sha256, path, copy)

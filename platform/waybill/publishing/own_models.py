@@ -135,7 +135,7 @@ def _detail(draft: Warehouse, project: Project, name: str, failures: int, query:
 
 def export(writer: Writer) -> Callable[[], None]:
     """Write the built tables to published/, unseen. What this returns shows them, and belongs in a transaction."""
-    warehouse, home, inputs = writer.warehouse, writer.home, _inputs(writer)
+    warehouse, inputs = writer.warehouse, _inputs(writer)
     if not is_pending(writer):
         return lambda: None
     models: list[tuple[str, str, files.Entry | None]] = []

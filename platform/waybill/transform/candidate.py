@@ -23,7 +23,8 @@ _SPANS = f"""
     union all
     -- The stretches of time in which a carrier's events now belong to another version.
     select published.carrier_id,
-        greatest(published.effective_start, ranges.effective_start), least(published.effective_end, ranges.effective_end)
+        greatest(published.effective_start, ranges.effective_start),
+        least(published.effective_end, ranges.effective_end)
     from published.dim_carrier as published
     left join analytics.{RANGES} as ranges on published.carrier_id = ranges.carrier_id
         and published.effective_start < ranges.effective_end and published.effective_end > ranges.effective_start
@@ -95,7 +96,7 @@ class _Candidate(Stage):
         return carriers | super().lasting_inputs(writer, project)
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
-        """The carriers first, since they decide which keys are pending. Then each batch, and with the last, the rest."""
+        """The carriers first, since they decide which keys are pending. Then each batch, and the rest with the last."""
         scope.clear(writer.warehouse)
         readers = [name for name in names if any(schema == "scope" for schema, _ in project.sources([name]))]
         if not (batched := [name for name in readers if project.nodes[name].has_rows]):

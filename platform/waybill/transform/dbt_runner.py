@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from dbt.adapters.duckdb.connections import DuckDBConnectionManager
-from dbt.artifacts.resources import ColumnInfo
 from dbt.artifacts.resources.types import NodeType
+from dbt.artifacts.resources.v1.components import ColumnInfo
 from dbt.cli.main import dbtRunner, dbtRunnerResult
 from dbt.contracts.graph.manifest import Manifest
 from dbt.contracts.graph.nodes import SeedNode
@@ -93,10 +93,12 @@ def manifest_for(project: Project, state: Mapping[str, Any], engine: Engine | No
         sources={key: copy(source) for key, source in parsed.sources.items()},
     )
     for node in manifest.nodes.values():
-        node.columns, node.extra_ctes = dict(node.columns), []  # type: ignore[union-attr]
+        node.columns = dict(node.columns)
         if isinstance(node, SeedNode):
             # It was parsed in a draft of this folder.
             node.root_path = str(project.root)
+        else:
+            node.extra_ctes = []
         feed = node.config.meta.get("declared") if node.package_name == "waybill" else None
         for name, kind in state["columns"].get(feed, {}).items():
             node.columns[name] = ColumnInfo(name, "Declared in waybill.toml.", data_type=SQL_TYPES[kind], quote=True)

@@ -1,4 +1,4 @@
-"""dbt's own command line, over both projects, on a copy of the catalog. Nothing that a load or a reader uses is written.
+"""dbt's own command line, over both projects, on a copy of the catalog. It writes nothing that a load or a reader uses.
 
 The copy lasts until the next command that writes, so that `run` and then `test` work as they do in any project.
 """

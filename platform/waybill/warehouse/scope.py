@@ -85,7 +85,7 @@ def _within(warehouse: Warehouse, spans: Sequence[tuple[str | None, datetime, da
     if of_carriers := [span for span in spans if span[0] is not None]:
         carriers, starts, ends = map(list, zip(*of_carriers, strict=True))
         warehouse.execute(
-            "create or replace table scope.spans as select unnest(?) as _carrier, unnest(?) as _start, unnest(?) as _end",
+            "create or replace table scope.spans (_carrier, _start, _end) as select unnest(?), unnest(?), unnest(?)",
             *(carriers, starts, ends),
         )
         conditions.append(
@@ -123,7 +123,8 @@ class _Scope:
     def hashes(self, group: list[raw.RowsFile]) -> Hashes:
         found = self._warehouse.connection.execute(f"select {KEY_HASH} as _key_hash from {self._pending_rows(group)}")
         hashes = np.sort(np.asarray(found.fetchnumpy()["_key_hash"]))
-        return hashes[np.append(hashes[1:] != hashes[:-1], True)[: len(hashes)]]
+        distinct: Hashes = hashes[np.append(hashes[1:] != hashes[:-1], True)[: len(hashes)]]
+        return distinct
 
     def show(self, group: list[raw.RowsFile], within: str, contested: Hashes) -> None:
         warehouse = self._warehouse

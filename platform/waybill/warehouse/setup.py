@@ -27,7 +27,7 @@ def prepare(warehouse: Warehouse, settings: Settings) -> None:
     with warehouse.transaction():
         # A hash of what the tables and views were last made from.
         warehouse.execute(
-            "create schema if not exists working; create table if not exists working.made (what varchar, digest varchar)"
+            "create schema if not exists working;create table if not exists working.made (what varchar, digest varchar)"
         )
         made_from(warehouse, "tables", _statements(), lambda: _create_tables(warehouse))
         columns = [(feed, column) for feed in FEEDS for column in settings.columns_of(feed)]

@@ -32,7 +32,9 @@ def _unmatched_removals(kept: Warehouse, rows: str) -> Iterator[Fault]:
     origin = ", ".join(("event_date", *digests.FACT_ORIGIN))
     found = kept.rows(
         f"""
-        with log as not materialized (select {origin}, version, sign, hash({", ".join(digests.WHOLE_FACT)}) as content from {rows})
+        with log as not materialized (
+            select {origin}, version, sign, hash({", ".join(digests.WHOLE_FACT)}) as content from {rows}
+        )
         select distinct max(version), event_date
         from log semi join (from log where sign = -1) using ({origin})
         group by {origin}

@@ -138,7 +138,8 @@ def _fact_faults(reader: Warehouse, fresh: Fresh) -> Iterator[Fault]:
 
     def differing(group: str, condition: str = "true") -> list[tuple[date]]:
         sides = (f"(from {rows} where {condition})" for rows in ("published.change_log", computed))
-        return digests.differing(reader, *(digests.digest(rows, group, columns, "sign") for rows in sides), group)
+        logged, fresh = (digests.digest(rows, group, columns, "sign") for rows in sides)
+        return digests.differing(reader, logged, fresh, group)
 
     if days := [day for (day,) in differing("event_date")]:
         (example,) = differing("shipment_id", f"event_date = {literal(days[0])}")[0]
