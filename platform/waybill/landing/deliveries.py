@@ -14,7 +14,6 @@ from waybill.core.wording import command
 from waybill.landing import origins, readings
 from waybill.landing.cuts import Loaded
 from waybill.landing.formats import limits
-from waybill.landing.origins import offers
 from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, UnreachableError
 from waybill.landing.records import delete, insert
 from waybill.landing.register import Register
@@ -27,7 +26,6 @@ from waybill.warehouse.writer import Writer
 log = logging.getLogger(__name__)
 
 Feed = FeedName | Literal["reports"]
-COARSEST_FILE_CLOCK_SECONDS = offers.COARSEST_FILE_CLOCK_SECONDS
 
 
 @dataclass
