@@ -48,7 +48,6 @@ class Resolve(Accept):
     month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
     carrier: str | None = Field(default=None, description="Breaks of this carrier.")
     release: bool = Field(default=False, description="Also give up their overdue accruals, as variance.")
-    release: bool = Field(default=False, description="Also give up their overdue accruals: no invoice will come.")
 
 
 class Approve(dg.Config):
