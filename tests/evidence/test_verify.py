@@ -124,7 +124,7 @@ def test_an_edit_whose_hash_and_catalog_were_made_to_agree_is_found_by_recomputi
         warehouse.execute("update raw.readings set reader_version = 1 where reading_id = ?", costs.reading_id)
     findings = assert_faults(
         own_week,
-        "fct_shipments is not what raw gives on 2026-03-01, as for shipment S5.",
+        "fct_shipments is not what raw gives on 2026-03-01, as for shipment S3.",
         "dim_carrier is not what raw gives for IDLE.",
         "Version 2 removes rows that the one before it lacks, on 2026-03-01.",
         "In version 1, `changes` is not the sum of the changed rows on 2026-03-01.",

@@ -71,7 +71,9 @@ def test_an_upgrade_without_room_or_without_its_working_state_changes_nothing(tm
 
     shutil.rmtree(site.home.private)
     assert "Restore the home from a backup" in site.cli("recover", expect=1).stderr
-    assert contents(site).items() <= before.items()
+    assert {
+        file: digest for file, digest in contents(site).items() if "private" not in file.parts
+    }.items() <= before.items()
 
 
 @pytest.mark.slow

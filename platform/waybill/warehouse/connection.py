@@ -58,7 +58,7 @@ def connect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         connection = duckdb.connect(str(path), config=CONNECTION_CONFIG)
     except duckdb.IOException as error:
-        if "lock" not in str(error):
+        if "set lock" not in str(error):
             raise
         raise WaybillError(
             f"Another program has {path} open. Close it there: readers should open published/current.duckdb. ({error})"

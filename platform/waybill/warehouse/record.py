@@ -72,7 +72,7 @@ def state_of_private(home: Home) -> str | None:
             both.execute(";".join(["select 1", *(f"select max(hash(each)) from private.{t} as each" for t in tables)]))
         except duckdb.Error as error:
             # Whoever opens it next is told that another program has it.
-            is_open = "lock" in str(error) or "already attached" in str(error)
+            is_open = "set lock" in str(error) or "already attached" in str(error)
             return None if is_open else f"is damaged ({str(error).splitlines()[0]})"
         try:
             both.execute(f"attach {literal(str(home.catalog))} as record (read_only)")
