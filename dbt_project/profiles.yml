@@ -37,6 +37,6 @@ waybill:
       location: "{{ env_var('WAYBILL_LOCATION', 'US') }}"
       # 0 is no cap.
       maximum_bytes_billed: "{{ env_var('WAYBILL_MOST_BYTES', '0') | as_number }}"
-      # A statement that timed out may have committed, so it is the next run that tries again.
-      job_retries: 0
+      # A retry goes on polling the same job, whose id is fixed, so nothing can commit twice.
+      job_retries: 3
       threads: 4

@@ -39,3 +39,8 @@
 {% macro bigquery__row_checksum(columns) -%}
     (farm_fingerprint(to_json_string(struct({{ columns | join(', ') }}))) >> 34)
 {%- endmacro %}
+
+
+{% macro bigquery__json_texts(json) -%}
+    json_value_array({{ json }})
+{%- endmacro %}

@@ -31,3 +31,8 @@
         {%- endfor %}
     )))), 34)
 {%- endmacro %}
+
+
+{% macro trino__json_texts(json) -%}
+    cast(json_parse({{ json }}) as array(varchar))
+{%- endmacro %}

@@ -84,22 +84,27 @@ unpublished as (
     where pending_cause is not null
 ),
 
+-- Joined to the kinds, since Trino would work the rows out again for each that had a select of its own.
 troubles as (
-    {%- for rows, kind in [
-        ('unpublished', 'duplicate'), ('unpublished', 'reverting'),
-        ('pairs', 'collapsed'), ('pairs', 'moved'), ('pairs', 'by_name'), ('pairs', 'blanking')
+    {%- for rows, kinds in [
+        ('unpublished', ['duplicate', 'reverting']), ('pairs', ['collapsed', 'moved', 'by_name', 'blanking'])
     ] %}
     select
-        {{ as_text(text_literal(kind)) }} as kind,
-        reading_id,
-        other_reading_id,
-        event_date,
-        carrier_id,
+        kinds.kind,
+        found.reading_id,
+        found.other_reading_id,
+        found.event_date,
+        found.carrier_id,
         count(*) as row_count,
-        min(shipment_id) as shipment_id
-    from {{ rows }}
-    where is_{{ kind }}
-    group by reading_id, other_reading_id, event_date, carrier_id
+        min(found.shipment_id) as shipment_id
+    from {{ rows }} as found
+    cross join (
+        {%- for kind in kinds %}
+        select {{ as_text(text_literal(kind)) }} as kind{{ ' union all' if not loop.last }}
+        {%- endfor %}
+    ) as kinds
+    where case kinds.kind {% for kind in kinds %}when '{{ kind }}' then found.is_{{ kind }} {% endfor %}end
+    group by kinds.kind, found.reading_id, found.other_reading_id, found.event_date, found.carrier_id
     {{ 'union all' if not loop.last }}
     {%- endfor %}
 )

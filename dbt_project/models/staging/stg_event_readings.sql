@@ -1,6 +1,7 @@
 -- One row per reading of a status file. pending_cause says how it differs from what the published version saw.
 -- depends_on: {{ source('raw', 'events') }}
-{{ config(materialized='view') }}
+-- Other engines would plan it again wherever it is read.
+{{ config(materialized='view' if target.type == 'duckdb' else 'work_table') }}
 
 with readings as (
     select * from {{ source('raw', 'reading_states') }}

@@ -4,6 +4,7 @@
 {% set run = this_run() %}
 {% set settings = run.checks.get('amount_variance', {}) %}
 {% set kind = 'carrier_id, event_type, measure' %}
+{% set pending %}select reading_id from {{ ref('stg_event_readings') }} where pending_cause is not null{% endset %}
 
 with amounts as (
     select
@@ -100,7 +101,8 @@ failing_dates as (
         {{ business_date('event_timestamp', run) }} as event_date
     from {{ source('raw', 'events') }}
     where
-        reading_id in (select reading_id from measured where not passed)
+        reading_id in ({{ values_of('reading_id', pending) | join(', ') or 0 }})
+        and reading_id in (select reading_id from measured where not passed)
         and reason is null
         and (revenue != 0 or carrier_cost != 0)
 )

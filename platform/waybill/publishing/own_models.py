@@ -1,6 +1,7 @@
 """Builds and tests the home's own models on what readers are about to see, and publishes them with it.
 
 dbt is given a draft of the next catalog. So `ref()` reads just what readers will, and a model can harm nothing.
+Another engine is sent that draft's sources, builds the models itself, and gives back a copy of each.
 """
 
 import json
@@ -18,6 +19,7 @@ from waybill.transform import builds, candidate, checks, definitions, own_projec
 from waybill.transform.project import OWN, Project
 from waybill.warehouse import catalog, files, parquet, setup
 from waybill.warehouse.connection import Warehouse, connect
+from waybill.warehouse.workplace import Models, NotCopiedError, workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -74,7 +76,8 @@ def build(writer: Writer) -> builds.Build:
     if inputs and is_built(writer) and not has_failed:
         return builds.Build({}, {})
     warehouse.execute("delete from control.builds where stage = ?", OWN)
-    if not (project := own_project.load(home)):
+    workplace = workplace_of(writer)
+    if not (inputs and (project := own_project.load(home, workplace.dialect))):
         return builds.Build({}, {})
     from waybill.transform import dbt_runner
 
@@ -90,10 +93,13 @@ def build(writer: Writer) -> builds.Build:
         draft = Warehouse(connection)
         setup.configure(draft, writer.settings)
         run = state.of_run(writer)
-        results = dbt_runner.build(home, project, names, run, database=_database(writer)) if names else []
+        workplace.start_own()
+        workplace.send(builds.inputs_of(project, names), draft)
+        results = dbt_runner.build(home, project, names, run, workplace.engine, _database(writer)) if names else []
         errors = {_file(project, each.name): each.message for each in results if each.status == "error"}
         done = [each for each in results if each.status not in ("error", "skipped") and each.name in project.nodes]
         draft.execute("create table analytics.own (place bigint, name varchar, query varchar)")
+        models: Models = []
         with warehouse.transaction():
             warehouse.execute(
                 "insert into control.builds values (?, ?, false, ?, null)", OWN, OWN, (not errors and inputs) or None
@@ -108,17 +114,22 @@ def build(writer: Writer) -> builds.Build:
                     detail = (
                         None
                         if result.status == "pass"
-                        else _detail(draft, project, result.name, result.failures, result.query)
+                        else _detail(
+                            draft, project, result.name, result.failures, workplace.examples(draft, result.query)
+                        )
                     )
                     checks.record_plain(writer, node.name, build_id, level, result.failures, detail)
                 elif node.materialized != "ephemeral":
                     alias = project.manifest["nodes"][node.unique_id]["alias"]
-                    draft.execute(
-                        "insert into analytics.own values (?, ?, ?)",
-                        build_id,
-                        alias,
-                        None if node.has_rows else result.query,
-                    )
+                    models.append((alias, query := None if node.has_rows else result.query))
+                    try:
+                        query = workplace.copy_own(draft, alias, query)
+                    except NotCopiedError as error:
+                        log.warning("%s can't be read in the home: %s", _file(project, node.name), error)
+                    else:
+                        draft.execute("insert into analytics.own values (?, ?, ?)", build_id, alias, query)
+            if not errors:
+                workplace.finish_own(inputs, models)
     return builds.Build({result.name: result.seconds for result in done}, errors)
 
 

@@ -15,7 +15,7 @@ from waybill.core.errors import WaybillError
 from waybill.transform import checks, definitions, state
 from waybill.transform.project import PUBLISHED, Node, Project, load_project
 from waybill.transform.state import fingerprint
-from waybill.warehouse.workplace import Workplace, workplace_of
+from waybill.warehouse.workplace import CHANGE_SET, Workplace, workplace_of
 from waybill.warehouse.writer import Writer
 
 __all__ = ["Build", "Pass", "Stage", "build", "fingerprint", "out_of_date"]
@@ -24,10 +24,11 @@ STAGES_AT_HOME = ("reports",)
 """A report's rows are text in one shape, which no engine is needed for."""
 
 READ_BY_PYTHON = (
+    CHANGE_SET,
     *("int_carrier_ranges", "int_changes", "int_dim_carrier", "int_member_days"),
     *("int_breaks", "int_disputes", "int_reconciliation"),
 )
-"""The models that are copied to the home when dbt has built them in another engine. Each is small."""
+"""The models that are copied to the home when dbt has built them in another engine. All but the first are small."""
 
 LASTING = "lasting"
 """What control.builds has as the stage of a node that outlasts its own stage's work."""
@@ -134,7 +135,7 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
 
     seconds: dict[str, float] = defaultdict(float)
     for part, more in stage.passes(writer, project, selected) if selected else ():
-        workplace.send(project.sources(part))
+        workplace.send(inputs_of(project, part))
         results = dbt_runner.build(writer.home, project, part, run_state | more, workplace.engine)
         errors = {result.name: result.message for result in results if result.status == "error"}
         finished = [result for result in results if result.status not in ("error", "skipped")]
@@ -147,11 +148,20 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
     return Build({node.name: seconds[node.name] for node in nodes if node.name in seconds or not node.has_rows}, {})
 
 
+def inputs_of(project: Project, names: Collection[str]) -> set[tuple[str, str]]:
+    """What must be in the workplace before these nodes are built: their sources, and the published views."""
+    views = {("main", node.name) for name in names for node in project.read_by(name) if node.stage == PUBLISHED}
+    return project.sources(names) | views
+
+
 def _record(writer: Writer, known: _Builds, nodes: list[Node]) -> None:
     names = {node.name for node in nodes}
     models = [name for name in READ_BY_PYTHON if name in known.project.nodes]
-    models = [name for name in models if names & {name, *(each.name for each in known.project.read_by(name))}]
-    known.workplace.bring_back(models, [node.name for node in nodes if node.is_check])
+    views = [name for name in models if not known.project.nodes[name].has_rows]
+    names |= {name for name in views if names & {each.name for each in known.project.read_by(name)}}
+    known.workplace.bring_back(
+        [name for name in models if name in names], [node.name for node in nodes if node.is_check]
+    )
     with writer.warehouse.transaction():
         first = next_build_id(writer)
         for build_id, node in enumerate(nodes, first):

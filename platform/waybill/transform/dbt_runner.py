@@ -27,8 +27,9 @@ from waybill.core.columns import SQL_TYPES
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.home import Home
-from waybill.transform.project import OWN, Project
-from waybill.warehouse.engines.engine import Engine, source_name
+from waybill.core.settings.warehouse import WarehouseSettings
+from waybill.transform.project import OWN, PUBLISHED, Project
+from waybill.warehouse.engines.engine import OWN_PREFIX, Engine, source_name
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +84,7 @@ def _code_hashes(manifest: Manifest) -> dict[str, str]:
     return hashes
 
 
-def manifest_for(project: Project, state: Mapping[str, Any], engine: Engine | None = None) -> Manifest:
+def manifest_for(project: Project, state: Mapping[str, Any], engine: WarehouseSettings | None = None) -> Manifest:
     """With what differs between homes put in after parsing, so that one parsed project serves them all."""
     parsed = _parsed(project.folder)
     # dbt writes on the nodes that it compiles.
@@ -129,7 +130,7 @@ def build(
     database: Path | None = None,
 ) -> list[NodeResult]:
     """Build just these nodes, and give them in the order in which they ran. `state` is what `this_run()` gives."""
-    manifest = manifest_for(project, state, engine)
+    manifest = manifest_for(project, state, engine.settings if engine else None)
     started: list[str] = []
 
     def show_progress(event: Any) -> None:
@@ -185,11 +186,31 @@ def _profile_variables(engine: Engine) -> dict[str, str]:
     return {"WAYBILL_DATABASE": engine.database, "WAYBILL_SCHEMA": engine.work_schema, **engine.dbt_environment()}
 
 
-def _move_to_work_schema(manifest: Manifest, engine: Engine) -> None:
+def compile_published(
+    home: Home, project: Project, state: Mapping[str, Any], engine: WarehouseSettings
+) -> dict[str, str]:
+    """The published views in an engine's work schema, each after those that it reads. The engine is not called."""
+    arguments = ["compile", "--target", engine.engine, "--select", f"tag:{PUBLISHED}", "--indirect-selection", "empty"]
+    outcome = invoke(
+        project,
+        _quiet(home, [*arguments, "--no-introspect", "--no-populate-cache"], home.private / "dbt" / "target"),
+        {"WAYBILL_RUN": json.dumps(state, default=str)},
+        manifest_for(project, state, engine),
+    )
+    if outcome.exception:
+        raise WaybillError(f"dbt could not run: {outcome.exception}")
+    results: Any = outcome.result
+    queries = {each.node.name: each.node.compiled_code for each in results}
+    return {node.name: queries[node.name] for node in project.stage(PUBLISHED) if not node.is_check}
+
+
+def _move_to_work_schema(manifest: Manifest, engine: WarehouseSettings) -> None:
     for source in manifest.sources.values():
         source.identifier = source_name(source.schema, source.identifier)
     for node in manifest.nodes.values():
-        if node.resource_type == NodeType.Test:
+        if node.package_name != "waybill":
+            node.alias = OWN_PREFIX + node.alias.lower()
+        elif node.resource_type == NodeType.Test:
             node.alias = source_name("checks", node.name)
     for each in (*manifest.sources.values(), *manifest.nodes.values()):
         each.database, each.schema = engine.database, engine.work_schema

@@ -8,6 +8,7 @@ from waybill.core.files import write_atomically
 from waybill.transform import state
 from waybill.transform.project import PUBLISHED, load_project
 from waybill.warehouse import setup, views
+from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -18,6 +19,7 @@ def refresh(writer: Writer) -> None:
     views.follow_files(writer.warehouse, writer.home)
     inputs = state.of_views(writer.settings)
     setup.made_from(writer.warehouse, "definitions", inputs, lambda: _define(writer, inputs))
+    workplace_of(writer).define(lambda: _for_the_engine(writer, inputs))
 
 
 def refresh_if_possible(writer: Writer) -> None:
@@ -47,3 +49,15 @@ def _define(writer: Writer, inputs: str) -> None:
         for place, (name, query) in enumerate(json.loads(compiled.read_bytes()).items()):
             warehouse.execute(f"create or replace view {name} as {query}")
             warehouse.execute("insert into published.definitions values (?, ?, ?, null, false)", place, name, query)
+
+
+def _for_the_engine(writer: Writer, inputs: str) -> dict[str, str]:
+    engine = writer.settings.warehouse
+    project = load_project(writer.home, engine.engine)
+    compiled = project.folder / f"views-{state.fingerprint(inputs, engine.place)[:16]}.json"
+    if not compiled.exists():
+        from waybill.transform import dbt_runner
+
+        queries = dbt_runner.compile_published(writer.home, project, state.of_run(writer), engine)
+        write_atomically(compiled, json.dumps(queries).encode())
+    return dict(json.loads(compiled.read_bytes()))

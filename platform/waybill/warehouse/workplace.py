@@ -3,13 +3,13 @@
 The home is the record on every engine. Another engine is sent what dbt reads, and gives back what Python reads.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import duckdb
 
-from waybill.warehouse import views
+from waybill.warehouse import Warehouse, views
 from waybill.warehouse.writer import Writer
 
 if TYPE_CHECKING:
@@ -17,13 +17,26 @@ if TYPE_CHECKING:
 
 CHANGE_SET = "int_shipment_changes"
 
+Models = list[tuple[str, str | None]]
+"""The home's own, each after those that it reads: a view with its query, and a table with None."""
+
+
+class NotCopiedError(Exception):
+    """A model of the home's own has SQL or types that only its engine knows."""
+
 
 class Workplace:
     dialect = "duckdb"
-    engine: "Engine | None" = None
 
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
+
+    @property
+    def engine(self) -> "Engine | None":
+        return None
+
+    def define(self, compiled: Callable[[], Mapping[str, str]]) -> None:
+        """Take the published views in this dialect, each after those that it reads. The record has DuckDB's."""
 
     def tables(self) -> set[str]:
         """The models that are there to be read."""
@@ -35,12 +48,26 @@ class Workplace:
         # Its files go when it is published, and a backup leaves them out.
         return there - {CHANGE_SET}
 
-    def send(self, sources: Collection[tuple[str, str]]) -> None:
-        """Bring these of dbt's sources, by schema and name, up to date."""
+    def send(self, sources: Collection[tuple[str, str]], records: Warehouse | None = None) -> None:
+        """Bring these of dbt's sources, and the published views in `main`, up to date: by default, with the writer."""
         views.follow_files(self.writer.warehouse, self.writer.home)
 
     def bring_back(self, models: Collection[str], checks: Collection[str]) -> None:
         """Put these in the home's schemas analytics and analytics_checks, where Python reads them."""
+
+    def start_own(self) -> None:
+        """The home's own models are built from nothing each time."""
+
+    def copy_own(self, draft: Warehouse, name: str, query: str | None) -> str | None:
+        """Put one of them in the draft of the catalog. Returns a view's query there."""
+        return query
+
+    def examples(self, draft: Warehouse, query: str) -> str:
+        """A query in the draft for some rows of a test of the home's own."""
+        return query
+
+    def finish_own(self, inputs: str, models: Models) -> None:
+        """They are shown once the home has published them with these inputs."""
 
     def show(self) -> None:
         """Bring what readers see there in line with the home's catalog."""
@@ -52,6 +79,8 @@ class Workplace:
 def workplace_of(writer: Writer) -> Workplace:
     """The one that waybill.toml names. A writer connects to it once."""
     if Workplace not in writer.opened:
+        if writer.warehouse.value("select place from control.engine") != writer.settings.warehouse.place:
+            move(writer)
         if writer.settings.warehouse.engine == "duckdb":
             writer.opened[Workplace] = Workplace(writer)
         else:
@@ -60,3 +89,15 @@ def workplace_of(writer: Writer) -> Workplace:
             writer.opened[Workplace] = Mirror(writer)
     workplace: Workplace = writer.opened[Workplace]
     return workplace
+
+
+def move(writer: Writer) -> None:
+    """A build that never finished makes the next load run the whole candidate, though nothing new may have landed."""
+    warehouse = writer.warehouse
+    with warehouse.transaction():
+        warehouse.execute("delete from control.builds where stage != 'reports'; delete from control.engine")
+        warehouse.execute("insert into control.builds values (?, 'candidate', false, null, null)", CHANGE_SET)
+        warehouse.execute("update published.project set inputs = 'moved'")
+        warehouse.execute("drop table if exists mirror.memory")
+        if place := writer.settings.warehouse.place:
+            warehouse.execute("insert into control.engine values (?, 0)", place)

@@ -37,6 +37,20 @@ class WarehouseSettings(Section):
     location: Annotated[str, Field(pattern=rf"^{_NAME}$")] = "US"
     maximum_bytes_billed: Annotated[StrictInt, Field(gt=0)] | None = None
 
+    @property
+    def database(self) -> str:
+        return self.project or self.catalog
+
+    @property
+    def work_schema(self) -> str:
+        return f"{self.schema_name}_work"
+
+    @property
+    def place(self) -> str | None:
+        """Where dbt works, or None for the home itself. When it changes, the home has moved."""
+        server = f"{self.host}:{self.port} " if self.host else ""
+        return None if self.engine == "duckdb" else f"{self.engine} {server}{self.database}.{self.work_schema}"
+
     @model_validator(mode="after")
     def _keys_suit_the_engine(self) -> Self:
         if missing := [key for key in _REQUIRED[self.engine] if not getattr(self, key)]:

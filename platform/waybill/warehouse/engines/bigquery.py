@@ -10,26 +10,25 @@ import pyarrow.parquet
 import requests
 from google.api_core.exceptions import GoogleAPIError, NotFound
 from google.auth.exceptions import GoogleAuthError
-from google.cloud import bigquery
+from google.cloud import bigquery, bigquery_storage
 
 from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.core.sqltext import file_to_read, identifier, literal
 from waybill.warehouse import Warehouse
-from waybill.warehouse.engines.engine import Columns, Engine, EngineError, Result, columns_of
+from waybill.warehouse.engines.engine import STAGING_PREFIX, Columns, Engine, EngineError, Result, columns_of
 
 log = logging.getLogger(__name__)
 
-_STAGING = "staging__"
 _TYPES = {
     **dict.fromkeys(("tinyint", "smallint", "integer", "bigint", "hugeint"), "int64"),
     **{"boolean": "bool", "double": "float64", "date": "date", "timestamp": "datetime"},
 }
 _LOCAL_TYPES = {
-    **{"INTEGER": "bigint", "BOOLEAN": "boolean", "FLOAT": "double", "NUMERIC": "decimal(38,4)"},
+    **{"INTEGER": "bigint", "BOOLEAN": "boolean", "FLOAT": "double", "NUMERIC": "decimal(38,9)"},
     **{"DATE": "date", "DATETIME": "timestamp"},
 }
 # A load job would take a Parquet time for a TIMESTAMP, so times travel as text.
-_IN_TRANSIT = {"int64": "bigint", "bool": "boolean", "float64": "double", "date": "date", "numeric": "decimal(33,4)"}
+_IN_TRANSIT = {"int64": "bigint", "bool": "boolean", "float64": "double", "date": "date", "numeric": "decimal(38,9)"}
 
 
 def connect(settings: WarehouseSettings, home_folder: Path) -> Engine:
@@ -50,9 +49,12 @@ def _explained() -> Iterator[None]:
 class BigQuery(Engine):
     title, dialect = "BigQuery", "bigquery"
     most_dates_in_a_write = 4000
+    # Nearly all of a date's rows are of one version, so a carrier's still lie together.
+    by_date = "partition by event_date cluster by version, carrier_id"
+    by_reading = "cluster by reading_id"
 
     def __init__(self, settings: WarehouseSettings) -> None:
-        super().__init__(settings, settings.project)
+        super().__init__(settings)
         with _explained():
             self._client = bigquery.Client(project=settings.project, location=settings.location)
 
@@ -63,7 +65,7 @@ class BigQuery(Engine):
         }
 
     def _query(self, sql: str) -> bigquery.table.RowIterator:
-        """A failed job is not tried again here: the next run knows what may be repeated."""
+        """The client retries its polling. A failed job is left to the next run, which knows what may be repeated."""
         config = bigquery.QueryJobConfig()
         if self.settings.maximum_bytes_billed:
             config.maximum_bytes_billed = self.settings.maximum_bytes_billed
@@ -81,20 +83,24 @@ class BigQuery(Engine):
     def type_for(self, local_type: str) -> str:
         return "numeric" if local_type.startswith("decimal") else _TYPES.get(local_type, "string")
 
-    def by_date_and_carrier(self) -> str:
-        return "partition by event_date cluster by carrier_id"
-
-    def tables(self, schema: str) -> set[str]:
+    def tables(self, schema: str) -> dict[str, bool]:
         with _explained(), suppress(NotFound):
-            return {table.table_id for table in self._client.list_tables(self._dataset(schema))}
-        return set()
+            found = self._client.list_tables(self._dataset(schema))
+            return {table.table_id: table.table_type == "VIEW" for table in found}
+        return {}
 
     def create_schemas(self) -> None:
+        """The readers' dataset is authorized on the other, so that its views serve people who can't read that one."""
+        readers = {"dataset": self._dataset(self.readers_schema).to_api_repr(), "targetTypes": ["VIEWS"]}
         with _explained():
             for schema in (self.readers_schema, self.work_schema):
                 dataset = bigquery.Dataset(self._dataset(schema))
                 dataset.location = self.settings.location
-                self._client.create_dataset(dataset, exists_ok=True)
+                dataset = self._client.create_dataset(dataset, exists_ok=True)
+            if not any(entry.to_api_repr().get("dataset") == readers for entry in dataset.access_entries):
+                entry = bigquery.AccessEntry.from_api_repr({"dataset": readers})
+                dataset.access_entries = [*dataset.access_entries, entry]
+                self._client.update_dataset(dataset, ["access_entries"])
 
     def drop_schemas(self) -> None:
         with _explained():
@@ -116,7 +122,7 @@ class BigQuery(Engine):
                         # Waits for its end, and gives its error without raising it.
                         job.exception()
             for name in self.tables(self.work_schema):
-                if name.startswith(_STAGING):
+                if name.startswith(STAGING_PREFIX):
                     self._client.delete_table(self._dataset(self.work_schema).table(name), not_found_ok=True)
 
     @contextmanager
@@ -126,7 +132,7 @@ class BigQuery(Engine):
             f"cast({identifier(n)} as {_IN_TRANSIT.get(t, 'varchar')}) as {identifier(n)}" for n, t in types.items()
         )
         # A table of its own, because BigQuery limits how often one table may be changed.
-        file, name = scratch / "sent.parquet", f"{_STAGING}{uuid.uuid4().hex}"
+        file, name = scratch / "sent.parquet", f"{STAGING_PREFIX}{uuid.uuid4().hex}"
         if not home.value(f"copy (select {', '.join(casts)} from ({query})) to {literal(str(file))} (format parquet)"):
             nulls = ", ".join(f"cast(null as {kind}) as {self.quote(column)}" for column, kind in types.items())
             yield f"select {nulls} from (select 1) where false"
@@ -145,13 +151,13 @@ class BigQuery(Engine):
 
     @contextmanager
     def fetched(self, sql: str, scratch: Path) -> Iterator[str]:
-        """Through a table, since the result of a plain query is limited in size."""
-        name, parts = f"{_STAGING}{uuid.uuid4().hex}", []
+        """Through a table, since the result of a plain query is limited in size, and by the Storage API."""
+        name, parts = f"{STAGING_PREFIX}{uuid.uuid4().hex}", []
         self.run(f"create or replace table {self.table(name)} as {sql}")
         with _explained():
             table = self._dataset(self.work_schema).table(name)
-            found = self._client.list_rows(table, page_size=100_000)
-            for place, batch in enumerate(found.to_arrow_iterable()):
+            found = self._client.list_rows(table)
+            for place, batch in enumerate(found.to_arrow_iterable(bigquery_storage.BigQueryReadClient())):
                 parts.append(scratch / f"fetched-{place}.parquet")
                 pyarrow.parquet.write_table(pyarrow.table(batch), parts[-1])
             self._client.delete_table(table)

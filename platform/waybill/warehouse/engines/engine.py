@@ -4,7 +4,7 @@ Types are named as DuckDB names them. A `query` is DuckDB's SQL on the home, and
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
@@ -18,6 +18,9 @@ from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.warehouse import Warehouse
 
 Columns = dict[str, str]
+
+OWN_PREFIX, STAGING_PREFIX = "project__", "staging__"
+"""What the names of the home's own models, and of tables in transit, start with in the work schema."""
 
 
 def source_name(schema: str, table: str) -> str:
@@ -38,13 +41,16 @@ class Result:
 class Engine(ABC):
     title: ClassVar[str]
     dialect: ClassVar[str]
-    """The name that waybill.toml, dbt and sqlglot all have for it."""
+    """The name that waybill.toml and dbt both have for it."""
     most_dates_in_a_write: ClassVar[int]
-    """The same as in the macro `date_batches`."""
+    by_date: ClassVar[str]
+    """The clause that lays the change log out: partitioned by event_date, with each carrier's rows together."""
+    by_reading: ClassVar[str]
+    """The same for raw, so that a constant filter on reading_id reads no other reading."""
 
-    def __init__(self, settings: WarehouseSettings, database: str) -> None:
-        self.settings, self.database = settings, database
-        self.readers_schema, self.work_schema = settings.schema_name, f"{settings.schema_name}_work"
+    def __init__(self, settings: WarehouseSettings) -> None:
+        self.settings, self.database = settings, settings.database
+        self.readers_schema, self.work_schema = settings.schema_name, settings.work_schema
 
     @abstractmethod
     def run(self, sql: str) -> Result: ...
@@ -56,8 +62,8 @@ class Engine(ABC):
     def type_for(self, local_type: str) -> str: ...
 
     @abstractmethod
-    def tables(self, schema: str) -> set[str]:
-        """Views too. A schema that does not exist has none."""
+    def tables(self, schema: str) -> dict[str, bool]:
+        """Views too: whether each is one. A schema that does not exist has none."""
 
     @abstractmethod
     def create_schemas(self) -> None: ...
@@ -68,10 +74,6 @@ class Engine(ABC):
     @abstractmethod
     def stop_strays(self) -> None:
         """End the statements that a killed run left running, which could otherwise commit in the midst of this one."""
-
-    @abstractmethod
-    def by_date_and_carrier(self) -> str:
-        """The clause that partitions a table by event_date and keeps each carrier's rows together."""
 
     @abstractmethod
     def sent(self, home: Warehouse, query: str, scratch: Path) -> AbstractContextManager[str]:
@@ -92,22 +94,11 @@ class Engine(ABC):
         rows = self.run(sql).rows
         return rows[0][0] if rows else None
 
-    def create(self, table: str, columns: Columns, layout: str = "") -> None:
-        declared = ", ".join(f"{self.quote(name)} {self.type_for(kind)}" for name, kind in columns.items())
-        self.run(f"drop table if exists {table}")
-        self.run(f"create table {table} ({declared}) {layout}")
+    def listed(self, columns: Iterable[str]) -> str:
+        return ", ".join(map(self.quote, columns))
 
-    def insert_by_date(self, table: str, columns: Columns, sql: str, dates: Sequence[date]) -> None:
-        """In several commits if the dates are many, since engines limit how many partitions one statement writes."""
-        names = ", ".join(map(self.quote, columns))
-        for batch in self._batches(dates):
-            self.run(f"insert into {table} ({names}) select {names} from ({sql}) as offered where {batch}")
-
-    def update_by_date(self, table: str, assignment: str, condition: str, dates: Sequence[date]) -> None:
-        for batch in self._batches(dates):
-            self.run(f"update {table} set {assignment} where {condition} and {batch}")
-
-    def _batches(self, dates: Sequence[date]) -> Iterator[str]:
+    def date_batches(self, dates: Sequence[date]) -> Iterator[str]:
+        """Conditions that cover these dates, since engines limit how many partitions one statement writes."""
         for start in range(0, len(dates), self.most_dates_in_a_write):
             days = ", ".join(f"date '{day}'" for day in dates[start : start + self.most_dates_in_a_write])
             yield f"event_date in ({days})"
@@ -117,10 +108,13 @@ def columns_of(home: Warehouse, query: str) -> Columns:
     return {name: kind.lower() for name, kind, *_ in home.rows(f"describe ({query})")}
 
 
-def connect(settings: WarehouseSettings, home_folder: Path) -> Engine:
-    """Each engine's libraries are an optional extra, so they are imported only here."""
-    name = settings.engine
+def require_adapter(name: str) -> None:
     if not find_spec(f"dbt.adapters.{name}"):
         raise UsageError(f'engine = "{name}" needs dbt-{name}. In Waybill\'s folder, run `pip install ".[{name}]"`.')
+
+
+def connect(settings: WarehouseSettings, home_folder: Path) -> Engine:
+    """Each engine's libraries are an optional extra, so they are imported only here."""
+    require_adapter(name := settings.engine)
     engine: Engine = import_module(f"waybill.warehouse.engines.{name}").connect(settings, home_folder)
     return engine

@@ -41,9 +41,12 @@ class Trino(Engine):
     title, dialect = "Trino", "trino"
     # Iceberg's writers keep 100 partitions open by default.
     most_dates_in_a_write = 100
+    by_date = "with (partitioning = array['event_date'], sorted_by = array['carrier_id'])"
+    # Rows are added in the order of their readings, and Iceberg knows the range in each file.
+    by_reading = ""
 
     def __init__(self, settings: WarehouseSettings, home_folder: Path) -> None:
-        super().__init__(settings, settings.catalog)
+        super().__init__(settings)
         self._user = os.environ.get(USER) or "waybill"
         self._password, self._token = os.environ.get(PASSWORD, ""), os.environ.get(TOKEN, "")
         if self._password and self._token:
@@ -102,14 +105,12 @@ class Trino(Engine):
         return identifier(name)
 
     def type_for(self, local_type: str) -> str:
-        return local_type if _SHARED_TYPES.fullmatch(local_type) else _OTHER_TYPES.get(local_type, "varchar")
+        is_shared = _SHARED_TYPES.fullmatch(local_type)
+        return local_type.replace(" ", "") if is_shared else _OTHER_TYPES.get(local_type, "varchar")
 
-    def by_date_and_carrier(self) -> str:
-        return "with (partitioning = array['event_date'], sorted_by = array['carrier_id'])"
-
-    def tables(self, schema: str) -> set[str]:
-        listing = f"select table_name from {self.table('tables', 'information_schema')} where table_schema = '{schema}'"
-        return {name for (name,) in self.run(listing).rows}
+    def tables(self, schema: str) -> dict[str, bool]:
+        listing = f"select table_name, table_type = 'VIEW' from {self.table('tables', 'information_schema')}"
+        return dict(self.run(f"{listing} where table_schema = '{schema}'").rows)
 
     def create_schemas(self) -> None:
         for schema in self._schemas():
@@ -172,9 +173,15 @@ class Trino(Engine):
     @contextmanager
     def fetched(self, sql: str, scratch: Path) -> Iterator[str]:
         columns, parts = self.run(f"select * from ({sql}) where false").columns, []
+        in_transit = ", ".join(
+            f"json_format(cast({identifier(name)} as json)) as {identifier(name)}"
+            if kind == "json"
+            else _casts(_in_transit({name: kind}))
+            for name, kind in columns.items()
+        )
         with self._staging_table("fetched") as (table, folder):
             row_count = self.value(
-                f"create table {table} {self._stored_in(folder)} as select {_casts(_in_transit(columns))} from ({sql})"
+                f"create table {table} {self._stored_in(folder)} as select {in_transit} from ({sql})"
             )
             with self._staging_files() as (files, root):
                 for name in sorted(files.find(f"{root}/{folder}")):
@@ -236,6 +243,8 @@ def _trouble(error: Exception) -> str:
 def _local_type(trino_type: str) -> str:
     if re.fullmatch(r"timestamp(\(\d+\))?", trino_type):
         return "timestamp"
+    if trino_type.startswith(("array", "map", "row")):
+        return "json"
     return trino_type.replace(" ", "") if _SHARED_TYPES.fullmatch(trino_type) else "varchar"
 
 
