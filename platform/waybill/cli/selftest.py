@@ -1,12 +1,13 @@
-"""`waybill selftest`."""
+"""`waybill selftest` and `waybill maintain`, for a home on another engine."""
 
+from datetime import date
 from typing import Annotated
 
 import typer
 
 from waybill.cli import console, tables
-from waybill.cli.options import HomeOption
-from waybill.core.errors import WaybillError
+from waybill.cli.options import HomeOption, parse_date
+from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
 
 MOST_ROWS_SHOWN = 3
@@ -14,6 +15,7 @@ MOST_ROWS_SHOWN = 3
 
 def register(app: typer.Typer) -> None:
     app.command(rich_help_panel="Start")(selftest)
+    app.command(rich_help_panel="On call")(maintain)
 
 
 def selftest(
@@ -44,3 +46,36 @@ def selftest(
         console.say("The engine is DuckDB itself, so this shows only that two runs agree.")
     else:
         console.say(f"Every table on {engine} equals DuckDB's.")
+
+
+def maintain(
+    first: Annotated[
+        date | None,
+        typer.Argument(metavar="[FROM]", parser=parse_date, help="The first date to compact.", show_default="all"),
+    ] = None,
+    last: Annotated[
+        date | None, typer.Argument(metavar="[TO]", parser=parse_date, help="The last one.", show_default="FROM")
+    ] = None,
+    keep_days: Annotated[int, typer.Option(min=0, help="Keep Iceberg's snapshots of this many days.")] = 7,
+    folder: HomeOption = None,
+) -> None:
+    """On Trino, compact small files and expire old snapshots. It changes no row, and waits for any load."""
+    from waybill.warehouse import catalog
+    from waybill.warehouse.engines import maintenance
+    from waybill.warehouse.engines.mirror import Mirror
+    from waybill.warehouse.workplace import workplace_of
+    from waybill.warehouse.writer import open_writer
+
+    home = Home.locate(folder)
+    if first and last and first > last:
+        raise UsageError(f"{first} is after {last}. Give the earlier date first.")
+    if (engine := home.require().settings().warehouse.engine) != "trino":
+        console.say(f"There is nothing to do on {engine}, whose files are kept in order as they are written.")
+        return
+    with open_writer(home, "maintain", keeps_clock=False) as writer:
+        mirror = workplace_of(writer)
+        assert isinstance(mirror, Mirror)
+        # The engine will name this run as its last, so the record must know of it.
+        catalog.write(writer)
+        for done in maintenance.maintain(mirror.copies, first or date.min, last or first or date.max, keep_days):
+            console.say(done)

@@ -6,9 +6,11 @@ import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,18 +18,56 @@ from typing import Any
 from waybill import finance
 from waybill.core.home import Home
 from waybill.core.settings.warehouse import WarehouseSettings
+from waybill.core.sqltext import identifier
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
-from waybill.trials.synthetic.histories import CloseMonth, EventRow, History, Night, Withdraw, random_history
+from waybill.publishing import holds
+from waybill.trials.synthetic.histories import (
+    Backfill,
+    CloseMonth,
+    EventRow,
+    File,
+    History,
+    Night,
+    Pause,
+    Resume,
+    Withdraw,
+    random_history,
+)
 from waybill.warehouse.engines.engine import Engine, EngineError, connect
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 
-DEFAULT_SEED = 116
+DEFAULT_SEED = 118
 _NOT_COMPARED = ("recorded_at", "statement_sha256")
 """They follow the real clock."""
+
+_DECLARED = """\
+columns.events.weight_kg = "number"
+columns.carriers.order = "date"
+columns.costs.zone = "integer"
+"""
+_PROJECT = {
+    "models/margins.sql": """\
+{{ config(materialized='table') }}
+select carrier_id, count(*) as events, sum(revenue) - sum(carrier_cost) as margin
+from {{ ref('fct_shipments') }}
+group by carrier_id
+""",
+    "models/named_margins.sql": """\
+select carriers.carrier_name, margins.margin
+from {{ ref('margins') }} as margins
+inner join {{ ref('dim_carrier') }} as carriers on margins.carrier_id = carriers.carrier_id
+where carriers.is_current
+""",
+    "tests/not_new.sql": """\
+{{ config(severity='warn') }}
+select shipment_id, event_type from {{ ref('changed_shipments') }} where cause != 'new'
+""",
+}
+_WATCHED_UNDER_A_HOLD = ("versions", "fct_shipments", "margins")
 
 Rows = Counter[tuple[Any, ...]]
 
@@ -60,8 +100,16 @@ def run(home: Home, seed: int = DEFAULT_SEED) -> list[Comparison]:
         engine.run("select 1")
     with TemporaryDirectory(prefix="waybill-selftest-") as folder:
         try:
-            tried = play(Path(folder, "tried"), scratch, seed)
-            return compare(play(Path(folder, "reference"), WarehouseSettings(), seed), tried, engine)
+            under_a_hold: list[Comparison] = []
+
+            def look(held: Home) -> None:
+                found = compare(held, held, engine, _WATCHED_UNDER_A_HOLD)
+                under_a_hold.extend(
+                    replace(each, table=f"{each.table}, held") for each in found if each.where != "home"
+                )
+
+            tried = play(Path(folder, "tried"), scratch, seed, look)
+            return under_a_hold + compare(play(Path(folder, "reference"), WarehouseSettings(), seed), tried, engine)
         finally:
             if engine:
                 _clean_up(engine)
@@ -75,56 +123,97 @@ def _clean_up(engine: Engine) -> None:
 
 
 def seeded_history(seed: int) -> History:
-    """A night, its month's close, a night that restates that month, and a withdrawal. Each load costs minutes."""
+    """A night, its month's close, a held night that restates that month, then a backfill with a withdrawal.
+
+    Each load costs minutes, so there are three.
+    """
     drawn = random_history(seed, steps=6, operations=False)
     first, *others = (step for step in drawn.steps if isinstance(step, Night))
     # The first night is two days before a month's end, and the last step is well into a later month.
     later = drawn.steps[-1].now
+    last = later + timedelta(hours=8)
     # Of two files with the same rows, the first by path is the one that lands.
     events = (file for file in first.files if file.feed == "events")
     withdrawn = min(events, key=lambda file: (-len(file.rows), file.path))
     files = tuple(file for night in others[:1] for file in night.files if file.path != withdrawn.path)
-    close = CloseMonth(later, f"{drawn.start_date:%Y-%m}")
-    return replace(
-        drawn, steps=(first, close, Night(later, files), Withdraw(later + timedelta(hours=8), withdrawn.path))
+    steps = (
+        Night(first.now, (*first.files, _parcel(first.now))),
+        CloseMonth(later, f"{drawn.start_date:%Y-%m}"),
+        Pause(later),
+        Night(later, (*files, _parcel(later))),
+        Resume(later),
+        Backfill(last, drawn.start_date, first.now.date()),
+        Withdraw(last, withdrawn.path),
     )
+    return replace(drawn, steps=steps, repeating_events=("in_transit",), id_reuse_days=10)
 
 
-def play(folder: Path, warehouse: WarehouseSettings, seed: int) -> Home:
+def _parcel(now: datetime) -> File:
+    """One that is scanned twice on its way, under an id that each night uses again."""
+    parcel = EventRow("REUSED", carrier_id="SELF", weight_kg=Decimal("1.123456789"))
+    scans = (replace(parcel, event_type="in_transit", event_timestamp=now - timedelta(hours=age)) for age in (9, 8))
+    arrival = replace(parcel, event_timestamp=now - timedelta(hours=7), revenue=Decimal(9), carrier_cost=Decimal(7))
+    return File(f"events/selftest/{now:%Y-%m-%d}.csv", (*scans, arrival))
+
+
+def play(
+    folder: Path, warehouse: WarehouseSettings, seed: int, while_held: Callable[[Home], None] = lambda home: None
+) -> Home:
+    """The columns are declared after the first version, as they would be in a running warehouse."""
     history = seeded_history(seed)
+    first, close, _, second, _, backfill, withdrawal = history.steps
+    assert isinstance(first, Night) and isinstance(close, CloseMonth) and isinstance(second, Night)
+    assert isinstance(backfill, Backfill) and isinstance(withdrawal, Withdraw)
     home = Home(folder).create()
-    home.settings_file.write_text(_settings(history, warehouse), encoding="utf-8")
-    for place, step in enumerate(history.steps, 1):
-        log.info("Playing step %d of %d on %s", place, len(history.steps), warehouse.engine)
-        with pipeline.session(home, "selftest", step.now) as writer:
-            match step:
-                case Night():
-                    _night(step, writer)
-                case CloseMonth():
-                    _close(step.month, writer)
-                case Withdraw():
-                    set_withdrawn(writer, step.path, True)
-                    pipeline.load(writer, land=False)
+    home.settings_file.write_text(settings := _settings(history, warehouse), encoding="utf-8")
+    for name, text in _PROJECT.items():
+        (home.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (home.project / name).write_text(text, encoding="utf-8")
+
+    def session(what: str, now: datetime) -> AbstractContextManager[Writer]:
+        log.info("Playing %s on %s", what, warehouse.engine)
+        return pipeline.session(home, "selftest", now)
+
+    with session("a night", first.now) as writer:
+        _night(first, writer)
+    with session("a month's close", close.now) as writer:
+        _close(close.month, writer)
+    home.settings_file.write_text(settings + _DECLARED, encoding="utf-8")
+    with session("a night under a hold", second.now) as writer:
+        holds.pause(writer, "selftest", by="selftest")
+        _night(second, writer)
+    while_held(home)
+    with session("its release", second.now) as writer:
+        holds.resume(writer, by="selftest")
+        pipeline.load(writer, land=False)
+    with session("a backfill and a withdrawal", withdrawal.now) as writer:
+        pipeline.request_backfill(writer, backfill.first, backfill.last)
+        set_withdrawn(writer, withdrawal.path, True)
+        pipeline.load(writer, land=False)
     return home
 
 
 def _settings(history: History, warehouse: WarehouseSettings) -> str:
     section = warehouse.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    return "\n".join(
-        [
-            f"timezone = {json.dumps(history.timezone)}",
-            f"start_date = {history.start_date}",
-            f"billable_events = {json.dumps(history.billable_events)}",
-            *(f"sources.{source}.ignore_resent_rows = true" for source in history.resent_sources),
-            *(f"warehouse.{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in section.items()),
-            "",
-        ]
-    )
+    keys = {
+        "timezone": history.timezone,
+        "billable_events": history.billable_events,
+        "repeating_events": history.repeating_events,
+        "id_reuse_days": history.id_reuse_days,
+        **{f"sources.{source}.ignore_resent_rows": True for source in history.resent_sources},
+        **{f"sources.{source}.newest_first": True for source in history.newest_first_sources},
+        **{f"sources.{source}.priority": priority for source, priority in history.priorities},
+        **{f"warehouse.{key}": value for key, value in section.items()},
+    }
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
+    return f"start_date = {history.start_date}\n{''.join(lines)}"
 
 
 def _night(night: Night, writer: Writer) -> None:
     files = {file.path: file.to_csv() for file in night.files}
     files[f"costs/{night.now:%Y-%m-%d}.csv"] = "".join(_cost_lines(night)).encode()
+    carrier = f"carrier_id,carrier_name,order\nSELF,Selftest,{night.now:%Y-%m-%d}\n"
+    files[f"carriers/selftest-{night.now:%Y-%m-%d}.csv"] = carrier.encode()
     for path, content in files.items():
         target = writer.home.inbox / path
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -137,12 +226,12 @@ def _night(night: Night, writer: Writer) -> None:
 def _cost_lines(night: Night) -> Iterator[str]:
     """The night's costs as its carriers would bill them, with every third one too high."""
     rows = (row for file in night.files for row in file.rows if isinstance(row, EventRow))
-    yield "carrier_id,event_date,amount,shipment_id,invoice_id\n"
+    yield "carrier_id,event_date,amount,shipment_id,invoice_id,zone\n"
     for place, row in enumerate(rows):
         if row.carrier_cost and row.carrier_id and row.shipment_id:
             amount = row.carrier_cost + (0 if place % 3 else 25)
             cells = (row.carrier_id, row.event_timestamp.date(), f"{amount:.4f}", row.shipment_id, f"I{place % 2}")
-            yield ",".join('"{}"'.format(str(cell).replace('"', '""')) for cell in cells) + "\n"
+            yield ",".join('"{}"'.format(str(cell).replace('"', '""')) for cell in (*cells, place)) + "\n"
 
 
 def _close(month: str, writer: Writer) -> None:
@@ -153,24 +242,26 @@ def _close(month: str, writer: Writer) -> None:
     finance.close(writer, month, by="selftest closer")
 
 
-def compare(reference: Home, tried: Home, engine: Engine | None) -> list[Comparison]:
+def compare(reference: Home, tried: Home, engine: Engine | None, tables: Collection[str] = ()) -> list[Comparison]:
     """Each published table, as the tried home has it and as the engine's own readers see it."""
     comparisons = []
     with read_published(reference) as expected, read_published(tried) as found:
-        for table in sorted(expected.tables("main")):
+        for table in tables or sorted(expected.tables("main")):
             log.info("Comparing %s", table)
             columns = [name for name in expected.column(f"describe {table}") if name not in _NOT_COMPARED]
-            query = f"select {', '.join(columns)} from {table}"
+            query = f"select {', '.join(map(identifier, columns))} from {table}"
             rows = _counted(expected.rows(query))
             comparisons.append(Comparison(table, "home", rows, _counted(found.rows(query))))
             if engine:
-                sql = (
-                    f"select {', '.join(map(engine.quote, columns))} from {engine.table(table, engine.readers_schema)}"
-                )
+                sql = f"select {engine.listed(columns)} from {engine.table(table, engine.readers_schema)}"
                 comparisons.append(Comparison(table, engine.title, rows, _counted(engine.run(sql).rows)))
     return comparisons
 
 
 def _counted(rows: list[tuple[Any, ...]]) -> Rows:
+    return Counter(tuple(map(_comparable, row)) for row in rows)
+
+
+def _comparable(cell: object) -> object:
     """Only what the checks measure is a float, and engines may differ in its last digits. Money is exact."""
-    return Counter(tuple(float(f"{cell:.9g}") if isinstance(cell, float) else cell for cell in row) for row in rows)
+    return float(f"{cell:.9g}") if isinstance(cell, float) else tuple(cell) if isinstance(cell, list) else cell
