@@ -1,4 +1,4 @@
-"""A Trino coordinator and two workers on loopback, with Iceberg on local files.
+"""A Trino coordinator, which also works, and a worker on loopback, with Iceberg on local files.
 
 `python tests/engines/cluster.py FOLDER` runs one until it is interrupted. With WAYBILL_TRINO_CLUSTER=FOLDER the tests
 use that one, and don't start their own.
@@ -19,7 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 INSTALLER = Path(__file__).parents[2] / ".ci" / "install-trino"
-NODES = ("coordinator", "worker1", "worker2")
+NODES = ("coordinator", "worker")
 USER = "waybill"
 
 # For many short queries on few cores: only the quick compiler, and a collector without threads of its own.
@@ -148,7 +148,6 @@ def _configure(folder, installation):
         "query.remote-task.max-error-duration": "20s",
     }
     coordinator = {
-        "node-scheduler.include-coordinator": "false",
         "query.max-history": 300,
         "query.min-expire-age": "1m",
         "http-server.https.enabled": "true",
@@ -164,6 +163,8 @@ def _configure(folder, installation):
         "iceberg.catalog.type": "TESTING_FILE_METASTORE",
         "hive.metastore.catalog.dir": (folder / "iceberg").as_uri(),
         "iceberg.extended-statistics.enabled": "false",
+        "iceberg.expire_snapshots.min-retention": "0d",
+        "iceberg.remove_orphan_files.min-retention": "0d",
     }
     hive = {
         "connector.name": "hive",

@@ -23,7 +23,7 @@ FEATURES = (
     *("ANALYTIC_FUNCTIONS", "NUMERIC_TYPE", "CIVIL_TIME", "INTERVAL_TYPE", "IS_DISTINCT", "WITH_ON_SUBQUERY"),
     *("SELECT_STAR_EXCEPT_REPLACE", "NULLS_FIRST_LAST_IN_ORDER_BY", "OMIT_INSERT_COLUMN_LIST", "JSON_TYPE"),
     *("CREATE_TABLE_PARTITION_BY", "CREATE_TABLE_CLUSTER_BY", "EXTENDED_DATE_TIME_SIGNATURES", "DATE_ARITHMETICS"),
-    *("DATE_TIME_CONSTRUCTORS", "ADDITIONAL_STRING_FUNCTIONS", "CONCAT_MIXED_TYPES"),
+    *("DATE_TIME_CONSTRUCTORS", "ADDITIONAL_STRING_FUNCTIONS", "CONCAT_MIXED_TYPES", "JSON_ARRAY_FUNCTIONS"),
 )
 ALIASES = {"int": "INT64", "integer": "INT64", "bigint": "INT64"}
 NAME = re.compile(r"`[\w-]+`\.`(\w+)`\.`(\w+)`")
@@ -60,13 +60,14 @@ class GoogleSql:
 
     def execute(self, statement):
         """A select gives its rows."""
-        sql = NAME.sub(r"`\1 \2`", statement)
+        sql = NAME.sub(r"`\1 \2`", re.sub(r"-- depends_on:.*", "", statement))
         sql = re.sub(r"^(\s|/\*.*?\*/|--[^\n]*)*", "", sql, flags=re.DOTALL).rstrip().rstrip(";")
         if re.match(r"\(|select|with", sql, re.IGNORECASE):
             return self._select(sql)
         self._call("Analyze", service.AnalyzeRequest(sql_statement=sql), service.AnalyzeResponse, sql)
         for pattern, carry_out in (
-            (rf"drop table if exists {TARGET}", lambda name: self.tables.pop(name, None)),
+            (rf"drop (?:table|view) if exists {TARGET}", lambda name: self.tables.pop(name, None)),
+            (rf"alter table {TARGET} add column (?P<column>\S+) (?P<kind>\w+)", self._add_column),
             (
                 rf"create (?:or replace )?(?P<kind>table|view) {TARGET}\s+(?:options\(.*?\)\s+)?as(?P<query>\s.*)",
                 self._as,
@@ -74,7 +75,6 @@ class GoogleSql:
             (rf"create table {TARGET} \((?P<columns>.*)\)(?P<layout>.*)", self._create),
             (rf"insert into {TARGET}\s*(?:\((?P<names>[\w\s,`]+)\))?(?P<query>.*)", self._insert),
             (rf"delete from {TARGET} where (?P<condition>.*)", self._delete),
-            (rf"update {TARGET} set (?P<column>\w+) = (?P<value>.*?) where (?P<condition>.*)", self._update),
             (rf"(?P<sql>merge into {TARGET}.*)", self._merge),
         ):
             if found := re.fullmatch(pattern.replace(" ", r"\s+"), sql, re.DOTALL | re.IGNORECASE):
@@ -104,9 +104,9 @@ class GoogleSql:
     def _delete(self, name, condition):
         self.tables[name].rows = self._select(f"select * from `{name}` where ({condition}\n) is not true").rows
 
-    def _update(self, name, column, value, condition):
-        replaced = f"if({condition}\n, {value}, {column}) as {column}"
-        self.tables[name].rows = self._select(f"select * replace ({replaced}) from `{name}`").rows
+    def _add_column(self, name, column, kind):
+        found = self._select(f"select *, cast(null as {kind}) as {column} from `{name}`")
+        self.tables[name].columns, self.tables[name].rows = found.columns, found.rows
 
     def _merge(self, name, sql):
         merge, table = sqlglot.parse_one(sql, "bigquery"), self.tables[name]
@@ -178,7 +178,10 @@ class GoogleSql:
         for name in self._named_in(sql):
             table = catalog.table.add(name=name)
             for column, kind in self.tables[name].columns.items():
-                table.column.add(name=column).type.type_kind = type_pb2.TypeKind.Value(f"TYPE_{kind}")
+                declared = table.column.add(name=column).type
+                declared.type_kind = type_pb2.TypeKind.Value(f"TYPE_{kind}")
+                if kind == "ARRAY":
+                    declared.array_type.element_type.type_kind = type_pb2.TYPE_STRING
         if method == "Analyze":
             kinds = request.options.language_options.supported_statement_kinds
             kinds.extend(value.number for value in _statement_kinds(request.options.language_options))

@@ -68,7 +68,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parcels", type=int, default=350_000)
-    parser.add_argument("--days", type=int, default=2)
+    parser.add_argument("--days", type=int, default=14)
     arguments = parser.parse_args()
     folder, workload = arguments.folder.resolve(), Benchmark(1, arguments.parcels, history_days=arguments.days)
 
@@ -80,10 +80,11 @@ def main():
         schema = f"night_{secrets.token_hex(4)}"
         site.configure(cluster.settings(schema))
         started = time.monotonic()
-        site.run(workload.history_clock)
+        with site.session(workload.history_clock):
+            pass
         print(f"moved {site.value('select count(*) from fct_shipments'):,} facts in {time.monotonic() - started:.0f} s")
         measure(cluster, site, workload)
-        for table in ("raw__events", "fct_shipments", "history__change_log"):
+        for table in ("raw__events", "history__change_log"):
             files = f'select sum(record_count), sum(file_size_in_bytes) from {schema}_work."{table}$files"'
             print("{}: {:,} rows in {:,} bytes".format(table, *cluster.rows(files)[0]))
         print(f"the home: {sum(file.stat().st_size for file in site.home.root.rglob('*') if file.is_file()):,} bytes")

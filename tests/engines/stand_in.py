@@ -1,5 +1,6 @@
 """Stands in for the client of BigQuery's API, over GoogleSql. While it does, nothing can open a connection."""
 
+import copy
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,12 +10,13 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from google.api_core.exceptions import BadRequest, NotFound
-from google.cloud import bigquery
+from google.cloud import bigquery, bigquery_storage
 
 from engines.googlesql import GoogleSql, InvalidSql, Table
 
 API_TYPES = {"INT64": "INTEGER", "BOOL": "BOOLEAN", "DOUBLE": "FLOAT"}
 PARQUET_TYPES = {"int64": "INT64", "bool": "BOOL", "double": "DOUBLE", "date32[day]": "DATE", "string": "STRING"}
+STORAGE_API = object()
 
 
 class Rows(list):
@@ -23,7 +25,8 @@ class Rows(list):
         super().__init__(bigquery.Row(row, places) for row in table.rows)
         self.schema = [bigquery.SchemaField(name, API_TYPES.get(kind, kind)) for name, kind in table.columns.items()]
 
-    def to_arrow_iterable(self):
+    def to_arrow_iterable(self, bqstorage_client):
+        assert bqstorage_client is STORAGE_API
         return pyarrow.Table.from_pylist([dict(row.items()) for row in self]).to_batches()
 
 
@@ -32,7 +35,7 @@ class Client:
         # dbt has several threads, and ZetaSQL's build for Python must be called from one.
         self._thread = ThreadPoolExecutor(1)
         self.sql = self._thread.submit(GoogleSql).result()
-        self.datasets = set()
+        self.datasets = {}
         self.statements = []
         """Each with its cap on bytes billed."""
 
@@ -96,13 +99,16 @@ class Client:
         return [self.get_table(dataset.table(name)) for schema, name in names if schema == dataset.dataset_id]
 
     def create_dataset(self, dataset, **_):
-        self.datasets.add(dataset.dataset_id)
+        return copy.deepcopy(self.datasets.setdefault(dataset.dataset_id, dataset))
+
+    def update_dataset(self, dataset, fields):
+        self.datasets[dataset.dataset_id] = dataset
 
     def delete_dataset(self, dataset, **_):
         if dataset.dataset_id in self.datasets:
             for table in self.list_tables(dataset):
                 self.delete_table(table)
-            self.datasets.remove(dataset.dataset_id)
+            del self.datasets[dataset.dataset_id]
 
     def list_datasets(self, **_):
         return [SimpleNamespace(dataset_id=name) for name in self.datasets]
@@ -133,4 +139,5 @@ def standing_in():
         patch.setattr("dbt.adapters.bigquery.connections.create_bigquery_client", lambda _: client)
         patch.setattr("dbt.adapters.bigquery.retry.create_bigquery_client", lambda _: client)
         patch.setattr(bigquery, "Client", lambda **_: client)
+        patch.setattr(bigquery_storage, "BigQueryReadClient", lambda: STORAGE_API)
         yield client

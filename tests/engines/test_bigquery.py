@@ -5,6 +5,7 @@ import re
 import pytest
 import sqlglot
 from sqlglot import exp
+from sqlglot.optimizer.scope import traverse_scope
 
 from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.trials import selftest
@@ -13,6 +14,21 @@ from waybill.warehouse.engines.engine import connect
 pytestmark = pytest.mark.bigquery
 
 CAP = 5_000_000_000
+
+LARGE = re.compile(r"raw__(events|costs)|\w+__(change_log|added_rows|removed_rows)|fct_shipments|int_parcels")
+"""They grow with every night. published__last_added_rows names its own version and dates."""
+
+UNPRUNED = {
+    ("int_parcels", "published__added_rows"): "a new invoice line belongs to its parcel whatever date it carries",
+    ("int_parcels", "published__removed_rows"): "the same",
+    ("int_parcels", "int_parcels"): "the touched shipments' old rows are deleted, on any date",
+    ("int_touched_shipments", "int_parcels"): "a changed fact's parcel may have been billed on any date",
+    ("int_touched_shipments", "raw__costs"): "only when every line is matched anew, as after a move",
+    ("billed_days", "int_parcels"): "it sums every billed parcel by day",
+    ("int_disputes", "int_parcels"): "it judges every billed parcel",
+    ("project__margins", "fct_shipments"): "the home's own model asks for every row",
+}
+"""By the table that a statement writes and the one that it scans."""
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +39,7 @@ def played(tmp_path_factory, parsed_project):
     settings = WarehouseSettings(engine="bigquery", project="no-such-project", maximum_bytes_billed=CAP)
     with standing_in() as client:
         client.home = selftest.play(folder / "tried", settings, selftest.DEFAULT_SEED)
+        client.of_the_loads = {sql for sql, _ in client.statements}
         client.reference = selftest.play(folder / "reference", WarehouseSettings(), selftest.DEFAULT_SEED)
         client.engine = connect(settings, folder)
         yield client
@@ -39,24 +56,65 @@ def test_the_seeded_history_gives_duckdbs_tables(played):
 
 def test_every_model_and_check_that_runs_in_the_engine_was_built(played, parsed_project):
     built = {name.split()[1].removeprefix("checks__") for name in played.sql.tables}
-    assert {node.name for node in parsed_project.nodes.values() if node.stage != "reports"} <= built
+    nodes = parsed_project.nodes.values()
+    assert {node.name for node in nodes if node.stage != "reports" and node.materialized != "ephemeral"} <= built
 
 
-def test_the_fact_and_the_log_are_partitioned_and_clustered(played):
-    for name in ("fct_shipments", "history__change_log"):
-        assert played.sql.tables[f"waybill_work {name}"].layout == "partition by event_date cluster by carrier_id"
+def test_the_large_tables_are_laid_out_for_their_filters(played):
+    layouts = {name.split()[1]: table.layout for name, table in played.sql.tables.items() if table.layout}
+    assert layouts.pop("history__change_log") == "partition by event_date cluster by version, carrier_id"
+    assert layouts == {f"raw__{feed}": "cluster by reading_id" for feed in ("events", "carriers", "costs")}
 
 
-def test_merging_and_recounting_name_their_dates_as_constants(played):
-    pattern = r"(merge into|insert into) \S+`fct_shipments`|create or replace table \S+`int_member_days`"
-    statements = [sql for sql, _ in played.statements if re.search(pattern, sql)]
-    assert len(statements) == 8
-    assert [sql for sql in statements if "event_date in (date '" not in sql] == []
+def test_readers_need_no_access_to_the_work_dataset(played):
+    """Their dataset is authorized on it, and their views read only its tables: a view there needs its own grant."""
+    [entry] = played.datasets["waybill_work"].access_entries
+    readers = {"projectId": "no-such-project", "datasetId": "waybill"}
+    assert entry.to_api_repr()["dataset"] == {"dataset": readers, "targetTypes": ["VIEWS"]}
+    views = (table.view for name, table in played.sql.tables.items() if name.startswith("waybill ") and table.view)
+    read = {name for view in views for name in re.findall(r"`(waybill_work \w+)`", view)}
+    assert read and [name for name in read if played.sql.tables[name].view] == []
+
+
+def _prunes(term):
+    """Only a constant does, and only one that rules out the past."""
+    columns = {column.name for column in term.find_all(exp.Column)}
+    is_bound = isinstance(term, exp.In | exp.Between | exp.EQ | exp.GT | exp.GTE) and "1900-01-01" not in term.sql()
+    is_on_layout = len(columns) == 1 and columns <= {"event_date", "reading_id", "version"}
+    return term == exp.false() or (is_bound and is_on_layout and not term.find(exp.Select))
+
+
+def unpruned_scans(sql):
+    statement = sqlglot.parse_one(sql, "bigquery")
+    if statement.args.get("kind") == "VIEW" or isinstance(statement, exp.Alter | exp.Drop):
+        return
+    target = statement.find(exp.Table).name
+    if isinstance(statement, exp.Delete):
+        statement = exp.select("*").from_(statement.this).where(statement.args["where"].this)
+    scopes = traverse_scope(statement)
+
+    def is_pruned(scope):
+        where, limit = scope.expression.args.get("where"), scope.expression.args.get("limit")
+        terms = where.this.flatten() if where and isinstance(where.this, exp.And) else [where.this] if where else []
+        if any(map(_prunes, terms)) or (limit and limit.expression.name == "0"):
+            return True
+        readers = [each for each in scopes if scope in (source for _, source in each.selected_sources.values())]
+        readers += [each for each in scopes if scope in each.union_scopes]
+        return bool(readers) and all(map(is_pruned, readers))
+
+    for scope in scopes:
+        for _, source in scope.selected_sources.values():
+            if isinstance(source, exp.Table) and LARGE.fullmatch(source.name) and not is_pruned(scope):
+                yield target, source.name
+
+
+def test_each_scan_of_a_large_table_has_a_constant_filter_or_a_reason(played):
+    assert {scan for sql in played.of_the_loads if LARGE.search(sql) for scan in unpruned_scans(sql)} == set(UNPRUNED)
 
 
 def test_no_join_is_of_a_kind_that_zetasql_takes_and_bigquery_is_known_to_refuse(played):
     """An outer join needs an equality between its sides, and no join's condition may hold a subquery."""
-    for sql in {sql for sql, _ in played.statements}:
+    for sql in played.of_the_loads:
         for join in sqlglot.parse_one(sql, "bigquery").find_all(exp.Join):
             if condition := join.args.get("on"):
                 assert not condition.find(exp.Select), join.sql()
@@ -64,6 +122,13 @@ def test_no_join_is_of_a_kind_that_zetasql_takes_and_bigquery_is_known_to_refuse
                 equalities = (term for term in terms if isinstance(term, exp.EQ))
                 is_keyed = any(term.left.find(exp.Column) and term.right.find(exp.Column) for term in equalities)
                 assert is_keyed or not join.side, join.sql()
+
+
+def test_no_published_view_has_a_correlated_subquery(played):
+    for name, table in played.sql.tables.items():
+        for scope in traverse_scope(sqlglot.parse_one(table.view, "bigquery")) if table.view else ():
+            outer = {column.table for column in scope.columns} - {"", *scope.sources}
+            assert not (scope.is_subquery and outer), name
 
 
 def test_every_statement_carries_the_cap_on_bytes_billed(played):

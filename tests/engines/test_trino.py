@@ -1,4 +1,4 @@
-"""Loads on a real coordinator and two workers. A load takes about a minute there, so each test covers a lot."""
+"""Loads on a real cluster of two nodes. A load takes about a minute there, so each test covers a lot."""
 
 import secrets
 import subprocess
@@ -7,16 +7,20 @@ from contextlib import contextmanager
 from datetime import date
 
 import pytest
+from typer.testing import CliRunner
 
 from engines.cluster import NODES, USER
 from engines.fixtures import shared_cluster
-from support.homes import WAYBILL, Site, carrier, delivered
-from waybill.core.errors import UsageError
+from support.homes import WAYBILL, Site, carrier, delivered, moment
+from waybill import cli
+from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries
 from waybill.transform import builds, candidate
 from waybill.trials import selftest
 from waybill.warehouse.engines.engine import EngineError, connect
+from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.writer import open_writer
 
 pytestmark = pytest.mark.trino
 
@@ -59,8 +63,9 @@ def what_readers_see(cluster, schema):
     return row
 
 
-def assert_trino_has_the_homes_tables(site):
-    assert [each.table for each in selftest.compare(site.home, site.home, engine_of(site)) if not each.agrees] == []
+def working(site, now="2026-03-02"):
+    """A writer whose run is never finished, which saves filling the readers' schema."""
+    return open_writer(site.home, "test", moment(now))
 
 
 @contextmanager
@@ -79,53 +84,69 @@ def load_that_reached(site, model):
             process.kill()
 
 
-def test_selftest_finds_every_table_equal_to_duckdbs_uses_both_workers_and_cleans_up(home, cluster, schema):
+def test_selftest_finds_every_table_equal_to_duckdbs_fails_on_a_ten_thousandth_and_cleans_up(
+    home, cluster, schema, monkeypatch
+):
     home.configure(cluster.settings(schema))
     [(started,)] = cluster.rows("select cast(current_timestamp as varchar)")
+    compare, untouched = selftest.compare, []
 
-    lines = [line.split() for line in home.cli("selftest").stdout.splitlines()]
+    def compare_then_spoil(reference, tried, engine, tables=()):
+        """One play serves for both outcomes."""
+        untouched.extend(found := compare(reference, tried, engine, tables))
+        if tables:
+            return found
+        engine.run(f"update {engine.table('history__change_log')} set revenue = 9.0001 where revenue = 9")
+        return compare(reference, tried, engine, ["fct_shipments", "versions"])
 
-    rows_in_trino = {line[0]: int(line[2]) for line in lines if line[1:2] == ["Trino"] and line[3] == "same"}
-    assert rows_in_trino["versions"] == 3
-    for table in ("fct_shipments", "dim_carrier", "shipment_changes", "changes", "ledger", "reconciliation", "breaks"):
-        assert rows_in_trino[table] > 0
+    monkeypatch.setattr(selftest, "compare", compare_then_spoil)
+    result = CliRunner().invoke(cli.app, ["selftest", "--home", str(home.root)])
+
+    assert isinstance(result.exception, WaybillError) and "differ from DuckDB's" in str(result.exception)
+    assert {(e.table, e.where): (e.expected - e.found, e.found - e.expected) for e in untouched if not e.agrees} == {}
+    verdicts = {(words[0], words[1]): words[-1] for words in map(str.split, result.stdout.splitlines()) if words[3:]}
+    assert verdicts["fct_shipments", "Trino"] == "DIFFERS" and "9.0001" in result.stdout
+    assert verdicts["fct_shipments", "home"] == verdicts["versions", "Trino"] == "same"
+
+    in_trino = [(each.table, each.found) for each in untouched if each.where == "Trino"]
+    assert [rows.total() for table, rows in in_trino if table == "versions"] == [1, 3], "one under the hold"
+    assert {table for table, rows in in_trino if rows} >= {
+        *("dim_carrier", "shipment_changes", "ledger", "reconciliation", "breaks", "disputes", "named_margins")
+    }
+    assert sum(row[0] == "REUSED" for row in dict(in_trino)["fct_shipments"]) == 6
     busy = (
         f"select node_id from system.runtime.tasks where physical_input_bytes > 0 and created > timestamp '{started}'"
     )
-    assert {node for (node,) in cluster.rows(busy)} >= {"worker1", "worker2"}
+    assert {node for (node,) in cluster.rows(busy)} == set(NODES)
     for catalog in ("iceberg", "hive"):
         assert cluster.rows(f"show schemas from {catalog} like '{schema}%'") == []
     assert list((cluster.folder / "staging").glob(f"{schema}*")) == []
     assert not home.home.warehouse.exists()
 
 
-def test_a_home_moves_to_trino_outlives_a_killed_run_and_a_killed_worker_and_moves_back(home, cluster, schema):
+def test_a_home_moves_to_trino_outlives_a_killed_worker_is_maintained_and_moves_back(home, cluster, schema):
+    change_log = f"{schema}_work.history__change_log"
     home.night("2026-03-02", events=FIRST_NIGHT, carriers=[carrier("ACME", "Acme", synced="2026-02-01")])
     home.configure(cluster.settings(schema))
     with home.session("2026-03-02 02:00"):
         pass
     assert what_readers_see(cluster, schema) == (1, 220, 2200)
-    for table in ("fct_shipments", "history__change_log"):
-        [(ddl,)] = cluster.rows(f"show create table {schema}_work.{table}")
-        assert "partitioning = ARRAY['event_date']" in ddl and "sorted_by = ARRAY['carrier_id" in ddl
+    [(ddl,)] = cluster.rows(f"show create table {change_log}")
+    assert "partitioning = ARRAY['event_date']" in ddl and "sorted_by = ARRAY['carrier_id" in ddl
 
     home.deliver("events/second.csv", SECOND_NIGHT)
-    with load_that_reached(home, "int_member_days") as process:
-        process.kill()
-    assert cluster.rows(f"select count(*) from {schema}_work.fct_shipments where added_version = 2") == [(2,)]
-    assert what_readers_see(cluster, schema) == (1, 220, 2200)
-
     try:
-        with load_that_reached(home, "int_pending_keys") as process:
-            cluster.kill("worker2")
+        with load_that_reached(home, "carrier_records") as process:
+            cluster.kill("worker")
             output, _ = process.communicate()
-        assert process.returncode == 1 and "Traceback" not in output, output
+        assert "Traceback" not in output, output
     finally:
-        cluster.kill("worker2")
-        cluster.launch("worker2")
+        cluster.kill("worker")
+        cluster.launch("worker")
         cluster.wait_for(NODES)
-    assert what_readers_see(cluster, schema) == (1, 220, 2200)
-    assert home.version == 1
+    # The load fails unless the worker had no task just then.
+    assert (process.returncode, home.version) in ((1, 1), (0, 2)), output
+    assert what_readers_see(cluster, schema)[:2] == (home.version, 220)
 
     assert home.run("2026-03-03 01:00").version == 2
     assert what_readers_see(cluster, schema)[:2] == (2, 220)
@@ -136,10 +157,18 @@ def test_a_home_moves_to_trino_outlives_a_killed_run_and_a_killed_worker_and_mov
     assert cluster.rows(f"select count(*), sum(revenue) from {schema}.fct_shipments_history where {in_version_1}") == [
         (220, 2200)
     ]
+    assert cluster.rows(f"select count(*) from {schema}.dim_carrier_history where carrier_id = 'ACME'") == [(2,)]
+
+    seen = what_readers_see(cluster, schema)
+    scattered = f'select count(*) from {schema}_work."history__change_log$partitions" where file_count > 1'
+    assert cluster.rows(scattered) == [(2,)]
+    assert "Compacted 1 date " in home.cli("maintain", "2026-03-01", "2026-03-31", "--keep-days", 0).stdout
+    assert cluster.rows(scattered) == [(1,)]
+    assert cluster.rows(f'select count(*) from {schema}_work."history__change_log$snapshots"') == [(1,)]
 
     # What a run leaves that stopped after it wrote its changes to the log, and before it committed.
     cluster.rows(
-        f"insert into {schema}_work.history__change_log (shipment_id, event_date, version, sign, revenue) "
+        f"insert into {change_log} (shipment_id, event_date, version, sign, revenue) "
         "values ('never published', date '2026-03-03', 3, 1, 99)"
     )
     home.configure("")
@@ -147,16 +176,24 @@ def test_a_home_moves_to_trino_outlives_a_killed_run_and_a_killed_worker_and_mov
     assert home.rows("select cause, sum(sign) from shipment_changes where version = 3 group by all") == [
         ("correction", 0)
     ]
-    assert what_readers_see(cluster, schema)[:2] == (2, 220)
+    assert what_readers_see(cluster, schema) == seen
 
+    # Release 1 had tables where there are now views, and more of them.
+    cluster.rows(f"drop view {schema}.breaks")
+    for table in (f"{schema}.breaks", f"{schema}_work.shipment_changes", f"{schema}_work.history__changes"):
+        cluster.rows(f"create table {table} (version bigint)")
+    cluster.rows(f"alter table {schema}_work.raw__events add column key_hash bigint")
     home.configure(cluster.settings(schema))
     with home.session("2026-03-04 02:00"):
         pass
-    assert_trino_has_the_homes_tables(home)
-    home.cli("verify")
+    tables = ["versions", "fct_shipments", "shipment_changes", "event_fates", "dim_carrier", "breaks"]
+    assert [
+        each.table for each in selftest.compare(home.home, home.home, engine_of(home), tables) if not each.agrees
+    ] == []
+    assert not {"shipment_changes", "history__changes"} & set(engine_of(home).tables(f"{schema}_work"))
 
 
-def test_a_fivetran_table_feeds_the_snapshot_over_tls_with_a_password(home, cluster, schema, monkeypatch):
+def test_tables_in_the_warehouse_land_over_tls_with_a_password(home, cluster, schema, monkeypatch):
     table = f"iceberg.{schema}_fivetran.carriers"
     cluster.rows(f"create schema {schema}_fivetran")
     cluster.rows(
@@ -165,20 +202,30 @@ def test_a_fivetran_table_feeds_the_snapshot_over_tls_with_a_password(home, clus
         "from (values ('ACME', 'Acme', '2026-03-01 10:00 UTC'), ('BOLT', 'Bolt', '2026-03-02 00:30 UTC')) "
         "as synced (carrier_id, carrier_name, synced)"
     )
-    home.configure(f'{cluster.settings(schema, tls=True)}carrier_table = "{table}"\n')
+    cluster.rows(
+        f"create table {schema}_fivetran.scans as select *, event_timestamp as ingested_at "
+        "from (values ('S1', 'delivered', timestamp '2026-03-01 10:00:00.123456', 'ACME', 1.2345)) "
+        "as scans (shipment_id, event_type, event_timestamp, carrier_id, revenue)"
+    )
+    scans = f'[sources.scans]\ntable = "iceberg.{schema}_fivetran.scans"\ncursor = "ingested_at"\n'
+    home.configure(f'{cluster.settings(schema, tls=True)}carrier_table = "{table}"\n{scans}')
     monkeypatch.setenv("WAYBILL_TRINO_PASSWORD", cluster.password)
 
-    def land(now):
-        with home.session(now) as writer:
-            return deliveries.land(writer, "carriers").loaded
+    def land(now, feed="carriers"):
+        with working(home, now) as writer:
+            return deliveries.land(writer, feed).loaded
 
     assert land("2026-03-02") == [f"carriers/{table}"]
-    assert land("2026-03-02") == []
+    assert land("2026-03-02", "events") == [f"events/scans/iceberg.{schema}_fivetran.scans"]
+    assert land("2026-03-02") == land("2026-03-02", "events") == []
     cluster.rows(f"update {table} set _fivetran_deleted = true where carrier_id = 'ACME'")
     assert land("2026-03-02 01:10") == [f"carriers/{table}"]
 
-    with home.session("2026-03-02 01:10") as writer:
+    with working(home, "2026-03-02 01:10") as writer:
         builds.build(writer, candidate.CANDIDATE, ["int_carrier_ranges"]).raise_for_errors()
+        assert writer.warehouse.rows("select event_timestamp, revenue::varchar from raw.events") == [
+            (moment("2026-03-01 10:00:00.123456"), "1.2345")
+        ]
     assert cluster.rows(f"select count(*) from {schema}_work.snap_carriers") == [(3,)]
     ranges = f"select carrier_id, is_deleted from {schema}_work.int_carrier_ranges order by effective_start"
     assert cluster.rows(ranges) == [("ACME", False), ("ACME", True)], "BOLT's sync may still be running"
@@ -190,7 +237,7 @@ def test_a_token_logs_in_and_a_wrong_login_or_certificate_is_explained(home, clu
     home.configure(cluster.settings(schema, tls=True))
     monkeypatch.setenv("WAYBILL_TRINO_TOKEN", cluster.token())
     assert engine_of(home).value("select current_user") == USER
-    with home.session("2026-03-02") as writer:
+    with working(home) as writer:
         builds.build(writer, candidate.CANDIDATE, ["stg_event_readings"]).raise_for_errors()
 
     monkeypatch.delenv("WAYBILL_TRINO_TOKEN")
@@ -214,16 +261,19 @@ def test_a_second_home_is_kept_out_of_the_schema_and_a_stray_statement_is_stoppe
     other = Site(Home(tmp_path / "other").create())
     for site in (home, other):
         site.configure(cluster.settings(schema))
-    with home.session("2026-03-02"):
-        pass
-    with pytest.raises(EngineError, match="last written by another home"), other.session("2026-03-02"):
-        pass
+
+    def claim(site):
+        with working(site) as writer:
+            workplace_of(writer).tables()
+
+    claim(home)
+    with pytest.raises(EngineError, match="last written by another home"):
+        claim(other)
 
     # A statement whose client has gone: it was sent, and nobody asks for its rows.
     engine = engine_of(home)
     endless = "unnest(sequence(1, 9000)) as a (x), unnest(sequence(1, 9000)) as b (y)"
     stray = engine._connection.cursor().execute(f"select x, y from {engine.table('last_run')}, {endless}")
-    with home.session("2026-03-02"):
-        pass
+    claim(home)
     state = f"select state, error_code from system.runtime.queries where query_id = '{stray.query_id}'"
     assert cluster.rows(state) == [("FAILED", "ADMINISTRATIVELY_KILLED")]

@@ -45,8 +45,13 @@ def test_the_selftests_history_has_every_cause_that_deliveries_can_give():
     assert history.timezone != "UTC" and history.billable_events
 
 
+def test_maintain_has_nothing_to_do_on_duckdb_and_refuses_dates_out_of_order(home):
+    assert "nothing to do" in home.cli("maintain").stdout
+    assert "earlier date first" in home.cli("maintain", "2026-03-02", "2026-03-01", expect=2).stderr
+
+
+@pytest.mark.trino
 def test_the_comparison_finds_a_ten_thousandth_and_a_trino_that_is_down_loses_nothing(home, tmp_path):
-    pytest.importorskip("dbt.adapters.trino")
     other = type(home).create(tmp_path / "other")
     home.night("2026-03-02", events=[delivered("S1", at="2026-03-01 12:00", revenue="1.0000")])
 
