@@ -145,6 +145,11 @@ def _configure(folder, installation):
         "sink.max-buffer-size": "8MB",
         "task.concurrency": 1,
         "task.max-writer-count": 1,
+        # On tables this small, nearly all of a statement's time goes on planning it.
+        "optimizer.join-reordering-strategy": "NONE",
+        "optimizer.optimize-hash-generation": "false",
+        "join-distribution-type": "PARTITIONED",
+        "enable-dynamic-filtering": "false",
         "query.remote-task.max-error-duration": "20s",
     }
     coordinator = {
@@ -162,6 +167,7 @@ def _configure(folder, installation):
         "connector.name": "iceberg",
         "iceberg.catalog.type": "TESTING_FILE_METASTORE",
         "hive.metastore.catalog.dir": (folder / "iceberg").as_uri(),
+        "iceberg.table-statistics-enabled": "false",
         "iceberg.extended-statistics.enabled": "false",
         "iceberg.expire_snapshots.min-retention": "0d",
         "iceberg.remove_orphan_files.min-retention": "0d",
