@@ -86,7 +86,7 @@ measured as (
 ),
 
 -- A release takes what was accrued when it was made, and no cost that came later.
-released as (
+less_releases as (
     select
         *,
         coalesce(due_date < {{ today }}, false) as is_due,
@@ -98,14 +98,14 @@ released as (
 ),
 
 -- A small remainder on a billed day is variance. Where bills name parcels it is a parcel, so it waits until it is due.
-accrued as (
+with_accruals as (
     select
         *,
         case
             when abs(remainder - released) <= tolerance and (unnamed_charges > 0 or (is_charged and is_due)) then 0
             else remainder - released
         end as accrued
-    from released
+    from less_releases
 ),
 
 in_question as (
@@ -115,7 +115,7 @@ in_question as (
             as overbilled_shipments,
         case when unnamed_excess > tolerance then unnamed_excess else 0 end as overbilled_day,
         case when is_due and abs(accrued) > tolerance then accrued else 0 end as overdue
-    from accrued
+    from with_accruals
 ),
 
 judged as (

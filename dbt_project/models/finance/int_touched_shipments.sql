@@ -21,16 +21,19 @@ with arrivals as (
 
     union all
 
+    -- The changes are on the right, which is the side that Trino holds in memory.
     select
-        shipment_id,
+        changed.shipment_id,
         null as first_reading_id,
-        event_date as first_date,
-        event_date as last_date
-    from {{ source('published', 'change_log') }}
-    where
-        {{ is_new }}
-        and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
-        and shipment_id in (select shipment_id from {{ kept }})
+        changed.event_date as first_date,
+        changed.event_date as last_date
+    from {{ kept }} as billed
+    inner join (
+        select shipment_id, event_date from {{ source('published', 'change_log') }}
+        where
+            {{ is_new }}
+            and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
+    ) as changed on billed.shipment_id = changed.shipment_id
     {% endif %}
 ),
 
