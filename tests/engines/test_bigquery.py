@@ -99,7 +99,7 @@ def unpruned_scans(sql):
         if any(map(_prunes, terms)) or (limit and limit.expression.name == "0"):
             return True
         readers = [each for each in scopes if scope in (source for _, source in each.selected_sources.values())]
-        readers += [each for each in scopes if scope in each.union_scopes]
+        readers += [each for each in scopes if each is scope.parent and isinstance(each.expression, exp.Union)]
         return bool(readers) and all(map(is_pruned, readers))
 
     for scope in scopes:

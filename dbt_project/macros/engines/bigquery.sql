@@ -5,6 +5,11 @@
 {%- endmacro %}
 
 
+{% macro bigquery__amount_text(amount) -%}
+    format('%.4f', {{ amount }})
+{%- endmacro %}
+
+
 {% macro bigquery__type_time() %}datetime{% endmacro %}
 
 

@@ -12,6 +12,12 @@
 {%- endmacro %}
 
 
+{#- An amount as `21.5000`. -#}
+{% macro amount_text(amount) %}{{ return(adapter.dispatch('amount_text')(amount)) }}{% endmacro %}
+
+{% macro default__amount_text(amount) %}{{ as_text(amount) }}{% endmacro %}
+
+
 {#- A UTC timestamp without a zone, to the microsecond. -#}
 {% macro type_time() %}{{ return(adapter.dispatch('type_time')()) }}{% endmacro %}
 

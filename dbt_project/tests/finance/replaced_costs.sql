@@ -38,6 +38,6 @@ select
     carrier_id,
     cast(amount - amount_before as {{ type_double() }}) as value,
     false as passed,
-    'cost lines of ' || {{ as_text('amount_before') }} || ' were replaced by ' || {{ as_text('amount') }}
+    'cost lines of ' || {{ amount_text('amount_before') }} || ' were replaced by ' || {{ amount_text('amount') }}
     || ', as a later file has the same invoice_id, date and shipment_id' as detail
 from replaced
