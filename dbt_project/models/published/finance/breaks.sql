@@ -25,8 +25,9 @@ select
     breaks.owner,
     breaks.opened_at,
     breaks.status,
+    -- The exponent makes it a float. Trino would round a decimal quotient up before it is cut.
     cast(floor(
-        {{ time_between('breaks.opened_at', 'coalesce(breaks.settled_at, last_run.clock)', 'second') }} / 86400.0
+        {{ time_between('breaks.opened_at', 'coalesce(breaks.settled_at, last_run.clock)', 'second') }} / 864e2
     ) as bigint) as age_days,
     breaks.overbilled_shipments,
     breaks.settled_at,
