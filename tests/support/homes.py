@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -48,6 +48,22 @@ def delivered(shipment_id, at, **more):
 
 def carrier(carrier_id, name, start=None, synced=None, **more):
     return CarrierRow(carrier_id, name, effective_start=moment(start), _fivetran_synced=moment(synced), **more)
+
+
+_last_read = {}
+
+
+def _reader(home, version):
+    """Opening costs more than most queries, so a reader is kept for as long as its catalog is the newest."""
+    status = home.catalog.stat() if home.catalog.exists() else None
+    key = (home, version, status and (status.st_ino, status.st_mtime_ns))
+    if key not in _last_read:
+        for stack, _ in _last_read.values():
+            stack.close()
+        _last_read.clear()
+        stack = ExitStack()
+        _last_read[key] = stack, stack.enter_context(read_published(home, version))
+    return _last_read[key][1]
 
 
 @dataclass(frozen=True)
@@ -130,8 +146,7 @@ class Site:
         return finished
 
     def rows(self, query, *parameters, version=None):
-        with read_published(self.home, version) as reader:
-            return reader.rows(query, *parameters)
+        return _reader(self.home, version).rows(query, *parameters)
 
     def value(self, query, *parameters, version=None):
         [(value,)] = self.rows(query, *parameters, version=version)
