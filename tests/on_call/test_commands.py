@@ -162,8 +162,7 @@ def test_reread_shows_its_difference_first_and_then_publishes_it_as_one_rebuild(
         "  events/acme/2.csv: 2 rows differ in event_type; quarantined 1 -> 0",
     ]
     assert site.home.catalog.read_bytes() == catalog
-    with site.private() as warehouse:
-        assert warehouse.value("select count(*) from raw.events") == 4
+    assert len(list(site.home.rows.glob("events/*/*"))) == 2
 
     call(site, "reread", "acme", "--reason", "codes", "--now", "2026-03-03T02:00")
 
