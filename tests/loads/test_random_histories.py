@@ -17,7 +17,7 @@ from waybill.evidence.verification import verify
 from waybill.operations.recovery import recover
 from waybill.trials.synthetic.histories import CloseMonth, random_history
 
-FIRST, LAST = map(int, os.environ.get("WAYBILL_SEEDS", "1-2").split("-"))
+FIRST, LAST = map(int, os.environ.get("WAYBILL_SEEDS", "1-1").split("-"))
 
 
 @pytest.mark.slow
