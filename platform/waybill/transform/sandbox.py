@@ -13,8 +13,9 @@ from filelock import FileLock
 from waybill.core import clock
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.core.sqltext import identifier
 from waybill.transform import dbt_runner, own_project, state
-from waybill.transform.project import PUBLISHED, load_project
+from waybill.transform.project import OWN, PUBLISHED, Project, load_project
 from waybill.warehouse import Warehouse, connect, log, scope, setup, views
 from waybill.warehouse.reader import read_record
 from waybill.warehouse.writer import Writer
@@ -40,6 +41,7 @@ def run_dbt(home: Home, arguments: Sequence[str]) -> int:
             setup.prepare(warehouse, settings)
             if is_new:
                 _settle(warehouse, home)
+                _copy_seeds(warehouse, project)
                 (sandbox.root / "ready").touch()
             last_clock = warehouse.value("select max(clock) from control.runs")
             writer = Writer(home, settings, warehouse, 0, last_clock or clock.real_now())
@@ -73,6 +75,16 @@ def _settle(warehouse: Warehouse, home: Home) -> None:
         where deliveries.delivery_id = seen.delivery_id
         """
     )
+
+
+def _copy_seeds(warehouse: Warehouse, project: Project) -> None:
+    """The catalog has a view of each table's file, and dbt won't load a seed in place of a view."""
+    for node in project.stage(OWN):
+        if node.materialized == "seed" and node.name in warehouse.tables("main"):
+            name = identifier(node.name)
+            warehouse.execute(
+                f"create table _seed as from {name}; drop view {name}; alter table _seed rename to {name}"
+            )
 
 
 def _build_working_tables(sandbox: Writer, home: Home, run: dict[str, object]) -> None:
