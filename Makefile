@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LINT_HOME := .venv/lint-home
 
-.PHONY: demo test test-slow lint install
+.PHONY: demo test test-slow test-trino lint install
 
 demo: install
 	rm -rf waybill-demo
@@ -13,6 +13,10 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m 'slow and not trino and not bigquery'
+
+test-trino: install
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[trino]'
+	$(BIN)/pytest -m trino
 
 lint: install
 	$(BIN)/ruff check
