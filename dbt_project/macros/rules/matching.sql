@@ -19,8 +19,10 @@
 {% endmacro %}
 
 
-{#- A condition that skips the readings or dates on which no touched shipment can have a row. -#}
+{#- A condition that skips the readings or dates on which no touched shipment can have a row. Before the first
+    reconciliation, `dbt compile` finds no such table to ask, and nothing is skipped. -#}
 {% macro within_touched(column) -%}
+    {%- if execute and not load_relation(ref('int_touched_shipments')) %}{{ return('true') }}{% endif -%}
     {%- set query = 'select min(first_reading_id), min(first_date), max(last_date) from ' ~ ref('int_touched_shipments') -%}
     {%- set reading, first, last = run_query(query).rows[0] if execute else (none, none, none) -%}
     {%- if column == 'reading_id' and reading is not none -%}

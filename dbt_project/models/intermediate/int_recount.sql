@@ -135,7 +135,7 @@ counted as (
         {{ total('carrier_cost') }} as carrier_cost,
         {{ 'sum(' ~ row_checksum(values) ~ ')' if side == 'after' else 0 }} as checksum,
         null as shipment_id
-    from {{ rows }} as facts
+    from {{ rows }} as facts  -- noqa: AL05
     group by event_date, carrier_id
     {%- endfor %}
 

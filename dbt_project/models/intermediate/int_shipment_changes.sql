@@ -5,13 +5,8 @@
 {% set run = this_run() %}
 {% set version = run.published_version + 1 %}
 {% set values = fact_values() %}
-{% set first_row_cause %}
-    {%- if run.last_published_on -%}
-    case when event_date < date '{{ run.last_published_on }}' then 'late' else 'new' end
-    {%- else -%}
-    'new'
-    {%- endif -%}
-{% endset %}
+{% set late_or_new = "case when event_date < date '%s' then 'late' else 'new' end" %}
+{% set first_row_cause = late_or_new | format(run.last_published_on) if run.last_published_on else "'new'" %}
 
 with ranges as (
     select * from {{ ref('int_carrier_ranges') }}

@@ -2,12 +2,8 @@
 -- one without amounts gets a row of NULLs to say so. A blank carrier is '' here.
 {{ config(materialized='incremental') }}
 
-{% set unmeasured %}
-    select reading_id from {{ ref('stg_event_readings') }}
-    {%- if is_incremental() %}
-    where reading_id not in (select reading_id from {{ this }})
-    {%- endif %}
-{% endset %}
+{% set not_measured = ' where reading_id not in (select reading_id from ' ~ this ~ ')' if is_incremental() else '' %}
+{% set unmeasured = 'select reading_id from ' ~ ref('stg_event_readings') ~ not_measured %}
 {% set readings = values_of('reading_id', unmeasured) %}
 
 with unmeasured as (

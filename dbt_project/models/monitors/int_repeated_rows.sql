@@ -103,7 +103,12 @@ troubles as (
         select {{ as_text(text_literal(kind)) }} as kind{{ ' union all' if not loop.last }}
         {%- endfor %}
     ) as kinds
-    where case kinds.kind {% for kind in kinds %}when '{{ kind }}' then found.is_{{ kind }} {% endfor %}end
+    where
+        case kinds.kind
+            {%- for kind in kinds %}
+            when '{{ kind }}' then found.is_{{ kind }}
+            {%- endfor %}
+        end
     group by kinds.kind, found.reading_id, found.other_reading_id, found.event_date, found.carrier_id
     {{ 'union all' if not loop.last }}
     {%- endfor %}

@@ -2,6 +2,6 @@
 select
     {{ shown_fact_columns('added', 'versions') }},
     added.cause
-    {{ shown_declared_columns('added') }}
+    {{ shown_declared_columns('added') }}  -- noqa: LT02
 from {{ source('published', 'last_added_rows') }} as added
 left join {{ publication_times() }} as versions on added.added_version = versions.version

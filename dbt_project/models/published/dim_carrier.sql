@@ -1,4 +1,5 @@
 -- depends_on: {{ ref('int_dim_carrier') }}
+-- noqa: disable=LT02
 select
     carrier_key,
     carrier_id,

@@ -3,7 +3,7 @@
 -- depends_on: {{ ref('int_delivered_amounts') }} {{ ref('int_repeated_rows') }}
 select
     {{ shown_fact_columns('added', 'versions') }}
-    {{ shown_declared_columns('added') }}
+    {{ shown_declared_columns('added') }}  -- noqa: LT02
 from {{ source('published', 'added_rows') }} as added
 left join {{ source('published', 'removed_rows') }} as removed
     on added.event_date = removed.event_date and {{ same_origin('added', 'removed') }}

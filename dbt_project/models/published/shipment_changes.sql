@@ -6,6 +6,6 @@ select
     signed.sign,
     signed.cause,
     signed.delivery_id
-    {{ shown_declared_columns('signed') }}
+    {{ shown_declared_columns('signed') }}  -- noqa: LT02
 from {{ source('published', 'change_log') }} as signed
 left join {{ publication_times() }} as versions on signed.added_version = versions.version

@@ -16,5 +16,5 @@ select
     path,
     line,
     fate,
-    reason{{ declared_cost_columns() }}
+    reason{{ declared_cost_columns() }}  -- noqa: LT02
 from fates

@@ -7,6 +7,6 @@ select
     charge_code,
     amount,
     delivery_id,
-    line{{ declared_cost_columns() }}
+    line{{ declared_cost_columns() }}  -- noqa: LT02
 from {{ ref('cost_line_fates') }}
 where fate = 'current'
