@@ -10,21 +10,50 @@ with recount as (
 ),
 
 sides as (
-    select side, event_date, carrier_id, row_count, revenue, carrier_cost, checksum from recount
+    select
+        side,
+        event_date,
+        carrier_id,
+        row_count,
+        revenue,
+        carrier_cost,
+        checksum
+    from recount
 
     union all
 
-    select 'changes' as side, event_date, carrier_id, row_delta, revenue_delta, cost_delta, 0 as checksum
+    select
+        'changes' as side,
+        event_date,
+        carrier_id,
+        row_delta,
+        revenue_delta,
+        cost_delta,
+        0 as checksum
     from {{ ref('int_changes') }}
 
     union all
 
-    select 'days' as side, event_date, carrier_id, row_count, revenue, carrier_cost, 0 as checksum
+    select
+        'days' as side,
+        event_date,
+        carrier_id,
+        row_count,
+        revenue,
+        carrier_cost,
+        0 as checksum
     from {{ ref('int_member_days') }}
 
     union all
 
-    select 'published' as side, event_date, carrier_id, row_count, revenue, carrier_cost, 0 as checksum
+    select
+        'published' as side,
+        event_date,
+        carrier_id,
+        row_count,
+        revenue,
+        carrier_cost,
+        0 as checksum
     from {{ source('published', 'member_days') }}
 ),
 

@@ -19,10 +19,16 @@ newest as (
         event_date,
         max(event_timestamp) as event_timestamp
     from (
-        select event_date, event_timestamp from {{ ref('fct_shipments') }}
+        select
+            event_date,
+            event_timestamp
+        from {{ ref('fct_shipments') }}
         where {{ on_dates(last_dates) }}
         union all
-        select event_date, last_added_at as event_timestamp from {{ ref('int_member_changes') }}
+        select
+            event_date,
+            last_added_at as event_timestamp
+        from {{ ref('int_member_changes') }}
         where {{ on_dates(last_dates) }}
     ) as times
     group by event_date

@@ -51,10 +51,18 @@ facts as (
         facts.carrier_cost
     from {{ source('published', 'added_rows') }} as facts
     left join (
-        select added_version, reading_id, line from {{ source('published', 'removed_rows') }}
+        select
+            added_version,
+            reading_id,
+            line
+        from {{ source('published', 'removed_rows') }}
         where {{ on_dates(dates) }}
         union all
-        select added_version, reading_id, line from {{ ref('int_shipment_changes') }}
+        select
+            added_version,
+            reading_id,
+            line
+        from {{ ref('int_shipment_changes') }}
         where sign = -1
     ) as removed on {{ same_origin('facts', 'removed') }}
     where removed.line is null and {{ on_dates(dates, 'facts.event_date') }}
