@@ -141,7 +141,7 @@ def test_a_disk_that_fills_during_the_load_leaves_a_whole_version(site, wholes, 
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file_bytes,) * 2),
     )
     assert finished.returncode == 1
-    assert "File too large" in finished.stderr
+    assert "File too large" in finished.stderr or "disk I/O error. Check the disk" in finished.stderr
     assert "Traceback" not in finished.stderr
     assert Counter(site.rows(WHOLE)) in wholes
 

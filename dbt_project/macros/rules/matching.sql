@@ -37,6 +37,7 @@
 
 {#- A condition that skips the facts of carriers that no touched line names. A blank one could mean any. -#}
 {% macro of_billing_carriers() -%}
+    {%- if execute and not load_relation(ref('stg_cost_lines')) %}{{ return('true') }}{% endif -%}
     {%- set query = 'select distinct carrier_id from ' ~ ref('stg_cost_lines') ~ " where shipment_id != ''" -%}
     {%- set carriers = run_query(query).columns[0].values() if execute else [] -%}
     {%- if not carriers or none in carriers -%}
