@@ -69,7 +69,7 @@ def test_a_signed_month_stands_still_until_it_is_signed_again_and_a_closed_one_f
     final |= {("2026-04", False): (1010, 505), ("2026-04", True): (-1000, -500)}
     assert ledger(site) == final
 
-    assert len(resolve(site, "2026-05-04", month="2026-04")) == 1
+    assert len(resolve(site, "2026-05-04", month="2026-04")) == 2  # the one on the frozen date too
     signoff(site, "2026-05-04", "2026-04")
     site.withdraw("2026-05-05", "events/first.csv")
     assert ledger(site) == final | {("2026-05", True): (-30, -15)}
