@@ -11,6 +11,8 @@ from support.ui import days_of, failure, materialized, values
 from waybill import finance
 from waybill.warehouse import catalog
 
+pytestmark = pytest.mark.slow
+
 BLOCKING = {"duplicate_keys", "null_foreign_keys", "carrier_ranges", "conservation"}
 SETTINGS = 'start_date = 2026-02-01\ntimezone = "Europe/Berlin"\n'
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue\n"

@@ -1,9 +1,12 @@
 """The user's dbt models and tests, as assets and checks."""
 
 import dagster as dg
+import pytest
 
 from support.homes import delivered
 from support.ui import failure, materialized, values, write
+
+pytestmark = pytest.mark.slow
 
 FILES = {
     "models/any/folder/by_carrier.sql": "{{ config(materialized='table') }} "

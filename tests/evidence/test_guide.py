@@ -8,6 +8,8 @@ import pytest
 
 from support.evidence import command
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (Path(__file__).parents[2] / "docs" / "analysts.md").read_text(encoding="utf-8")
 
 

@@ -9,6 +9,8 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.evidence.sampling import write_sample
 from waybill.orchestration import build_definitions
 
+pytestmark = pytest.mark.slow
+
 FILES = ["cost_lines.csv", "dim_carrier.csv", "fct_shipments.csv", "raw_events.csv"]
 
 

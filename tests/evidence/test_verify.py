@@ -16,6 +16,8 @@ from waybill.operations.recovery import recover
 from waybill.warehouse import raw
 from waybill.warehouse.writer import open_writer
 
+pytestmark = pytest.mark.slow
+
 
 def assert_faults(site, *expected):
     findings = verify(site.home).findings

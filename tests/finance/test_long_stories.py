@@ -19,6 +19,8 @@ from waybill.operations import pipeline
 from waybill.trials.synthetic.nights import DuplicateBill, Network, OverbilledInvoice, UnshippedParcel
 from waybill.warehouse.writer import open_writer
 
+pytestmark = pytest.mark.slow
+
 START, REUSE_DAYS, CARRIERS = datetime(2026, 1, 5), 12, ("ACME", "BOLT", None)
 IDS = [f"S{number}" for number in range(60)]
 NIGHTS_PER_LOAD = 6
@@ -118,7 +120,6 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, st
     assert kinds >= {"duplicate", "over_billed", "not_shipped"}
 
 
-@pytest.mark.slow
 def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
     """Each night's files land on their own night. To save time, only some nights go on to publish and reconcile."""
     planted = {20: OverbilledInvoice(20), 28: DuplicateBill(28, "YAK"), 36: UnshippedParcel(36, "OTTER")}

@@ -23,6 +23,8 @@ from waybill.finance.statement import files_for
 from waybill.orchestration.launching import open_instance
 from waybill.warehouse.audit import log_action
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["<b>x</b>", "=1+1", "<r><t>x</t></r>", "$a^$ {{ 7*7 }}", "_佐川 & Söhne"]
 
 

@@ -22,6 +22,8 @@ from waybill.operations.alerts.outbox import Outbox
 from waybill.operations.findings import of_check
 from waybill.transform.checks import CheckResult, Failure
 
+pytestmark = pytest.mark.slow
+
 NINTH = [row for name in CARRIERS for row in day_of(9, name)]
 
 

@@ -14,6 +14,8 @@ from waybill.operations.findings import of_check
 from waybill.publishing import holds
 from waybill.transform.checks import CheckResult, Failure
 
+pytestmark = pytest.mark.slow
+
 ACTIONS = "select action, subject, done_by, reason, done_at from actions"
 
 

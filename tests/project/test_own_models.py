@@ -13,6 +13,8 @@ from waybill.core.errors import WaybillError
 from waybill.landing.rereading import reread
 from waybill.operations import pipeline
 
+pytestmark = pytest.mark.slow
+
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,hub_id,revenue,weight,order\n"
 SETTINGS = '[columns.events]\nweight = "integer"\norder = "text"\n'
 FILES = {
@@ -140,7 +142,6 @@ def test_dbt_runs_over_both_projects_with_its_unit_tests_and_changes_nothing_tha
     assert used() == before
 
 
-@pytest.mark.slow
 def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_file(site):
     site.cli("dbt", "docs", "generate")
     assert "Declared in waybill.toml" in (site.home.project / "target/manifest.json").read_text()
@@ -151,7 +152,6 @@ def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_fil
             site.run("2026-03-03")
 
 
-@pytest.mark.slow
 def test_an_edited_rule_restates_history_in_one_run_and_diff_shows_it_first(home, tmp_path):
     home.deliver(
         "events/a.csv", f"{HEADER}S1,delivered,2026-03-01 02:00,A,H1,1,,\nS2,delivered,2026-03-01 12:00,A,H1,2,,\n"

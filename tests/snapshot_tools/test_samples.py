@@ -8,6 +8,8 @@ from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
 from waybill.transform.lint_views import lint_views
 
+pytestmark = pytest.mark.slow
+
 ORDERS = [(f"O{number}", line, number % 300) for number in range(400) for line in (1, 2)]
 
 

@@ -24,6 +24,8 @@ from waybill.trials.synthetic.histories import Night, random_history
 from waybill.warehouse import disk
 from waybill.warehouse.reader import read_published
 
+pytestmark = pytest.mark.slow
+
 HISTORY = random_history(seed=5, operations=False)
 FIRST, SECOND = [step for step in HISTORY.steps if isinstance(step, Night)][:2]
 WHOLE = """
@@ -63,7 +65,6 @@ def assert_finished(site):
     assert_matches(site, oracle)
 
 
-@pytest.mark.slow
 def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, wholes, tmp_path):
     deaths, receiver = tmp_path / "deaths", Receiver()
     deaths.touch()
@@ -93,7 +94,6 @@ def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, w
         assert expected in deaths.read_text()
 
 
-@pytest.mark.slow
 def test_the_command_killed_at_random_moments_ends_right(site, wholes, prepared, tmp_path):
     started = time.monotonic()
     prepared(one_night_with_another_waiting, tmp_path / "timed").cli("run", "--now", SECOND.now)
@@ -130,7 +130,6 @@ def test_a_failing_model_publishes_nothing_and_the_next_run_recovers(site, whole
     assert_finished(site)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("largest_file_bytes", [1_000, 1_500_000])
 def test_a_disk_that_fills_during_the_load_leaves_a_whole_version(site, wholes, largest_file_bytes):
     """A limit on the size of files makes writes fail as a full disk does, and needs no file system of its own."""

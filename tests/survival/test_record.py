@@ -17,6 +17,8 @@ from waybill.core.errors import WaybillError
 from waybill.operations.recovery import recover
 from waybill.warehouse.reader import read_published
 
+pytestmark = pytest.mark.slow
+
 FACTS = "select shipment_id, revenue from fct_shipments order by all"
 
 
@@ -127,7 +129,6 @@ def test_a_night_with_the_clock_a_year_ahead_is_refused_after_and_has_a_way_back
     assert site.value("select count(*) from actions where action = 'recover'") == 1
 
 
-@pytest.mark.slow
 def test_recover_may_be_killed_anywhere(site, tmp_path):
     tables, deaths = every_table(site), tmp_path / "deaths"
     roll_back(site)
