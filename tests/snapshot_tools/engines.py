@@ -117,8 +117,10 @@ class BigQuery(Engine):
         self.profile = {"type": "bigquery", "method": "oauth", "project": "no-such-project", "dataset": SCHEMA}
 
     def reset(self):
+        from google.cloud.bigquery import Dataset
+
         self.client.sql.tables.clear()
-        self.client.datasets.add(SCHEMA)
+        self.client.create_dataset(Dataset(f"{self.profile['project']}.{SCHEMA}"))
 
     def rows(self, sql):
         statement = sqlglot.parse_one(re.sub(r"timestamp( with time zone)?", "timestamptz", sql), "duckdb")
