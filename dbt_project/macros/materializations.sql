@@ -2,7 +2,7 @@
     A table that only the load reads. dbt's `table` builds aside and renames twice, for readers that these don't have,
     and that is most of what a small model costs.
 
-    One that reads the source `scope` is run once for each batch of keys, and each batch adds to those before it.
+    The run names those that add to their rows: a log, and each batch after the first of one that reads `scope`.
 -#}
 {% materialization work_table, default %}
     {% set existing, table = load_cached_relation(this), this.incorporate(type='table') %}
@@ -12,7 +12,8 @@
         {% if model.name in this_run().adding_to %}
             insert into {{ table }} {{ sql }}
         {% else %}
-            create or replace table {{ table }} as {{ sql }}
+            {% set clustering = target.type == 'bigquery' and model.config.meta.get('cluster_by') %}
+            create or replace table {{ table }} {{ 'cluster by ' ~ clustering | join(', ') if clustering }} as {{ sql }}
         {% endif %}
     {% endcall %}
     {{ run_hooks(post_hooks) }}

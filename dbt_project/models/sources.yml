@@ -27,7 +27,7 @@ sources:
       - name: first_rows
         description: Each row that is the only one of its key, in a reading that no version has seen.
       - name: known_rows
-        description: Every row of the other keys. `_is_contested` is false where it is the only one.
+        description: Every row of the other keys. `_is_contested` is true where several of a key's are live.
       - {name: facts, description: The published rows of those keys.}
 
   - name: control

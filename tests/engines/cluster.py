@@ -93,6 +93,8 @@ class Cluster:
 
     def wait_for(self, nodes):
         """Until just these nodes are up, and the coordinator knows it."""
+        import trino
+
         deadline = time.monotonic() + 600
         active = "select node_id from system.runtime.nodes where state = 'active'"
         while True:
@@ -100,7 +102,7 @@ class Cluster:
             for node, process in self._processes.items():
                 assert process.poll() is None, f"Trino's {node} stopped:\n{logs[node][-5000:]}"
             if all("SERVER STARTED" in log for log in logs.values()):
-                with suppress(Exception):
+                with suppress(trino.exceptions.Error, trino.exceptions.HttpError, OSError):
                     if {row[0] for row in self.rows(active)} == set(nodes):
                         return
             assert time.monotonic() < deadline, f"Trino did not start. Its logs are in {self.folder}."

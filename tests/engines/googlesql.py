@@ -70,7 +70,8 @@ class GoogleSql:
             (rf"drop (?:table|view) if exists {TARGET}", lambda name: self.tables.pop(name, None)),
             (rf"alter table {TARGET} add column (?P<column>\S+) (?P<kind>\w+)", self._add_column),
             (
-                rf"create (?:or replace )?(?P<kind>table|view) {TARGET}\s+(?:options\(.*?\)\s+)?as(?P<query>\s.*)",
+                rf"create (?:or replace )?(?P<kind>table|view) {TARGET} "
+                r"(?:(?P<layout>cluster by \w+(?:, \w+)*) )?(?:options\(.*?\) )?as(?P<query>\s.*)",
                 self._as,
             ),
             (rf"create table {TARGET} \((?P<columns>.*)\)(?P<layout>.*)", self._create),
@@ -83,8 +84,9 @@ class GoogleSql:
                 return Table({})
         raise NotImplementedError(statement)
 
-    def _as(self, kind, name, query):
+    def _as(self, kind, name, layout, query):
         found = self._select(query)
+        found.layout = layout or ""
         if len({column.lower() for column in found.columns}) < len(found.columns):
             raise InvalidSql(f"{name} would have two columns of one name")
         self.tables[name] = Table(found.columns, view=query) if kind.lower() == "view" else found

@@ -19,13 +19,11 @@ LARGE = re.compile(r"raw__(events|costs)|\w+__(change_log|added_rows|removed_row
 """They grow with every night. published__last_added_rows names its own version and dates."""
 
 UNPRUNED = {
-    ("int_parcels", "published__added_rows"): "a new invoice line belongs to its parcel whatever date it carries",
-    ("int_parcels", "published__removed_rows"): "the same",
-    ("int_parcels", "int_parcels"): "the touched shipments' old rows are deleted, on any date",
-    ("int_touched_shipments", "int_parcels"): "a changed fact's parcel may have been billed on any date",
+    ("int_parcel_costs", "published__added_rows"): "a new line's parcel may be on any date, so only its carrier prunes",
+    ("int_parcel_costs", "published__removed_rows"): "the same",
+    ("int_touched_shipments", "int_parcels"): "a changed fact's parcel may have been billed in any build",
     ("int_touched_shipments", "raw__costs"): "only when every line is matched anew, as after a move",
-    ("billed_days", "int_parcels"): "it sums every billed parcel by day",
-    ("int_disputes", "int_parcels"): "it judges every billed parcel",
+    ("int_parcels", "int_parcels"): "it asks for the last build's number, and names no other column",
     ("project__margins", "fct_shipments"): "the home's own model asks for every row",
 }
 """By the table that a statement writes and the one that it scans."""
@@ -63,6 +61,7 @@ def test_every_model_and_check_that_runs_in_the_engine_was_built(played, parsed_
 def test_the_large_tables_are_laid_out_for_their_filters(played):
     layouts = {name.split()[1]: table.layout for name, table in played.sql.tables.items() if table.layout}
     assert layouts.pop("history__change_log") == "partition by event_date cluster by version, carrier_id"
+    assert layouts.pop("int_parcels") == "cluster by is_in_doubt, build"
     assert layouts == {f"raw__{feed}": "cluster by reading_id" for feed in ("events", "carriers", "costs")}
 
 
@@ -78,9 +77,11 @@ def test_readers_need_no_access_to_the_work_dataset(played):
 
 def _prunes(term):
     """Only a constant does, and only one that rules out the past."""
+    if isinstance(term := term.unnest(), exp.Or):
+        return all(map(_prunes, term.flatten()))
     columns = {column.name for column in term.find_all(exp.Column)}
-    is_bound = isinstance(term, exp.In | exp.Between | exp.EQ | exp.GT | exp.GTE) and "1900-01-01" not in term.sql()
-    is_on_layout = len(columns) == 1 and columns <= {"event_date", "reading_id", "version"}
+    is_bound = isinstance(term, exp.In | exp.Between | exp.EQ | exp.GT | exp.GTE | exp.Column)
+    is_on_layout = len(columns) == 1 and columns <= {"event_date", "reading_id", "version", "build", "is_in_doubt"}
     return term == exp.false() or (is_bound and is_on_layout and not term.find(exp.Select))
 
 

@@ -164,7 +164,7 @@ def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_a
     assert site.rows(disputed) == [("ITEMIZED-1", 20)]
     with site.private() as warehouse:
         touched = warehouse.rows(
-            "select shipment_id, first_date::text, last_date::text from analytics.int_touched_shipments"
+            "select shipment_id, first_event_date::text, last_event_date::text from analytics.int_touched_shipments"
         )
     assert touched == [("ITEMIZED-1", DAY, DAY)]
 

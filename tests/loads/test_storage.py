@@ -70,6 +70,7 @@ def test_a_backfill_in_batches_and_compacted_days_give_every_row_once(home, monk
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home, monkeypatch, seed):
     monkeypatch.setattr(key_index, "ROWS_AT_ONCE", 16)
+    monkeypatch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
     chance, places, place, most_tiers = random.Random(seed), defaultdict(list), 0, 0
     with home.session("2026-03-01") as writer:
         warehouse = writer.warehouse

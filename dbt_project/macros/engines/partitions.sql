@@ -10,9 +10,18 @@
 {% endmacro %}
 
 
+{#- Before a model's first build, `dbt compile` finds no table to ask. -#}
+{% macro is_there(model) %}{{ return(execute and load_relation(model) is not none) }}{% endmacro %}
+
+
+{% macro constant(value) -%}
+    {{ value if value is number else "date '" ~ (value | string)[:10] ~ "'" }}
+{%- endmacro %}
+
+
 {% macro on_dates(dates, column='event_date') -%}
     {%- if dates -%}
-        {{ column }} in ({% for day in dates %}date '{{ (day | string)[:10] }}'{{ ', ' if not loop.last }}{% endfor %})
+        {{ column }} in ({% for day in dates %}{{ constant(day) }}{{ ', ' if not loop.last }}{% endfor %})
     {%- else -%}
         false
     {%- endif -%}
@@ -21,4 +30,24 @@
 
 {% macro within_dates_of(rows) -%}
     {{ on_dates(values_of('event_date', rows)) }}
+{%- endmacro %}
+
+
+{#- A condition for the numbers or dates that lie between first_COLUMN and last_COLUMN of any of a model's rows. -#}
+{% macro within_spans_of(column, model, rows) -%}
+    {%- if not is_there(model) %}{{ return('true') }}{% endif -%}
+    {%- set query -%}
+        select first_{{ column }}, max(last_{{ column }}) as last_{{ column }} from {{ model }}
+        where {{ rows }} and first_{{ column }} is not null group by 1 order by 1
+    {%- endset -%}
+    {%- set spans = [] -%}
+    {%- for first, last in run_query(query).rows -%}
+        {%- set before = spans.pop() if spans and first <= spans[-1][1] else (first, last) -%}
+        {%- do spans.append((before[0], [before[1], last] | max)) -%}
+    {%- endfor -%}
+    {%- for first, last in spans -%}
+        {{ '(' if loop.first else ' or ' }}{{ column }} between {{ constant(first) }} and {{ constant(last) }}{{ ')' if loop.last }}
+    {%- else -%}
+        false
+    {%- endfor -%}
 {%- endmacro %}

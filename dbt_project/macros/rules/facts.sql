@@ -43,3 +43,9 @@
 {% macro total(amount) -%}
     cast(coalesce(sum({{ amount }}), 0) as {{ type_total() }})
 {%- endmacro %}
+
+
+{#- The total of rows that have a `sign`. -#}
+{% macro net(amount) -%}
+    {{ total('case when sign = 1 then ' ~ amount ~ ' else -(' ~ amount ~ ') end') }}
+{%- endmacro %}

@@ -17,7 +17,7 @@ sources:
 
 models:
   - name: int_touched_shipments
-    description: One row per shipment that must be matched again, with the readings and dates on which it can have rows.
+    description: One row per shipment that must be matched again, with the readings, dates and builds that have its rows.
   - name: stg_cost_lines
     description: One row per current or superseded cost line of the touched shipments.
   - name: int_parcel_costs
@@ -26,8 +26,8 @@ models:
     description: The touched shipments' lines, each set against its parcel.
   - name: int_parcels
     description: >
-      One row per billed parcel and date on which it has a cost or its day. It is kept from night to night, and only
-      the touched shipments are replaced.
+      A signed log of the billed parcels, with one row per date on which a parcel has a cost or its day. Each build adds
+      what differs for the touched shipments.
     columns:
       - {name: belonging, description: "parcel; or for lines without one, not_shipped, ambiguous or unnamed."}
       - {name: parcel_day, description: "The parcel's day, or the first line's date."}
@@ -36,6 +36,8 @@ models:
       - {name: expected, description: "The whole parcel's cost, or NULL where no fact has one."}
       - {name: billed, description: "The whole parcel's lines: charges, credits and fees."}
       - {name: duplicated, description: Charges that repeat another invoice's code and amount.}
+  - name: int_billed_sums
+    description: One row per build of int_parcels, date, carrier, parcel's day and version of its cost.
   - name: int_disputes
     description: One row per disputed parcel. One that was never shipped counts from `waits_until`.
   - name: billed_days

@@ -5,7 +5,7 @@ unit_tests:
       macros:
         this_run: {id_reuse_days: 30, published_version: 3}
         finance_request: {version: 2}
-        within_touched: "true"
+        within_touched: "false"
         of_billing_carriers: "true"
     given:
       - input: ref('stg_cost_lines')
@@ -82,7 +82,8 @@ unit_tests:
         format: sql
         rows: >
           select *, 'ACME' as carrier_id, 'parcel' as belonging, date '2026-03-01' as event_date,
-            date '2026-03-01' as parcel_day, charges + credits as billed, 'I' as invoice_ids
+            date '2026-03-01' as parcel_day, charges + credits as billed, 'I' as invoice_ids, true as is_in_doubt,
+            1 as sign
           from (values
             ('at the tolerance', 10, 10.05, 0, 0), ('over', 10, 10.06, 0, 0), ('twice', 10, 20, 0, 10),
             ('twice and credited', 10, 20, -10, 10), ('credited and still over', 10, 23, -10, 10),
@@ -97,30 +98,25 @@ unit_tests:
         credited and still over,over_billed,3
         "no cost, twice",duplicate,10
 
-  - name: a_bill_counts_on_the_dates_of_its_costs_and_settles_them_on_the_parcels_day
-    model: billed_days
+  - name: a_bill_counts_on_the_dates_of_its_costs_and_differs_on_the_parcels_day
+    model: int_billed_sums
     overrides:
       macros:
-        books_start: date '2026-01-01'
+        last_build: 0
     given:
-      - input: source('finance', 'books')
-        format: sql
-        rows: select date '2026-01-01' as starts_on
-      - input: source('finance', 'releases')
-        format: sql
-        rows: select date '2026-01-01' as event_date, 'ACME' as carrier_id, 1 as version
       - input: ref('int_parcels')
         format: sql
         rows: >
           select cast(day as date) as event_date, cost, invoiced, 'ACME' as carrier_id, 'parcel' as belonging,
-            date '2026-04-02' as parcel_day, 60 as expected, 65 as billed, 65 as charges, 0 as credits, 1 as version
+            date '2026-04-02' as parcel_day, 60 as expected, 65 as billed, 65 as charges, 0 as credits, 1 as version,
+            1 as sign, 1 as build
           from (values ('2026-03-31', 15, 0), ('2026-04-02', 45, 65)) as dates (day, cost, invoiced)
     expect:
       format: csv
       rows: |
-        event_date,billed_cost,covered,invoiced,settled
-        2026-03-31,15,15,0,0
-        2026-04-02,50,45,65,60
+        event_date,billed_cost,covered,invoiced
+        2026-03-31,15,15,0
+        2026-04-02,50,45,65
 
   - name: a_carrier_is_silent_by_its_own_habit
     model: silent_days

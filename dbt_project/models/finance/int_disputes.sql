@@ -1,13 +1,18 @@
 -- One row per parcel that is billed for more than it should be, and per id that is billed and belongs to no parcel.
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
 {% set days_for_events_to_arrive = 7 %}
+{% set columns %}
+    shipment_id, carrier_id, parcel_day, belonging, expected, billed, charges, credits, duplicated, invoice_ids
+{% endset %}
 
 with parcels as (
     select
-        *,
+        {{ columns }},
         duplicated + credits > {{ tolerance }} as is_duplicate
     from {{ ref('int_parcels') }}
-    where event_date = parcel_day and belonging != 'unnamed' and parcel_day >= {{ books_start() }}
+    where is_in_doubt and event_date = parcel_day and belonging != 'unnamed' and parcel_day >= {{ books_start() }}
+    group by {{ columns }}
+    having sum(sign) > 0
 ),
 
 judged as (

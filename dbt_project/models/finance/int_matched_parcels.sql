@@ -30,7 +30,8 @@ bills as (
         sum(case when is_current then amount end) as billed,
         sum(case when is_current and not is_fee and amount > 0 then amount end) as charges,
         sum(case when is_current and not is_fee and amount < 0 then amount end) as credits,
-        min(reading_id) as first_reading_id
+        min(reading_id) as first_reading_id,
+        max(reading_id) as last_reading_id
     from lines
     group by shipment_id, carrier_id, event_date, invoice_id
 ),
@@ -86,6 +87,7 @@ assigned as (
         charges,
         credits,
         first_reading_id,
+        last_reading_id,
         first_date,
         last_date
     from chosen
@@ -101,6 +103,7 @@ totals as (
         min(invoice_id) as invoice_id,
         min(coalesce(invoice_id, '')) != max(coalesce(invoice_id, '')) as has_several_invoices,
         min(first_reading_id) as first_reading_id,
+        max(last_reading_id) as last_reading_id,
         min(first_date) as first_date,
         max(last_date) as last_date
     from assigned
@@ -197,6 +200,7 @@ matched as (
         cast(coalesce(repeated.duplicated, 0) as {{ type_total() }}) as duplicated,
         coalesce(repeated.invoice_ids, totals.invoice_id) as invoice_ids,
         totals.first_reading_id,
+        totals.last_reading_id,
         totals.first_date,
         totals.last_date
     from dates

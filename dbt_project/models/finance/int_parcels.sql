@@ -1,7 +1,36 @@
--- int_matched_parcels for every shipment that has lines. It is no record: without it, all lines are matched again.
-{{ config(materialized='touched_shipments') }}
+-- The log of int_matched_parcels: a row that has come has sign 1, and one that has gone is there again with sign -1.
+-- It is no record: without it, all lines are matched again.
+-- depends_on: {{ ref('int_touched_shipments') }}
+{{ config(meta={'cluster_by': ['is_in_doubt', 'build']}) }}
+
+{% set columns %}
+    shipment_id, carrier_id, parcel_day, belonging, event_date, invoiced, cost, expected, version, billed, charges,
+    credits, duplicated, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
+{% endset %}
+
+with signed as (
+    select {{ columns }}, 1 as sign from {{ ref('int_matched_parcels') }}
+    {% if kept_parcels() %}
+
+    union all
+
+    select {{ columns }}, -sign as sign from {{ this }}
+    where {{ within_touched('build') }} and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
+    {% endif %}
+),
+
+differences as (
+    select
+        {{ columns }},
+        cast(sum(sign) as {{ dbt.type_int() }}) as sign
+    from signed
+    group by {{ columns }}
+    having sum(sign) != 0
+)
 
 select
     *,
-    '{{ invocation_id }}' as build_id
-from {{ ref('int_matched_parcels') }}
+    -- The few rows that int_disputes needs to see, whatever the tolerance.
+    belonging != 'parcel' or duplicated > 0 or coalesce(billed > expected, false) as is_in_doubt,
+    {{ last_build() + 1 }} as build
+from differences

@@ -6,13 +6,11 @@
 {% set pending = 'select * from ' ~ source('finance', 'pending_readings') %}
 {% set is_new = 'version > ' ~ finance_request().reconciled_version %}
 
--- A line belongs to its parcel whatever date it carries, so the parcel's facts may lie anywhere.
 with arrivals as (
-    select
+    select distinct
         coalesce(shipment_id, '') as shipment_id,
-        reading_id as first_reading_id,
-        case when shipment_id is not null then date '1900-01-01' end as first_date,
-        case when shipment_id is not null then date '9999-12-31' end as last_date
+        reading_id,
+        cast(null as date) as event_date
     from {{ source('raw', 'costs') }}
     where
         reason is null
@@ -21,36 +19,44 @@ with arrivals as (
 
     union all
 
-    -- The changes are on the right, which is the side that Trino holds in memory.
     select
-        changed.shipment_id,
-        null as first_reading_id,
-        changed.event_date as first_date,
-        changed.event_date as last_date
-    from {{ kept }} as billed
-    inner join (
-        select shipment_id, event_date from {{ source('published', 'change_log') }}
-        where
-            {{ is_new }}
-            and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
-    ) as changed on billed.shipment_id = changed.shipment_id
+        shipment_id,
+        null as reading_id,
+        event_date
+    from {{ source('published', 'change_log') }}
+    where
+        {{ is_new }}
+        and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
     {% endif %}
 ),
 
--- Where only facts have changed, the rest lie on the dates that the shipment had when it was last matched.
+-- The rest of a shipment's lines and facts lie where they did when it was last matched.
 places as (
-    select * from arrivals
+    select
+        shipment_id,
+        reading_id as first_reading_id,
+        reading_id as last_reading_id,
+        cast(null as date) as first_date,
+        cast(null as date) as last_date,
+        cast(null as {{ dbt.type_int() }}) as build,
+        true as has_new_lines
+    from arrivals
+    where reading_id is not null
     {% if kept %}
 
     union all
 
+    -- The arrivals are on the right, which is the side that Trino holds in memory.
     select
-        shipment_id,
-        first_reading_id,
-        first_date,
-        last_date
-    from {{ kept }}
-    where shipment_id in (select shipment_id from arrivals)
+        billed.shipment_id,
+        billed.first_reading_id,
+        billed.last_reading_id,
+        least(coalesce(billed.first_date, arrivals.event_date), coalesce(arrivals.event_date, billed.first_date)),
+        greatest(coalesce(billed.last_date, arrivals.event_date), coalesce(arrivals.event_date, billed.last_date)),
+        billed.build,
+        false as has_new_lines
+    from {{ kept }} as billed
+    inner join arrivals on billed.shipment_id = arrivals.shipment_id
     {% endif %}
 ),
 
@@ -58,8 +64,12 @@ touched as (
     select
         shipment_id,
         min(first_reading_id) as first_reading_id,
-        min(first_date) as first_date,
-        max(last_date) as last_date
+        max(last_reading_id) as last_reading_id,
+        min(first_date) as first_event_date,
+        max(last_date) as last_event_date,
+        min(build) as first_build,
+        max(build) as last_build,
+        max(has_new_lines) as has_new_lines
     from places
     group by shipment_id
 )

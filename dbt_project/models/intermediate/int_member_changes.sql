@@ -8,8 +8,8 @@ with summed as (
         cause,
         count(case when not is_replaced then 1 end) as rows_changed,
         cast(sum(sign) as bigint) as row_delta,
-        {{ total('case when sign = 1 then revenue else -revenue end') }} as revenue_delta,
-        {{ total('case when sign = 1 then carrier_cost else -carrier_cost end') }} as cost_delta,
+        {{ net('revenue') }} as revenue_delta,
+        {{ net('carrier_cost') }} as cost_delta,
         max(case when sign = 1 then event_timestamp end) as last_added_at
     from {{ ref('int_shipment_changes') }}
     group by version, event_date, carrier_id, carrier_key, cause

@@ -13,9 +13,11 @@ from waybill.transform import builds
 from waybill.transform.project import Project
 from waybill.warehouse import Warehouse, catalog
 from waybill.warehouse.reader import read_published
+from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
-_MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcels", "int_disputes", "billed_days")
+_LOGS = ("int_parcels", "int_billed_sums")
+_MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcel_costs", *_LOGS, "int_disputes", "billed_days")
 _VERDICTS = ("int_reconciliation", "int_breaks")
 _COST_READINGS = "select reading_id, is_live from raw.reading_states where feed = 'costs'"
 
@@ -47,7 +49,7 @@ class _Request(builds.Stage):
     request: dict[str, object]
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[builds.Pass]:
-        yield names, {"finance": self.request}
+        yield names, {"finance": self.request, "adding_to": () if self.request["is_afresh"] else _LOGS}
 
 
 def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
@@ -56,7 +58,8 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     if not also and _is_up_to_date(writer):
         return builds.Build({}, {})
     _freeze_format_1_signoffs(writer)
-    is_afresh = writer.warehouse.value("select rules from finance.basis") != _rules(writer)
+    has_logs = workplace_of(writer).tables().issuperset(_LOGS)
+    is_afresh = not has_logs or writer.warehouse.value("select rules from finance.basis") != _rules(writer)
     last_reading_id = writer.warehouse.value(f"select coalesce(max(reading_id), 0) from ({_COST_READINGS})")
     stage = _begin(writer, writer.published_version, last_reading_id, is_afresh)
     nodes = {*_VERDICTS, *also}

@@ -62,28 +62,25 @@ def compact(writer: Writer) -> None:
     columns = log.fact_columns(warehouse)
     names, rest = ", ".join(map(identifier, columns)), _rest(warehouse, home)
 
-    def loose(kind: str, first: date, last: date) -> str:
+    def loose(kind: str, dates: list[date]) -> str:
         """The settled rows of these dates that no day's file has."""
-        may_have = f"first_date <= {literal(last)} and last_date >= {literal(first)}"
-        is_unread = f"(version > {compacted} or last_date >= {literal(was_before)})"
-        return f"""(
-            from (
-                select {names} from {rest} where sign = {log.KINDS[kind]} union all
-                select {names} from {log.side(warehouse, home, kind, f"{may_have} and {is_unread}")} where {is_new}
-            )
-            where event_date between {literal(first)} and {literal(last)}
-        )"""
+        parts = [f"{rest} where sign = {log.KINDS[kind]} and {_on(dates)}"]
+        for versions, unread in ((">", dates), ("<=", [day for day in dates if day >= was_before])):
+            if unread:
+                may_have = f"first_date <= {literal(unread[-1])} and last_date >= {literal(unread[0])}"
+                rows = log.side(warehouse, home, kind, f"version {versions} {compacted} and {may_have}")
+                parts.append(f"{rows} where {_on(unread)}")
+        return f"({' union all '.join(f'select {names} from {part}' for part in parts)})"
 
-    days, draft, entries = _days_to_write(warehouse, is_new, rest), home.scratch / "compacted.parquet", []
+    (days, others), draft, entries = _loose_days(warehouse, is_new, rest), home.scratch / "compacted.parquet", []
     for day in counting(days, "Compacting day"):
         written = files.listed(warehouse, home, f"kind = 'day' and first_date = {literal(day)}")
-        rows = f"(from {parquet.scan(written, columns)} union all from {loose('added', day, day)})"
-        kept = f"from {rows} anti join {loose('removed', day, day)} using ({log.ORIGIN})"
+        rows = f"(from {parquet.scan(written, columns)} union all from {loose('added', [day])})"
+        kept = f"from {rows} anti join {loose('removed', [day])} using ({log.ORIGIN})"
         if parquet.write(warehouse, f"{kept} order by carrier_id", draft):
             entries.append(files.store(warehouse, home, draft, f"days/event_date={day}/{version:06}", "day", version))
 
-    is_written = f"in ({', '.join(map(literal, days)) or literal(date.min)})"
-    added, removed = (f"(from {loose(kind, date.min, before)} where event_date not {is_written})" for kind in log.KINDS)
+    added, removed = (loose(kind, others) for kind in log.KINDS)
     netted = f"""
         select *, 1 as sign from {added} anti join {removed} using ({log.ORIGIN}) union all
         select *, -1 as sign from {removed} anti join {added} using ({log.ORIGIN})
@@ -92,16 +89,21 @@ def compact(writer: Writer) -> None:
         entries.append(files.store(warehouse, home, draft, f"days/rest.{version:06}", "rest", version))
 
     with warehouse.transaction():
-        files.retire(warehouse, f"(kind = 'rest' or kind = 'day' and first_date {is_written})")
+        files.retire(warehouse, f"(kind = 'rest' or kind = 'day' and {_on(days, 'first_date')})")
         for entry in entries:
             files.record(warehouse, entry)
         warehouse.execute("delete from published.compaction")
         warehouse.execute("insert into published.compaction values (?, ?)", version, before)
 
 
-def _days_to_write(warehouse: Warehouse, is_new: str, in_rest: str) -> list[date]:
-    """Those with many loose rows for their size, and then as many more as keep the rest within its limit."""
-    return warehouse.column(
+def _on(dates: list[date], column: str = "event_date") -> str:
+    return f"{column} in ({', '.join(map(literal, dates))})" if dates else "false"
+
+
+def _loose_days(warehouse: Warehouse, is_new: str, in_rest: str) -> tuple[list[date], list[date]]:
+    """Those to write, and the others. To write are those with many loose rows for their size, and then as many more
+    as keep the rest within its limit."""
+    days = warehouse.rows(
         f"""
         with loose as (
             select event_date, count(*) as row_count from {in_rest} group by event_date
@@ -115,9 +117,9 @@ def _days_to_write(warehouse: Warehouse, is_new: str, in_rest: str) -> list[date
             left join published.files as files on kind = 'day' and retired_at is null and first_date = event_date
             group by event_date
         )
-        select event_date from days
-        qualify (loose_rows >= {LEAST_ROWS_OF_A_DAY} and share >= 0.1)
+        select event_date, (loose_rows >= {LEAST_ROWS_OF_A_DAY} and share >= 0.1)
             or sum(loose_rows) over (order by share, event_date desc) > {MOST_ROWS_OF_THE_REST}
-        order by event_date
+        from days order by event_date
         """
     )
+    return [day for day, is_due in days if is_due], [day for day, is_due in days if not is_due]

@@ -6,7 +6,8 @@ equal, and any file of it that is missing is made again from raw.
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -25,6 +26,8 @@ KEY_HASH = "hash(shipment_id, event_type)"
 """DuckDB's hash may change between its releases, so the index is kept under a sample of it."""
 
 ROWS_AT_ONCE = 1 << 23
+ENTRIES_IN_A_SLICE = 1 << 18
+"""A slice that fits the processor's cache is searched twice as fast."""
 _MOST_PLACES_IN_A_TIER = 1 << 32
 _KEY_COLUMNS = {"reading_id": "bigint", "shipment_id": "varchar", "event_type": "varchar", "reason": "varchar"}
 
@@ -87,18 +90,18 @@ class KeyIndex:
     def count(self, hashes: Hashes) -> NDArray[np.int32]:
         """How many rows have each of these, which are sorted and distinct."""
         counts = np.zeros(len(hashes), np.int32)
-        for _, asked, _, found in self._hits(hashes):
+        for asked, found in self._search(hashes, lambda tier, asked, first, found: (asked, found.astype(np.int32))):
             counts[asked] += found
         return counts
 
     def places(self, hashes: Hashes) -> Places:
         """Of all rows that have one of these, in order."""
-        places = [np.empty(0, np.int64)]
-        for tier, _, first, found in self._hits(hashes):
+
+        def places(tier: _Tier, asked: Places, first: Places, found: Places) -> Places:
             entries = np.repeat(first - np.cumsum(found) + found, found) + np.arange(found.sum())
-            for start in range(0, len(entries), 1 << 12):
-                places.append(tier.offsets()[entries[start : start + (1 << 12)]].astype(np.int64) + tier.first)
-        return np.sort(np.concatenate(places))
+            return np.asarray(tier.offsets()[entries], np.int64) + tier.first
+
+        return np.sort(np.concatenate([np.empty(0, np.int64), *self._search(hashes, places)]))
 
     def agrees_with_raw(self) -> bool:
         """Whether it is in order, and has a right entry for each row that it covers, by their count and checksum."""
@@ -123,20 +126,20 @@ class KeyIndex:
         within = [each for each, file in enumerate(self.files) if first <= self.starts[each] < end and file.row_count]
         return grouped(within, [self.files[each].row_count for each in within], ROWS_AT_ONCE)
 
-    def _hits(self, hashes: Hashes) -> Iterator[tuple[_Tier, Places, Places, Places]]:
-        """For each slice of each tier: which of the hashes it has, the first entry of each, and how many follow."""
-        for tier in self._tiers:
-            for start in range(0, tier.size, ROWS_AT_ONCE):
-                part = tier.hashes()[start : start + ROWS_AT_ONCE]
-                low, high = np.searchsorted(hashes, part[0]), np.searchsorted(hashes, part[-1], "right")
-                first = np.searchsorted(part, hashes[low:high])
-                hit = np.flatnonzero(part[first] == hashes[low:high])
-                yield (
-                    tier,
-                    hit + low,
-                    first[hit] + start,
-                    np.searchsorted(part, hashes[hit + low], "right") - first[hit],
-                )
+    def _search(self, hashes: Hashes, take: Callable[[_Tier, Places, Places, Places], _Item]) -> list[_Item]:
+        """`take` gets, for each slice of each tier: which hashes it has, the first entry of each, and how many."""
+
+        def search(tier: _Tier, start: int) -> _Item:
+            part = np.asarray(tier.hashes()[start : start + ENTRIES_IN_A_SLICE])
+            low, high = np.searchsorted(hashes, part[0]), np.searchsorted(hashes, part[-1], "right")
+            first = np.searchsorted(part, hashes[low:high])
+            hit = np.flatnonzero(part[first] == hashes[low:high])
+            found = np.searchsorted(part, hashes[hit + low], "right") - first[hit]
+            return take(tier, hit + low, first[hit] + start, found)
+
+        slices = [(tier, start) for tier in self._tiers for start in range(0, tier.size, ENTRIES_IN_A_SLICE)]
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda each: search(*each), slices if len(hashes) else ()))
 
     def _sound_tiers(self) -> list[_Tier]:
         """The longest files that cover the first places without a gap."""
@@ -180,7 +183,7 @@ class KeyIndex:
         written = 0
         with draft.open("wb") as file:
             for hashes, offsets in parts:
-                order = np.argsort(hashes)
+                order = _order(hashes)
                 file.seek(8 * written)
                 file.write(hashes[order].data)
                 file.seek(8 * size + 4 * written)
@@ -188,6 +191,15 @@ class KeyIndex:
                 written += len(order)
         move_into_place(draft, tier.file)
         self._tiers.append(tier)
+
+
+def _order(hashes: Hashes) -> Places:
+    """As `argsort`. numpy sorts values many times faster, so each position rides in its hash's low bits."""
+    low_bits = np.uint64((1 << len(hashes).bit_length()) - 1)
+    packed = (hashes & ~low_bits) | np.arange(len(hashes), dtype=np.uint64)
+    packed.sort()
+    nearly = (packed & low_bits).view(np.int64)
+    return nearly[np.argsort(hashes[nearly], kind="stable")]
 
 
 def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[tuple[Hashes, NDArray[np.uint32]]]:

@@ -13,7 +13,11 @@ from waybill.warehouse.connection import Warehouse
 Columns = Mapping[str, str]
 """DuckDB's types, by name."""
 
-OPTIONS = "format parquet, parquet_version v2, compression zstd, compression_level 1"
+OPTIONS = (
+    "format parquet, parquet_version v2, compression zstd, compression_level 1, "
+    "dictionary_size_limit 4096, data_page_size_limit 65536"
+)
+"""Small pages, so that fetching a few corrected rows unpacks a part of each row group and not all of it."""
 
 
 def write(warehouse: Warehouse, query: str, file: Path) -> int:

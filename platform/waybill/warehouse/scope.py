@@ -8,15 +8,20 @@ A night, a backfill, a withdrawal, a back-dated carrier and a changed rule diffe
 that share a hash come along together, and the rules tell them apart by their text.
 """
 
+import json
+import shutil
+import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from waybill.core.progress import counting
-from waybill.core.sqltext import literal
+from waybill.core.sqltext import identifier, literal
 from waybill.warehouse import log, parquet, raw
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.key_index import KEY_HASH, Hashes, KeyIndex, Places, grouped
@@ -65,11 +70,10 @@ def clear(warehouse: Warehouse) -> None:
     warehouse.execute(
         f"""
         create schema if not exists scope;
-        create or replace table scope.rivals as from {events};
-        create or replace table scope.contested (_key_hash ubigint);
-        drop table if exists scope.added;
+        create or replace table scope.shared (_key_hash ubigint);
+        drop table if exists scope.keys;
         create or replace view scope.first_rows as from {events};
-        create or replace view scope.known_rows as select *, true as _is_contested from scope.rivals;
+        create or replace view scope.known_rows as select *, true as _is_contested from {events};
         create or replace view scope.facts as from {facts}
         """
     )
@@ -97,11 +101,8 @@ def _within(warehouse: Warehouse, spans: Sequence[tuple[str | None, datetime, da
 
 class _Scope:
     def __init__(self, writer: Writer, pending: Pending) -> None:
-        self._writer, self._warehouse, self.index = (
-            writer,
-            writer.warehouse,
-            KeyIndex(writer.warehouse, writer.home).catch_up(),
-        )
+        self._writer, self._warehouse, self._folder = writer, writer.warehouse, writer.home.scratch / "scope"
+        self.index = KeyIndex(writer.warehouse, writer.home).catch_up()
         self._columns = raw.columns(self._warehouse, "events")
         self._seen = set(self._warehouse.column("select reading_id from published.readings"))
         self._whole = set(pending.readings)
@@ -126,30 +127,39 @@ class _Scope:
         distinct: Hashes = hashes[np.append(hashes[1:] != hashes[:-1], True)[: len(hashes)]]
         return distinct
 
-    def show(self, group: list[raw.RowsFile], within: str, contested: Hashes) -> None:
+    def show(self, group: list[raw.RowsFile], within: str, shared: Hashes) -> None:
+        """`shared` are the hashes that several rows have."""
         warehouse = self._warehouse
         clear(warehouse)
-        self._insert("scope.contested", "from given", _key_hash=contested)
-        self._fetch_rivals(self.index.places(contested))
-        if earlier := [reading for reading in self._sizes if group and reading < group[0].reading_id]:
-            # A key belongs to the batch of its first pending row.
-            whole = ", ".join(str(reading) for reading in earlier if reading in self._whole) or "0"
-            warehouse.execute(
-                f"delete from scope.rivals where {KEY_HASH} in (select {KEY_HASH} from scope.rivals "
-                f"where reading_id in ({whole}) or (reading_id < {group[0].reading_id} and ({self._is_in_a_span})))"
-            )
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir()
+        with self._given(_key_hash=shared):
+            warehouse.execute("insert into scope.shared from given")
+        rivals = parquet.scan(self._fetch_rivals(self.index.places(shared)), self._columns)
+
+        # A key belongs to the batch of its first pending row.
+        first = group[0].reading_id if group else 0
+        earlier = ", ".join(str(reading) for reading in self._whole if reading < first) or "0"
+        is_taken = f"reading_id in ({earlier}) or (reading_id < {first} and ({self._is_in_a_span}))"
+        warehouse.execute(
+            f"""
+            create or replace table scope.keys as
+            select {KEY_HASH} as _key_hash, count(*) filter (is_live) > 1 as _is_contested
+            from {rivals} inner join (select reading_id, is_live from raw.reading_states) using (reading_id)
+            group by all having count(*) filter ({is_taken}) = 0
+            """
+        )
 
         def alone(files: list[raw.RowsFile]) -> str:
-            return (
-                f"from {self._pending_rows(files)} anti join scope.contested on _key_hash = {KEY_HASH} where {within}"
-            )
+            return f"from {self._pending_rows(files)} anti join scope.shared on _key_hash = {KEY_HASH} where {within}"
 
         seen = [file for file in group if file.reading_id in self._seen]
         warehouse.execute(
             f"""
             create or replace view scope.first_rows as {alone([f for f in group if f.reading_id not in self._seen])};
             create or replace view scope.known_rows as
-            select *, true as _is_contested from scope.rivals union all select *, false from ({alone(seen)})
+            select * exclude (_key_hash) from {rivals} inner join scope.keys on _key_hash = {KEY_HASH}
+            union all select *, false from ({alone(seen)})
             """
         )
         self._fetch_facts()
@@ -161,7 +171,7 @@ class _Scope:
             from {raw.scan(partly, self._columns)} where reason is null and ({self._is_in_a_span})
         )"""
 
-    def _fetch_rivals(self, places: Places) -> None:
+    def _fetch_rivals(self, places: Places) -> Iterator[tuple[Path, str]]:
         """A large file is read by itself, so that DuckDB passes over each row group that has none of the rows."""
         index, columns = self.index, self._columns | {"file_row_number": "bigint"}
         starts, readings = np.array(index.starts), np.array([file.reading_id for file in index.files], np.int64)
@@ -169,13 +179,9 @@ class _Scope:
         hit = np.unique(owners).tolist()
         for group in grouped(hit, [index.files[each].row_count for each in hit], _ROWS_IN_A_ROW_GROUP):
             cut = slice(*np.searchsorted(owners, [group[0], group[-1] + 1]))
-            self._insert(
-                "scope.rivals",
-                f"select * exclude (file_row_number) from {raw.scan((index.files[each] for each in group), columns)} "
-                "semi join given using (reading_id, file_row_number)",
-                reading_id=readings[owners[cut]],
-                file_row_number=places[cut] - starts[owners[cut]],
-            )
+            rows = raw.scan((index.files[each] for each in group), columns)
+            with self._given(reading_id=readings[owners[cut]], file_row_number=places[cut] - starts[owners[cut]]):
+                yield self._set_aside(f"{rows} semi join given using (reading_id, file_row_number)", self._columns)
 
     def _fetch_facts(self) -> None:
         """The log has its rows in the order in which they were delivered, so the same holds for it."""
@@ -191,27 +197,32 @@ class _Scope:
             f"where kind = 'added' and {has_some} order by name"
         )
         columns = log.fact_columns(warehouse)
-        names = ", ".join(f'"{name}"' for name in columns)
-        warehouse.execute(f"create or replace table scope.added as from {parquet.scan([], columns)}")
+        added = []
         for group in grouped(found, [file[1] for file in found], _ROWS_IN_A_ROW_GROUP):
             rows = log.side(warehouse, home, "added", f"name in ({', '.join(literal(file[0]) for file in group)})")
             span = f"{min(file[2] for file in group)} and {max(file[3] for file in group)}"
-            warehouse.execute(
-                f"insert into scope.added select {names} from {rows} "
-                f"semi join (from origins where reading_id between {span}) using (reading_id, line)"
-            )
+            wanted = f"(from origins where reading_id between {span})"
+            added.append(self._set_aside(f"{rows} semi join {wanted} using (reading_id, line)", columns))
         warehouse.execute(
             f"""
             create or replace table scope.removed as
             select {log.ORIGIN} from {log.side(warehouse, home, "removed", has_some)}
             semi join origins using (reading_id, line);
-            create or replace view scope.facts as from scope.added anti join scope.removed using ({log.ORIGIN})
+            create or replace view scope.facts as
+            from {parquet.scan(added, columns)} anti join scope.removed using ({log.ORIGIN})
             """
         )
 
-    def _insert(self, table: str, query: str, **given: Hashes | Places) -> None:
-        self._warehouse.connection.register("given", given)
+    def _set_aside(self, rows: str, columns: parquet.Columns) -> tuple[Path, str]:
+        """In a file, for `parquet.scan`: that is written in half the time of a table."""
+        file = self._folder / f"{uuid.uuid4().hex}.parquet"
+        parquet.write(self._warehouse, f"select {', '.join(map(identifier, columns))} from {rows}", file)
+        return file, json.dumps(columns)
+
+    @contextmanager
+    def _given(self, **columns: Hashes | Places) -> Iterator[None]:
+        self._warehouse.connection.register("given", columns)
         try:
-            self._warehouse.execute(f"insert into {table} {query}")
+            yield
         finally:
             self._warehouse.connection.unregister("given")
