@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from waybill.finance import books, history
 from waybill.finance.months import Month
 from waybill.transform import builds
-from waybill.transform.project import Project
+from waybill.transform.project import Project, load_project
+from waybill.transform.state import digest
 from waybill.warehouse import Warehouse, catalog
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.workplace import workplace_of
@@ -26,7 +27,8 @@ def _rules(writer: Writer) -> str:
     """When this changes, every line is matched again."""
     settings = writer.settings
     place = settings.warehouse.model_dump(include={"engine", "host", "port", "catalog", "project", "schema_name"})
-    return builds.fingerprint(place, settings.id_reuse_days, settings.reconciliation.fee_codes)
+    code = load_project(writer.home).revision(_LOGS)
+    return digest(code, place, settings.id_reuse_days, settings.reconciliation.fee_codes)
 
 
 def _inputs(writer: Writer) -> str:

@@ -1,6 +1,5 @@
 """The candidate: the next version, computed against the last published one from whatever is pending."""
 
-import hashlib
 import json
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
@@ -11,6 +10,7 @@ from waybill.core.errors import UsageError
 from waybill.transform import builds, checks
 from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
 from waybill.transform.project import Project, load_project
+from waybill.transform.state import digest
 from waybill.warehouse import log, scope, views
 from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer
@@ -41,9 +41,7 @@ def settings(writer: Writer) -> dict[str, Any]:
 def rules(writer: Writer) -> str:
     """A hash of the code and the settings that decide facts. When it changes, history is restated."""
     code = load_project(writer.home).revision([CHANGE_SET])
-    return hashlib.sha256(
-        json.dumps([code, [settings(writer)[name] for name in SETTINGS_OF_FACTS]]).encode()
-    ).hexdigest()
+    return digest(code, [settings(writer)[name] for name in SETTINGS_OF_FACTS])
 
 
 def _delivered(writer: Writer) -> tuple[str, str, int]:

@@ -12,8 +12,13 @@ from waybill.warehouse.writer import Writer
 _NOT_FOR_SQL = {"after_publish", "alerts", "reports", "sources", "warehouse"}
 
 
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()
+
+
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(json.dumps([code_revision(), *parts], default=str).encode()).hexdigest()
+    """It also changes with any of the dbt project's code."""
+    return digest(code_revision(), *parts)
 
 
 def of_views(settings: Settings) -> str:
