@@ -6,7 +6,7 @@ equal, and any file of it that is missing is made again from raw.
 """
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -96,12 +96,20 @@ class KeyIndex:
 
     def places(self, hashes: Hashes) -> Places:
         """Of all rows that have one of these, in order."""
+        return np.sort(np.concatenate([np.empty(0, np.int64), *self._search(hashes, _places)]))
 
-        def places(tier: _Tier, asked: Places, first: Places, found: Places) -> Places:
-            entries = np.repeat(first - np.cumsum(found) + found, found) + np.arange(found.sum())
-            return np.asarray(tier.offsets()[entries], np.int64) + tier.first
+    def are_in(self, hashes: Hashes, readings: Collection[int]) -> NDArray[np.bool_]:
+        """Whether each of these has a row in one of the readings."""
+        is_meant, starts = np.array([file.reading_id in readings for file in self.files]), np.array(self.starts)
 
-        return np.sort(np.concatenate([np.empty(0, np.int64), *self._search(hashes, places)]))
+        def those(tier: _Tier, asked: Places, first: Places, found: Places) -> Places:
+            owners = np.searchsorted(starts, _places(tier, asked, first, found), "right") - 1
+            return np.repeat(asked, found)[is_meant[owners]]
+
+        are_in = np.zeros(len(hashes), np.bool_)
+        for each in self._search(hashes, those) if readings else ():
+            are_in[each] = True
+        return are_in
 
     def agrees_with_raw(self) -> bool:
         """Whether it is in order, and has a right entry for each row that it covers, by their count and checksum."""
@@ -191,6 +199,11 @@ class KeyIndex:
                 written += len(order)
         move_into_place(draft, tier.file)
         self._tiers.append(tier)
+
+
+def _places(tier: _Tier, asked: Places, first: Places, found: Places) -> Places:
+    entries = np.repeat(first - np.cumsum(found) + found, found) + np.arange(found.sum())
+    return np.asarray(tier.offsets()[entries], np.int64) + tier.first
 
 
 def _order(hashes: Hashes) -> Places:

@@ -54,11 +54,15 @@ def batches(writer: Writer, pending: Pending) -> Iterator[Batch]:
         for group in counting(groups, "Comparing batch"):
             hashes = scope.hashes(group)
             counts = scope.index.count(hashes)
-            weight = int(counts[counts > 1].sum()) + scope.seen_rows(group)
+            is_shared = counts > 1
+            # A key belongs to the batch of its first pending row.
+            is_due = is_shared.copy()
+            is_due[is_shared] = ~scope.index.are_in(hashes[is_shared], scope.whole_before(group))
+            weight = int(counts[is_due].sum()) + min(scope.seen_rows(group), int((~is_shared).sum()))
             bounds = np.linspace(0, len(hashes), min(max(-(-weight // most), 1), len(hashes) or 1) + 1, dtype=int)
             for first, end in pairwise(bounds):
                 within = f"{KEY_HASH} between {hashes[first]} and {hashes[end - 1]}" if len(bounds) > 2 else "true"
-                scope.show(group, within, hashes[first:end][counts[first:end] > 1])
+                scope.show(group, within, *(hashes[first:end][among[first:end]] for among in (is_shared, is_due)))
                 yield Batch(number, group is groups[-1] and end == len(hashes))
                 number += 1
     finally:
@@ -118,6 +122,9 @@ class _Scope:
         sizes = [self._sizes[file.reading_id] // (1 if file.reading_id in self._seen else 2) for file in files]
         return grouped(files, sizes, most) or [[]]
 
+    def whole_before(self, group: list[raw.RowsFile]) -> set[int]:
+        return {reading for reading in self._whole if group and reading < group[0].reading_id}
+
     def seen_rows(self, group: list[raw.RowsFile]) -> int:
         return sum(self._sizes[file.reading_id] for file in group if file.reading_id in self._seen)
 
@@ -127,20 +134,17 @@ class _Scope:
         distinct: Hashes = hashes[np.append(hashes[1:] != hashes[:-1], True)[: len(hashes)]]
         return distinct
 
-    def show(self, group: list[raw.RowsFile], within: str, shared: Hashes) -> None:
-        """`shared` are the hashes that several rows have."""
+    def show(self, group: list[raw.RowsFile], within: str, shared: Hashes, due: Hashes) -> None:
+        """`shared` are the hashes that several rows have, and `due` those of them that no earlier reading brought."""
         warehouse = self._warehouse
         clear(warehouse)
         shutil.rmtree(self._folder, ignore_errors=True)
         self._folder.mkdir()
         with self._given(_key_hash=shared):
             warehouse.execute("insert into scope.shared from given")
-        rivals = parquet.scan(self._fetch_rivals(self.index.places(shared)), self._columns)
+        rivals = parquet.scan(self._fetch_rivals(self.index.places(due)), self._columns)
 
-        # A key belongs to the batch of its first pending row.
-        first = group[0].reading_id if group else 0
-        earlier = ", ".join(str(reading) for reading in self._whole if reading < first) or "0"
-        is_taken = f"reading_id in ({earlier}) or (reading_id < {first} and ({self._is_in_a_span}))"
+        is_taken = f"reading_id < {group[0].reading_id if group else 0} and ({self._is_in_a_span})"
         warehouse.execute(
             f"""
             create or replace table scope.keys as

@@ -41,14 +41,14 @@ class Loads:
     def night(self) -> Iterator[Result]:
         """And each part that is asked for and goes on in the same home."""
         workload, plan = self._workload, self._plan
-        days = workload.last_days(BACKFILL_DAYS - 1)
+        days, landed_on = workload.last_days(BACKFILL_DAYS - 1), workload.generator.night_clock.date()
         with self._before_night(workload) as home:
             yield self._night(home, workload, Part.NIGHT, "Waybill, the night")
             for part, title, words in (
                 (Part.INVOICE, "a week's invoice of one carrier", ["run"]),
                 (Part.BACKFILL, f"backfill of {counted(len(days), 'day')}", ["backfill", days[0], days[-1]]),
                 (Part.VERIFY, "verify", ["verify"]),
-                (Part.REREAD, "reread of every file", ["reread", "events"]),
+                (Part.REREAD, "reread of the night's file", ["reread", "events", "--since", landed_on]),
             ):
                 if part not in plan.parts:
                     continue
