@@ -218,7 +218,7 @@ def test_tables_in_the_warehouse_land_over_tls_with_a_password(home, cluster, sc
     assert land("2026-03-02") == [f"carriers/{table}"]
     assert land("2026-03-02", "events") == [f"events/scans/iceberg.{schema}_fivetran.scans"]
     assert land("2026-03-02") == land("2026-03-02", "events") == []
-    cluster.rows(f"update {table} set _fivetran_deleted = true where carrier_id = 'ACME'")
+    cluster.rows(f"update {table} set carrier_name = 'Apex' where carrier_id = 'ACME'")
     assert land("2026-03-02 01:10") == [f"carriers/{table}"]
 
     with working(home, "2026-03-02 01:10") as writer:
@@ -227,8 +227,8 @@ def test_tables_in_the_warehouse_land_over_tls_with_a_password(home, cluster, sc
             (moment("2026-03-01 10:00:00.123456"), "1.2345")
         ]
     assert cluster.rows(f"select count(*) from {schema}_work.snap_carriers") == [(3,)]
-    ranges = f"select carrier_id, is_deleted from {schema}_work.int_carrier_ranges order by effective_start"
-    assert cluster.rows(ranges) == [("ACME", False), ("ACME", True)], "BOLT's sync may still be running"
+    ranges = f"select carrier_name from {schema}_work.int_carrier_ranges order by effective_start"
+    assert cluster.rows(ranges) == [("Acme",), ("Apex",)], "BOLT's sync may still be running"
     files = (file for file in home.root.rglob("*") if file.is_file())
     assert [file for file in files if cluster.password.encode() in file.read_bytes()] == []
 

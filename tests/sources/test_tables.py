@@ -188,6 +188,7 @@ def test_a_row_that_postgresql_commits_late_under_an_old_cursor_lands_once(dock,
 def test_a_table_in_the_warehouse_lands_through_the_engines_own_login(dock, pytestconfig, tmp_path_factory):
     cluster = shared_cluster(pytestconfig, tmp_path_factory)
     insert = "insert into iceberg.synced.scans values ('{}', 'delivered', date '2026-03-01', 'A', 1.234, {})"
+    cluster.rows("drop schema if exists iceberg.synced cascade")
     cluster.rows("create schema iceberg.synced")
     cluster.rows(
         "create table iceberg.synced.scans (shipment_id varchar, event_type varchar, event_timestamp timestamp(6), "
@@ -199,8 +200,8 @@ def test_a_table_in_the_warehouse_lands_through_the_engines_own_login(dock, pyte
         '[sources.acme]\ntable = "iceberg.synced.scans"\ncursor = "ingested_at"'
     )
     assert [len(dock.land("carriers").loaded) for _ in range(2)] == [1, 0]
-    for shipment, cursor in (("A", "2026-03-10 12:00"), ("late", "2026-03-02 12:00")):
-        cluster.rows(insert.format(shipment, f"timestamp '{cursor} UTC'"))
+    for shipment, cursor in (("A", "2026-03-10 12:00"), ("late", "2026-03-02 13:00")):
+        cluster.rows(insert.format(shipment, f"timestamp '{cursor} Europe/Paris'"))
         assert dock.land().rows_read == 1
     assert (dock.land().loaded, missed(dock, tmp_path_factory.mktemp("verify"))) == ([], [])
     assert dock.live("shipment_id, revenue, updated_at")[1] == ("late", Decimal("1.234"), datetime(2026, 3, 2, 12))

@@ -28,10 +28,11 @@ def landing(plan: Plan, scratch: Scratch) -> Iterator[Result]:
     def run(name: str, title: str, size: str, expected: int, write: Callable[[Path], object]) -> Result:
         with scratch.trial(Part.FORMATS) as folder:
             home = homes.open_home(folder, plan)
+            (source := home.inbox / "events" / name).mkdir()
+            (home.inbox / "events" / "JSON").mkdir(exist_ok=True)
             home.settings_file.write_text(f"{home.settings_file.read_text()}[sources.JSON]\n{documents.JSON_SOURCE}")
             homes.load_untimed(home, _CLOCK)
             homes.warm_up(home)
-            (source := home.inbox / "events" / name).mkdir()
             write(source)
             for file in source.iterdir():
                 # Otherwise the run would first watch it, to see whether it grows.

@@ -31,6 +31,8 @@ SECONDS_FOR_STRAYS = 120
 
 _SHARED_TYPES = re.compile(r"varchar|boolean|integer|bigint|double|date|decimal\(.*\)")
 _OTHER_TYPES = {"timestamp": "timestamp(6)", "hugeint": "decimal(38,0)", "tinyint": "integer", "smallint": "integer"}
+_AS_TEXT = {"json": "json_format(cast({} as json))", "timestamptz": "to_iso8601({} at time zone 'UTC')"}
+"""Where a cast would fail, or give a text that DuckDB can't read."""
 
 
 def connect(settings: WarehouseSettings, home_folder: Path) -> Engine:
@@ -174,8 +176,8 @@ class Trino(Engine):
     def fetched(self, sql: str, scratch: Path) -> Iterator[str]:
         columns, parts = self.run(f"select * from ({sql}) where false").columns, []
         in_transit = ", ".join(
-            f"json_format(cast({identifier(name)} as json)) as {identifier(name)}"
-            if kind == "json"
+            f"{_AS_TEXT[kind].format(identifier(name))} as {identifier(name)}"
+            if kind in _AS_TEXT
             else _casts(_in_transit({name: kind}))
             for name, kind in columns.items()
         )
@@ -241,8 +243,8 @@ def _trouble(error: Exception) -> str:
 
 
 def _local_type(trino_type: str) -> str:
-    if re.fullmatch(r"timestamp(\(\d+\))?", trino_type):
-        return "timestamp"
+    if trino_type.startswith("timestamp"):
+        return "timestamptz" if trino_type.endswith("with time zone") else "timestamp"
     if trino_type.startswith(("array", "map", "row")):
         return "json"
     return trino_type.replace(" ", "") if _SHARED_TYPES.fullmatch(trino_type) else "varchar"
