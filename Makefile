@@ -27,7 +27,7 @@ lint: install
 	# The models are linted as dbt compiles them, which takes a warehouse that has had a run.
 	rm -rf $(LINT_HOME) && $(BIN)/waybill init --home $(LINT_HOME) > /dev/null && $(BIN)/waybill run --home $(LINT_HOME)
 	WAYBILL_WAREHOUSE=$(abspath $(LINT_HOME))/private/warehouse.duckdb \
-		$(BIN)/sqlfluff lint --templater dbt $(addprefix dbt_project/,models snapshots tests)
+		$(BIN)/sqlfluff lint --processes 0 --templater dbt $(addprefix dbt_project/,models snapshots tests)
 
 install: .venv/installed
 

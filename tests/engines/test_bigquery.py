@@ -61,7 +61,7 @@ def test_every_model_and_check_that_runs_in_the_engine_was_built(played, parsed_
 def test_the_large_tables_are_laid_out_for_their_filters(played):
     layouts = {name.split()[1]: table.layout for name, table in played.sql.tables.items() if table.layout}
     assert layouts.pop("history__change_log") == "partition by event_date cluster by version, carrier_id"
-    assert layouts.pop("int_parcels") == "cluster by is_in_doubt, build"
+    assert layouts.pop("int_parcels") == "cluster by is_in_doubt, build, first_reading_id"
     assert layouts == {f"raw__{feed}": "cluster by reading_id" for feed in ("events", "carriers", "costs")}
 
 

@@ -124,6 +124,7 @@ def test_selftest_finds_every_table_equal_to_duckdbs_fails_on_a_ten_thousandth_a
     assert not home.home.warehouse.exists()
 
 
+@pytest.mark.slow
 def test_a_home_moves_to_trino_outlives_a_killed_worker_is_maintained_and_moves_back(home, cluster, schema):
     change_log = f"{schema}_work.history__change_log"
     home.night("2026-03-02", events=FIRST_NIGHT, carriers=[carrier("ACME", "Acme", synced="2026-02-01")])

@@ -33,20 +33,16 @@
 {%- endmacro %}
 
 
-{#- A condition for the numbers or dates that lie between first_COLUMN and last_COLUMN of any of a model's rows. -#}
-{% macro within_spans_of(column, model, rows) -%}
-    {%- if not is_there(model) %}{{ return('true') }}{% endif -%}
-    {%- set query -%}
-        select first_{{ column }}, max(last_{{ column }}) as last_{{ column }} from {{ model }}
-        where {{ rows }} and first_{{ column }} is not null group by 1 order by 1
-    {%- endset -%}
+{#- `pairs` of a first and a last number or date, in order. Those that overlap become one. -#}
+{% macro in_spans(pairs, column) -%}
     {%- set spans = [] -%}
-    {%- for first, last in run_query(query).rows -%}
+    {%- for first, last in pairs -%}
         {%- set before = spans.pop() if spans and first <= spans[-1][1] else (first, last) -%}
         {%- do spans.append((before[0], [before[1], last] | max)) -%}
     {%- endfor -%}
     {%- for first, last in spans -%}
-        {{ '(' if loop.first else ' or ' }}{{ column }} between {{ constant(first) }} and {{ constant(last) }}{{ ')' if loop.last }}
+        {{ '(' if loop.first else ' or ' }}{{ column }} between {{ constant(first) }} and {{ constant(last) }}
+        {{- ')' if loop.last }}
     {%- else -%}
         false
     {%- endfor -%}

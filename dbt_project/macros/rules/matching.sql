@@ -26,9 +26,13 @@
 {% endmacro %}
 
 
-{#- A condition for the values of `reading_id`, `build` or `event_date` that these touched shipments have had. -#}
-{% macro within_touched(column, shipments='true') -%}
-    {{ within_spans_of(column, ref('int_touched_shipments'), shipments) }}
+{#- A condition for the spans of `reading_id`, `build` or `event_date` in which these touched shipments have rows. -#}
+{% macro within_touched(span, shipments='true', column=none) -%}
+    {%- set spans -%}
+        select first_{{ span }}, max(last_{{ span }}) as last_{{ span }} from {{ ref('int_touched_shipments') }}
+        where {{ shipments }} and first_{{ span }} is not null group by 1 order by 1
+    {%- endset -%}
+    {{ in_spans(run_query(spans).rows, column or span) if is_there(ref('int_touched_shipments')) else 'true' }}
 {%- endmacro %}
 
 

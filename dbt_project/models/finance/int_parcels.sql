@@ -1,7 +1,7 @@
 -- The log of int_matched_parcels: a row that has come has sign 1, and one that has gone is there again with sign -1.
 -- It is no record: without it, all lines are matched again.
 -- depends_on: {{ ref('int_touched_shipments') }}
-{{ config(meta={'cluster_by': ['is_in_doubt', 'build']}) }}
+{{ config(meta={'cluster_by': ['is_in_doubt', 'build', 'first_reading_id']}) }}
 
 {% set columns %}
     shipment_id, carrier_id, parcel_day, belonging, event_date, invoiced, cost, expected, version, billed, charges,
@@ -15,7 +15,10 @@ with signed as (
     union all
 
     select {{ columns }}, -sign as sign from {{ this }}
-    where {{ within_touched('build') }} and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
+    where
+        {{ within_touched('build') }}
+        and {{ within_touched('reading_id', column='first_reading_id') }}
+        and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
     {% endif %}
 ),
 
