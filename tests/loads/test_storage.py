@@ -72,6 +72,7 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home
     monkeypatch.setattr(key_index, "ROWS_AT_ONCE", 16)
     monkeypatch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
     chance, places, place, most_tiers = random.Random(seed), defaultdict(list), 0, 0
+    in_odd_readings = set()
     with home.session("2026-03-01") as writer:
         warehouse = writer.warehouse
         for reading_id in range(1, 15):
@@ -85,6 +86,7 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home
             for each in ids:
                 places[each].append(place)
                 place += 1
+            in_odd_readings.update(ids if reading_id % 2 else ())
             tiers = sorted(home.home.index.glob("*/*.keys"))
             most_tiers = max(most_tiers, len(tiers))
             if reading_id % 6 == 0:
@@ -96,6 +98,15 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home
             hashes = np.array(list(asked), np.uint64)
             assert index.count(hashes).tolist() == [len(places[each]) for each in asked.values()]
             assert index.places(hashes).tolist() == sorted(place for each in asked.values() for place in places[each])
+            assert index.are_in(hashes, range(1, 15, 2)).tolist() == [
+                each in in_odd_readings for each in asked.values()
+            ]
             assert index.agrees_with_raw()
         assert 1 < most_tiers < 8
         warehouse.execute("delete from raw.files")
+
+
+def test_the_index_sorts_hashes_that_differ_only_in_their_lowest_bits():
+    chance = np.random.default_rng(1)
+    hashes = chance.choice(np.array([0, 2**40, 2**64 - 64], np.uint64), 500) + chance.integers(0, 64, 500, np.uint64)
+    assert key_index._order(hashes).tolist() == np.argsort(hashes, kind="stable").tolist()

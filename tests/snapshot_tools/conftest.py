@@ -14,7 +14,9 @@ def pytest_generate_tests(metafunc):
     if "running_engine" in metafunc.fixturenames:
         engines = [name for name in ENGINES if name not in SLOW_ENGINES]
         if hasattr(metafunc.function, "on_every_engine"):
-            engines += (pytest.param(name, marks=[getattr(pytest.mark, name), pytest.mark.slow]) for name in SLOW_ENGINES)
+            engines += (
+                pytest.param(name, marks=[getattr(pytest.mark, name), pytest.mark.slow]) for name in SLOW_ENGINES
+            )
         metafunc.parametrize("running_engine", engines, indirect=True, scope="session")
 
 

@@ -25,10 +25,10 @@ with signed as (
 differences as (
     select
         {{ columns }},
-        cast(sum(sign) as {{ dbt.type_int() }}) as sign
+        cast(sum(signed.sign) as {{ dbt.type_int() }}) as sign
     from signed
     group by {{ columns }}
-    having sum(sign) != 0
+    having sum(signed.sign) != 0
 )
 
 select
