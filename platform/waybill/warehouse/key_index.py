@@ -104,7 +104,7 @@ class KeyIndex:
 
         def those(tier: _Tier, asked: Places, first: Places, found: Places) -> Places:
             owners = np.searchsorted(starts, _places(tier, asked, first, found), "right") - 1
-            return np.repeat(asked, found)[is_meant[owners]]
+            return np.repeat(asked, found).compress(is_meant[owners])
 
         are_in = np.zeros(len(hashes), np.bool_)
         for each in self._search(hashes, those) if readings else ():
