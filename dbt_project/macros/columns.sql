@@ -49,7 +49,14 @@
 {%- endmacro %}
 
 
-{#- Grouped, so that an engine knows that the join adds no rows, and can leave it out where restated_at is not read. -#}
+{#-
+    Grouped, and of the type of `added_version`, so that an engine knows that the join adds no rows, and can leave it
+    out where restated_at is not read.
+-#}
 {% macro publication_times() -%}
-    (select version, max(published_at) as published_at from {{ source('published', 'version_list') }} group by version)
+    (
+        select cast(version as integer) as version, max(published_at) as published_at
+        from {{ source('published', 'version_list') }}
+        group by 1
+    )
 {%- endmacro %}

@@ -31,6 +31,9 @@ def test_a_backfill_in_batches_and_compacted_days_give_every_row_once(home, monk
     home.night("2026-03-09", events=[event(key, 10) for key in keys[12:]], carriers=[carrier("ACME", "Acme")])
     first_files = set(home.home.published.glob("days/*/*"))
     assert len(first_files) == 2
+    for column, is_joined in (("revenue", False), ("restated_at", True)):
+        [(_, plan)] = home.rows(f"explain select max({column}) from fct_shipments")
+        assert ("published.versions" in plan) == is_joined
     again = [event(key, 11 if key % 4 == 0 else 10, is_void=key % 4 == 1) for key in keys if key % 4 < 3]
     home.deliver("events/again.csv", [*again, event(99, 5)])
 
