@@ -29,6 +29,10 @@ sources:
       - name: known_rows
         description: Every row of the other keys. `_is_contested` is true where several of a key's are live.
       - {name: facts, description: The published rows of those keys.}
+      - name: siblings
+        description: >
+          With the last batch, the published rows of the shipments that bring new money, on the event types of
+          `this_run().types_priced_alike`.
 
   - name: control
     description: What runs and people did.
@@ -38,6 +42,8 @@ sources:
       - {name: actions, description: One row per thing that a person did.}
       - {name: check_results, description: One row per thing that a check measured.}
       - {name: waivers, description: One row per failure that was accepted.}
+      - {name: questions, description: One row per question that a file has raised.}
+      - {name: doubts, description: One row per doubt that keeps a reading waiting.}
       - {name: report_captures, description: One row per content of a report that was queued for its snapshot.}
 
   - name: published

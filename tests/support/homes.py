@@ -133,6 +133,17 @@ class Site:
             on_call.accept(writer, by, reason)
             return pipeline.load(writer, land=False)
 
+    def questions(self):
+        """The kinds of the open ones."""
+        return [kind for (kind,) in self.rows("select kind from questions where status = 'open' order by question_id")]
+
+    def answer(self, now, kind, answer, **options):
+        """Answer the first open question of a kind."""
+        question_id = self.value("select min(question_id) from questions where status = 'open' and kind = ?", kind)
+        with self.session(now) as writer:
+            on_call.answer(writer, question_id, answer, **options)
+            return pipeline.load(writer, land=False)
+
     def cli(self, *words, expect=0, env=None):
         """Run `waybill WORDS --home HOME` as a process, and check its exit status."""
         finished = subprocess.run(

@@ -12,6 +12,17 @@
 {%- endmacro %}
 
 
+{#- A delivered carrier_id, as readers see it: in the spelling that landed first, or as an alias has it. -#}
+{% macro carrier_of(delivered) -%}
+    {%- for spelling, carrier_id in this_run().carrier_aliases.items() -%}
+        {{ 'case ' ~ delivered if loop.first }} when {{ text_literal(spelling) }} then {{ text_literal(carrier_id) }}
+        {{- ' else ' ~ delivered ~ ' end' if loop.last }}
+    {%- else -%}
+        {{ delivered }}
+    {%- endfor -%}
+{%- endmacro %}
+
+
 {#- The point-in-time join. Ranges are half-open, so an event exactly on a bound belongs to the later one. -#}
 {% macro in_carrier_range(event, version) -%}
     {{ event }}.carrier_id = {{ version }}.carrier_id

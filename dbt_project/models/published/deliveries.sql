@@ -9,6 +9,9 @@ select
     case
         when deliveries.is_withdrawn then 'withdrawn'
         when deliveries.refusal is not null then 'refused'
+        when readings.is_replaced then 'replaced'
+        when readings.is_waiting or readings.reading_id in (select reading_id from {{ source('control', 'doubts') }})
+            then 'waiting'
         else 'loaded'
     end as status,
     coalesce(readings.rows_read, reports.rows_read, 0) as rows_read,

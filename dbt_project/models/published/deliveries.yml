@@ -9,7 +9,7 @@ models:
       - {name: sha256, data_type: varchar, description: Of its bytes.}
       - {name: size_bytes, data_type: bigint, description: As delivered.}
       - {name: landed_at, data_type: timestamp, description: "When it first loaded, or else when it was first refused."}
-      - {name: status, data_type: varchar, description: "loaded, refused or withdrawn."}
+      - {name: status, data_type: varchar, description: "loaded, waiting, refused, replaced or withdrawn."}
       - {name: rows_read, data_type: bigint, description: "All its rows, as last read."}
       - {name: rows_quarantined, data_type: bigint, description: Those that can't be used.}
       - {name: refusal, data_type: varchar, description: Why it was refused.}

@@ -7,6 +7,8 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated
 
 import duckdb
 import typer
@@ -51,6 +53,19 @@ for _panel, _commands in _COMMANDS.items():
         app.command(rich_help_panel=_panel)(_command)
 for _module in (evidence, on_call, recovery, extending, finance, reports, bench, selftest):
     _module.register(app)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        console.say(metadata.version("waybill"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the release.")] = False,
+) -> None:
+    pass
 
 
 def _run() -> None:

@@ -59,6 +59,25 @@ def accept(by: By, reason: Reason, folder: HomeOption = None, now: NowOption = N
     finish(run_job(Home.locate(folder), "accept", now, before=lambda writer: on_call.accept(writer, by, reason)))
 
 
+def answer(
+    question_id: Annotated[int, typer.Argument(metavar="QUESTION_ID", help="As the run or `waybill status` shows it.")],
+    name: Annotated[str, typer.Argument(metavar="ANSWER", help="One of those that the question offers.")],
+    all_sources: Annotated[
+        bool, typer.Option("--all-sources", help="Give an answer about one source for every source.")
+    ] = False,
+    by: OptionalBy = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Answer a question: write its setting into waybill.toml, and publish the files that waited."""
+    from waybill.operations import on_call
+
+    def write(writer: "Writer") -> str:
+        return on_call.answer(writer, question_id, name, by, all_sources)
+
+    finish(run_job(Home.locate(folder), "answer", now, before=write))
+
+
 def withdraw(
     file: File, reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
 ) -> None:
@@ -136,5 +155,5 @@ def test_alert(folder: HomeOption = None) -> None:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (status, pause, resume, accept, withdraw, restore, reread, test_alert):
+    for command in (status, answer, pause, resume, accept, withdraw, restore, reread, test_alert):
         app.command(rich_help_panel="On call")(command)

@@ -27,10 +27,11 @@ def move_into_place(finished: Path, target: Path) -> None:
     sync(target.parent)
 
 
-def write_atomically(target: Path, content: bytes) -> None:
+def write_atomically(target: Path, content: bytes, mode: int = 0o666) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        draft.touch(mode)
         draft.write_bytes(content)
         move_into_place(draft, target)
     finally:

@@ -11,7 +11,7 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.settings import Settings, load_settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 INBOX_FOLDERS = ("events", "carriers", "costs", "reports")
 PROJECT_FOLDERS = ("models", "tests", "macros")
 

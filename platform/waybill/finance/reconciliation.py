@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from waybill import questions
 from waybill.finance import books, history
 from waybill.finance.months import Month
 from waybill.transform import builds
@@ -57,6 +58,9 @@ class _Request(builds.Stage):
 def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     """Reconcile if anything has changed, or `also` names a node. With nothing to build, dbt is not called."""
     books.follow_settings(writer)
+    questions.reconsider(writer)
+    while questions.ask(writer, questions.OF_COSTS):
+        pass
     if not also and _is_up_to_date(writer):
         return builds.Build({}, {})
     _freeze_format_1_signoffs(writer)

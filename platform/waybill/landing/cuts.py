@@ -1,6 +1,6 @@
-"""Notices an upload that broke off in the middle of a line, once the whole file has come too.
+"""Notices an upload that broke off within a line, once the whole file has come too, which then replaces it.
 
-Its last row can look sound, as `deliv` does for `delivered`, and then nothing replaces it.
+Its last row can look sound, as `deliv` does for `delivered`, and then no row would replace that one.
 """
 
 from collections import defaultdict, deque
@@ -14,7 +14,6 @@ from typing import IO
 import zstandard
 
 from waybill.core.home import Home
-from waybill.core.wording import command
 from waybill.landing import store
 
 RECENT_DELIVERIES = 100
@@ -42,8 +41,8 @@ class Cuts:
         self._recent[loaded.source].append(loaded)
         self._by_path[loaded.path] = loaded
 
-    def find(self, new: Loaded, copy: Path) -> Iterator[tuple[Loaded, str]]:
-        """Each cut delivery that this one shows up, which may be itself, and what to say of it."""
+    def find(self, new: Loaded, copy: Path) -> Iterator[tuple[Loaded, Loaded]]:
+        """Each cut delivery that this one shows up, which may be itself, and the whole one."""
         same_path = [self._by_path[new.path]] if new.path in self._by_path else []
         with copy.open("rb") as file:
             head = file.read(_HEAD_BYTES)
@@ -55,13 +54,7 @@ class Cuts:
                     and not head.startswith(b"\x1f\x8b")
                     and self._breaks_off(file, old, cut.size_bytes)
                 ):
-                    name = cut.delivery_id if cut.path == whole.path else cut.path
-                    yield (
-                        cut,
-                        f"{cut.path} (delivery {cut.delivery_id}) was cut short: it stops in the middle of a line of "
-                        f"{whole.path} (delivery {whole.delivery_id}), and its last row may be wrong. "
-                        f"Run `{command('withdraw', name, '--reason', 'cut short')}`.",
-                    )
+                    yield cut, whole
 
     def _stored(self, sha256: str) -> IO[bytes]:
         return zstandard.ZstdDecompressor().stream_reader(store.location(self._home, sha256).open("rb"))
@@ -73,7 +66,7 @@ class Cuts:
         return b""
 
     def _breaks_off(self, file: IO[bytes], old: Loaded, size: int) -> bool:
-        """Whether both are the same up to `size`, with no line end on either side of it. UTF-16 pads one with 0."""
+        """Whether both are the same up to `size`, and no line ends there. UTF-16 pads a line end with 0."""
         file.seek(max(size - 2, 0))
         if file.read(2).rstrip(b"\0").endswith((b"\n", b"\r")):
             return False
@@ -82,5 +75,5 @@ class Cuts:
             while block := file.read(min(1 << 20, size - file.tell())):
                 if stored.read(len(block)) != block:
                     return False
-            return not (file.read(2) or stored.read(2)).lstrip(b"\0").startswith((b"\n", b"\r"))
+            return True
         return False

@@ -10,11 +10,13 @@ from typing import Literal
 
 from waybill.core.columns import FeedName, feed_of, folder_of, source_of
 from waybill.core.errors import FileRefusedError
+from waybill.core.home import INBOX_FOLDERS
+from waybill.core.settings import EVERY_SOURCE
 from waybill.core.wording import command
-from waybill.landing import origins, readings
+from waybill.landing import file_names, origins, readings
 from waybill.landing.cuts import Loaded
 from waybill.landing.formats import limits
-from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, UnreachableError
+from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, UnreachableError, is_ignored
 from waybill.landing.records import delete, insert
 from waybill.landing.register import Register
 from waybill.landing.reports import sources as reports
@@ -59,6 +61,8 @@ def land(writer: Writer, feed: Feed, names: Collection[str] | None = None) -> La
                 )
             for source, text in _unused_sections(writer, feed):
                 lander.warn_once(source, folder_of(source), None, "unused section", text)
+            for name, text in _unread_entries(writer) if feed == "events" else ():
+                lander.warn_once("inbox", name, None, f"{name} is not read", text)
             lander.land(origins.find(writer, feed, connections))
     return lander.landing
 
@@ -72,6 +76,15 @@ def _doubts_about_reports(writer: Writer, names: Collection[str] | None) -> Iter
             yield f"The report {reports.name_of(path)} is empty, so it gets no new version. It may be being refilled."
 
 
+def _unread_entries(writer: Writer) -> Iterator[tuple[str, str]]:
+    """The files and folders that are in inbox/ itself, and in no feed's folder."""
+    for entry in sorted(writer.home.inbox.glob("*")):
+        is_empty = entry.is_dir() and not any(entry.glob("[!.]*"))
+        if entry.name not in INBOX_FOLDERS and not is_ignored(entry.name) and not is_empty:
+            name = os.fsencode(entry.name).decode(errors="backslashreplace") + "/" * entry.is_dir()
+            yield name, f"inbox/{name} is not read. Status files go in inbox/events/, and invoices in inbox/costs/."
+
+
 def _unused_sections(writer: Writer, feed: FeedName) -> Iterator[tuple[str, str]]:
     def has_folder(name: str) -> bool:
         return source_of(f"{folder_of(name)}/") == name and os.access(writer.home.inbox / folder_of(name), os.F_OK)
@@ -80,7 +93,8 @@ def _unused_sections(writer: Writer, feed: FeedName) -> Iterator[tuple[str, str]
         return f'[sources."{name}"]' if "/" in name else f"[sources.{name}]"
 
     for name, source in writer.settings.sources.items():
-        if feed_of(name) == feed != name and not (source.url or source.table or has_folder(name)):
+        is_used = name == EVERY_SOURCE or source.url or source.table or has_folder(name)
+        if feed_of(name) == feed != name and not is_used:
             last = name.rpartition("/")[2]
             meant = filter(has_folder, (last, f"costs/{last}"))
             hint = "".join(f" For inbox/{folder_of(other)}/, name it {section(other)}." for other in meant)
@@ -120,7 +134,7 @@ class _Lander:
         disk.require_room(
             self._writer.home, (file.location for file in offered if file.location and self._is_due(file))
         )
-        for offer in sorted(offered, key=lambda offer: offer.path):
+        for offer in sorted(offered, key=lambda offer: file_names.sort_key(offer.path)):
             # A table's parts land in order or not at all, and a server that has gone is not asked for each file.
             is_stopped = offer.kind == "table" and offer.path in self.landing.refused
             if not is_stopped and origins.path_of(offer) not in self._outages:
@@ -206,8 +220,10 @@ class _Lander:
         self.landing.rows_filtered += reading.summary.rows_filtered
         for text in reading.summary.warnings:
             self.warn_once(offer.source, offer.path, loaded.delivery_id, text, f"{offer.path}: {text}")
-        for cut, text in register.cuts.find(loaded, self._copy):
-            self.warn_once(cut.source, cut.path, cut.delivery_id, f"delivery {cut.delivery_id} is cut", text)
+        for cut, whole in register.cuts.find(loaded, self._copy):
+            register.replace(cut, whole)
+            name = "Its earlier copy" if cut.path == whole.path else cut.path
+            self.say(f"{whole.path} is whole. {name} stopped within a line, and is replaced by it.")
         register.cuts.remember(loaded)
         return True
 

@@ -1,5 +1,6 @@
 """Readings: a delivery's rows as parsed under recorded settings. They are only ever added."""
 
+import json
 import logging
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -64,7 +65,7 @@ def options_under(
         source=source,
         business_timezone=settings.timezone,
         currency=settings.currency,
-        start_date=settings.start_date,
+        start_date=settings.first_date,
         landed_at=landed_at,
         declared=getattr(settings.columns, feed),
     )
@@ -116,6 +117,8 @@ def record(writer: Writer, by_delivery: Mapping[int, Reading]) -> None:
                 "rows_filtered": reading.summary.rows_filtered,
                 "used_business_timezone": reading.summary.used_business_timezone,
                 "encoding": reading.summary.encoding,
+                "doubts": json.dumps([doubt.model_dump(mode="json") for doubt in reading.summary.doubts]),
+                "has_last_line_end": reading.summary.has_last_line_end,
                 "reader_version": READER_VERSION,
                 "run_id": writer.run_id,
             }
@@ -174,6 +177,36 @@ def follow_business_timezone(writer: Writer) -> None:
         record(writer, readings)
 
 
+def follow_answers(writer: Writer) -> None:
+    """A file that waits is read under today's settings. The others take only the answers that they lack."""
+    warehouse, settings = writer.warehouse, writer.settings
+    waiting = warehouse.column("select reading_id from control.doubts")
+    for old in loaded_deliveries(writer, "not states.is_replaced"):
+        answered = old.options.source.answered_by(settings.source(old.source))
+        is_waiting = old.reading_id in waiting
+        options = old.options_today(settings) if is_waiting else old.options.model_copy(update={"source": answered})
+        if options.model_dump_json() == old.options.model_dump_json():
+            continue
+        # Under newest_first the files of a zip are numbered from the last.
+        is_reversed = bool(answered.newest_first) != bool(old.options.source.newest_first)
+        if is_waiting or (is_reversed and old.path.lower().endswith(".zip")):
+            _read_under(writer, old, options)
+        else:
+            warehouse.execute(
+                "update raw.readings set options = ? where reading_id = ?", options.model_dump_json(), old.reading_id
+            )
+
+
+def _read_under(writer: Writer, old: LoadedDelivery, options: ReadOptions) -> None:
+    try:
+        again = read_again(writer, [old], lambda _: options)
+    except WaybillError as error:
+        log.warning("%s", error)
+        return
+    with writer.warehouse.transaction():
+        record(writer, again)
+
+
 def sources_with_changed_settings(writer: Writer, feed: FeedName) -> list[str]:
     """Sources whose settings differ from those of their last reading, for the hint about `reread`."""
     last = loaded_deliveries(
@@ -182,4 +215,10 @@ def sources_with_changed_settings(writer: Writer, feed: FeedName) -> list[str]:
         "group by case when feed = 'costs' then regexp_extract(path, '^costs/[^/]+/') else source end)",
         feed,
     )
-    return sorted(old.source for old in last if rules_of(old.options) != rules_of(old.options_today(writer.settings)))
+
+    def has_changed(old: LoadedDelivery) -> bool:
+        today = old.options_today(writer.settings)
+        answered = old.options.model_copy(update={"source": old.options.source.answered_by(today.source)})
+        return rules_of(answered) != rules_of(today)
+
+    return sorted(old.source for old in last if has_changed(old))

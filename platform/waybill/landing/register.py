@@ -46,6 +46,7 @@ class Register:
         self._rows: list[dict[str, object]] = []
         self._outcomes: dict[int, tuple[str, Outcome]] = {}
         self._warnings: list[dict[str, object]] = []
+        self._replacements: dict[int, int] = {}
         self._group_bytes = 0
         self._recall()
 
@@ -128,11 +129,15 @@ class Register:
                 "is_in_inbox": True,
                 "is_withdrawn": False,
                 "run_id": self._writer.run_id,
+                "modified_at": offer.modified_at,
             }
         )
         self._outcomes[earlier.delivery_id] = offer.path, outcome
         self._group_bytes += size_bytes or 0
         return earlier.delivery_id
+
+    def replace(self, cut: Loaded, whole: Loaded) -> None:
+        self._replacements[cut.delivery_id] = whole.delivery_id
 
     def add_warning(self, source: str, path: str, delivery_id: int | None, subject: str, message: str) -> bool:
         """Returns whether the subject is new to that source. Only then is it recorded."""
@@ -152,6 +157,10 @@ class Register:
         with self._warehouse.transaction():
             insert(self._warehouse, "raw.deliveries", self._rows, replacing="delivery_id")
             insert(self._warehouse, "raw.warnings", self._warnings)
+            while self._replacements:
+                self._warehouse.execute(
+                    "update raw.deliveries set replaced_by = $2 where delivery_id = $1", *self._replacements.popitem()
+                )
             read = {}
             for delivery_id, (path, outcome) in self._outcomes.items():
                 if isinstance(outcome, Content):

@@ -3,6 +3,7 @@
 All but `pause` are followed by a load of what has landed, which publishes the effect.
 """
 
+from waybill import questions
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.publishing import holds
 from waybill.warehouse.writer import Writer
@@ -22,6 +23,10 @@ def resume(writer: Writer, reason: str | None = None, by: str | None = None) -> 
 def accept(writer: Writer, by: str, reason: str) -> str:
     accepted = [f"Accepted {holds.subject_of(result)}." for result in holds.accept(writer, by, reason)]
     return "\n".join(accepted) or "No check holds publication, so there is nothing to accept."
+
+
+def answer(writer: Writer, question_id: int, name: str, by: str | None = None, all_sources: bool = False) -> str:
+    return questions.answer(writer, question_id, name, by, all_sources)
 
 
 def withdraw(writer: Writer, file: str, reason: str | None = None, by: str | None = None) -> str:

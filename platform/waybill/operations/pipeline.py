@@ -4,15 +4,16 @@ import logging
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import datetime
 from typing import Final
 
-from waybill import finance
+from waybill import finance, questions
 from waybill.core.columns import FEEDS
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries, readings
 from waybill.operations import alerts, stopping
+from waybill.operations.backfills import request_backfill as request_backfill
 from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
 from waybill.transform import builds, candidate, definitions
@@ -107,8 +108,14 @@ def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -
 def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
     # Raw comes in line with the settings before anything is judged to be up to date.
     readings.follow_business_timezone(writer)
-    progress.unbuilt |= set(stale := candidate.nodes_to_build(writer))
-    progress.note(build_candidate(writer, selection.among(stale)))
+    questions.reconsider(writer)
+    is_due = True
+    while is_due:
+        progress.unbuilt |= set(stale := candidate.nodes_to_build(writer))
+        progress.note(build_candidate(writer, selection.among(stale)))
+        # Building the candidate is what finds its doubts. It is then built again, without the files that wait.
+        if is_due := candidate.is_built(writer) and questions.ask(writer, questions.OF_FACTS):
+            candidate.forget_checks(writer)
     if (selection.nodes is None or selection.publishes) and candidate.is_sound(writer):
         progress.note(own_models.build(writer))
 
@@ -118,10 +125,6 @@ def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
     if nodes and (failed := candidate.failed_checks(writer)):
         writer.record_outcome("blocked", "\n".join(map(str, failed)))
     return build
-
-
-def request_backfill(writer: Writer, first: date, last: date) -> None:
-    candidate.request_backfill(writer, first, last)
 
 
 def finish(writer: Writer, progress: Progress | None = None) -> None:

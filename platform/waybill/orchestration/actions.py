@@ -43,6 +43,13 @@ class Accept(dg.Config):
     reason: str = Field(description=_REASON)
 
 
+class Answer(dg.Config):
+    question_id: int = Field(description="From the failed check `files_loaded`, or the table `questions`.")
+    answer: str = Field(description='One of those that the question offers, in quotes, such as "delivered" or "true".')
+    by: str | None = Field(default=None, description=_BY)
+    all_sources: bool = Field(default=False, description="Give an answer about one source for every source.")
+
+
 class Resolve(Accept):
     break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
     month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
@@ -68,6 +75,11 @@ def resume(writer: Writer, config: Resume) -> str:
 def accept(writer: Writer, config: Accept) -> str:
     """Waives the checks that hold publication, until their values change, and publishes."""
     return on_call.accept(writer, config.by, config.reason)
+
+
+def answer(writer: Writer, config: Answer) -> str:
+    """Answers a question: writes its setting into waybill.toml, and publishes the files that waited."""
+    return on_call.answer(writer, config.question_id, config.answer, config.by, config.all_sources)
 
 
 def withdraw(writer: Writer, config: Withdraw) -> str:
@@ -108,6 +120,7 @@ def jobs(home: Home) -> list[dg.JobDefinition]:
         _job(home, pause, Pause),
         _job(home, resume, Resume, publishes=True),
         _job(home, accept, Accept, publishes=True),
+        _job(home, answer, Answer, publishes=True),
         _job(home, withdraw, Withdraw, publishes=True),
         _job(home, restore, Restore, publishes=True),
         _job(home, resolve, Resolve),

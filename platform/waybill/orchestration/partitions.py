@@ -19,7 +19,7 @@ UNVERSIONED = dg.DataVersion("by day")
 def event_dates(settings: Settings) -> dg.DailyPartitionsDefinition:
     """From start_date to tomorrow, since a row may be dated up to a day after it lands."""
     today = clock.business_date(clock.real_now(), settings.timezone)
-    first = min(settings.start_date, today - timedelta(days=1))
+    first = min(settings.start_date or date(2020, 1, 1), today - timedelta(days=1))
     return dg.DailyPartitionsDefinition(start_date=first.isoformat(), timezone=settings.timezone, end_offset=2)
 
 

@@ -36,7 +36,7 @@ def _inputs(writer: Writer) -> str | None:
     """None where the home has no models or tests. It is the same before and after the candidate is published."""
     if not (revision := own_project.revision(writer.home)):
         return None
-    return state.fingerprint(revision, state.of_views(writer.settings), candidate.inputs(writer))
+    return state.fingerprint(revision, state.of_views(writer), candidate.inputs(writer))
 
 
 def _present_read(writer: Writer) -> str | None:

@@ -93,8 +93,8 @@ def settle(writer: Writer) -> None:
     warehouse, inputs = writer.warehouse, candidate.inputs(writer)
     warehouse.execute("delete from published.readings; delete from published.basis; delete from published.held_changes")
     warehouse.execute(
-        "insert into published.readings select reading_id, delivery_id, is_live from raw.reading_states "
-        "where feed in ('events', 'carriers')"
+        "insert into published.readings select reading_id, delivery_id, is_live, ranking from raw.reading_states "
+        "where feed in ('events', 'carriers') and not is_waiting"
     )
     warehouse.execute(
         "insert into published.basis (run_id, clock, inputs, rules, settings) values (?, ?, ?, ?, ?)",

@@ -25,7 +25,7 @@ STAGES_AT_HOME = ("reports",)
 
 READ_BY_PYTHON = (
     CHANGE_SET,
-    *("int_carrier_ranges", "int_changes", "int_dim_carrier", "int_member_days"),
+    *("int_carrier_ranges", "int_changes", "int_dim_carrier", "int_member_days", "int_doubts"),
     *("int_breaks", "int_disputes", "int_reconciliation"),
 )
 """The models that are copied to the home when dbt has built them in another engine. All but the first are small."""
@@ -47,7 +47,7 @@ class Stage:
     def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
         """A narrower fingerprint, for each node that has one."""
         views = (node.name for node in project.nodes.values() if not node.has_rows)
-        return dict.fromkeys(views, state.of_views(writer.settings))
+        return dict.fromkeys(views, state.of_views(writer))
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
         yield names, {}

@@ -2,22 +2,29 @@
 
 import json
 from collections.abc import Collection, Iterator
-from datetime import date, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
-from waybill.core import clock
-from waybill.core.errors import UsageError
 from waybill.transform import builds, checks
 from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
 from waybill.transform.project import Project, load_project
-from waybill.transform.state import digest
-from waybill.warehouse import log, scope, views
+from waybill.transform.state import digest, of_settings
+from waybill.warehouse import contents, log, scope, views
 from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer
 
 RANGES = "int_carrier_ranges"
-SETTINGS_OF_FACTS = ("timezone", "billable_events", "repeating_events", "id_reuse_days")
+SETTINGS_OF_FACTS = (
+    "timezone",
+    "billable_events",
+    "repeating_events",
+    "single_events",
+    "id_reuse_days",
+    "shipment_ids",
+)
 
+_OF_A_BATCH = {("scope", name) for name in ("first_rows", "known_rows", "facts")}
 _SPANS = f"""
     select null, starts_at, ends_at from control.backfills
     union all
@@ -35,13 +42,17 @@ _SPANS = f"""
 
 def settings(writer: Writer) -> dict[str, Any]:
     """Those that a version is computed under."""
-    return writer.settings.model_dump(mode="json", include={*SETTINGS_OF_FACTS, "holdback_minutes", "columns"})
+    every = of_settings(writer)
+    return {name: every[name] for name in (*SETTINGS_OF_FACTS, "holdback_minutes", "columns", "carrier_aliases")}
 
 
 def rules(writer: Writer) -> str:
     """A hash of the code and the settings that decide facts. When it changes, history is restated."""
     code = load_project(writer.home).revision([CHANGE_SET])
-    return digest(code, [settings(writer)[name] for name in SETTINGS_OF_FACTS])
+    # To write down what was the default changes no fact.
+    now = settings(writer)
+    now |= {"billable_events": now["billable_events"] or [], "shipment_ids": now["shipment_ids"] or "global"}
+    return digest(code, [now[name] for name in SETTINGS_OF_FACTS])
 
 
 def _delivered(writer: Writer) -> tuple[str, str, int]:
@@ -49,7 +60,8 @@ def _delivered(writer: Writer) -> tuple[str, str, int]:
     [delivered] = writer.warehouse.rows(
         """
         with feeds as (
-            select feed, md5(string_agg(concat(reading_id, is_live, landed_at), '' order by reading_id)) as readings
+            select feed, md5(string_agg(concat(reading_id, is_live, landed_at, ranking), '' order by reading_id))
+                as readings
             from raw.reading_states group by feed
         )
         select max(readings) filter (feed = 'events'), max(readings) filter (feed = 'carriers'),
@@ -73,7 +85,8 @@ def _carrier_inputs(writer: Writer, readings: str) -> str:
             """,
             writer.now - timedelta(minutes=writer.settings.holdback_minutes),
         )
-    return fingerprint(readings, writer.opened[key], writer.settings.holdback_minutes, writer.settings.columns.carriers)
+    of_carriers = (writer.settings.holdback_minutes, writer.settings.columns.carriers, contents.carrier_aliases(writer))
+    return fingerprint(readings, writer.opened[key], *of_carriers)
 
 
 def inputs(writer: Writer) -> str:
@@ -84,7 +97,8 @@ def inputs(writer: Writer) -> str:
 
 def _inputs_and_basis(writer: Writer) -> str:
     basis = writer.warehouse.value("select run_id from published.basis")
-    return fingerprint(inputs(writer), basis, writer.settings.checks.model_dump(), writer.home.root)
+    asked_under = (writer.settings.books_start, writer.warehouse.value("select max(period) from finance.signoffs"))
+    return fingerprint(inputs(writer), basis, writer.settings.checks.model_dump(), asked_under, writer.home.root)
 
 
 class _Candidate(Stage):
@@ -96,8 +110,9 @@ class _Candidate(Stage):
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
         """The carriers first, since they decide which keys are pending. Then each batch, and the rest with the last."""
         scope.clear(writer.warehouse)
-        readers = [name for name in names if any(schema == "scope" for schema, _ in project.sources([name]))]
-        if not (batched := [name for name in readers if project.nodes[name].has_rows]):
+        readers = [name for name in names if project.sources([name]) & _OF_A_BATCH]
+        batched = [name for name in readers if project.nodes[name].has_rows]
+        if not batched and not any(schema == "scope" for schema, _ in project.sources(names)):
             yield names, {}
             return
         if writer.published_version and RANGES in names:
@@ -106,14 +121,17 @@ class _Candidate(Stage):
         if CHANGE_SET in batched:
             log.start_change_set(writer.home)
         then = json.loads(writer.warehouse.value("select settings from published.basis") or "{}")
-        state = {
+        state: dict[str, Any] = {
             "restate_all": _must_restate(writer, then),
-            "had_gaps": bool(then.get("repeating_events") or then.get("id_reuse_days")),
+            "types_priced_alike": contents.types_priced_alike(writer)
+            if writer.settings.billable_events is None
+            else [],
         }
         needed = {each.name for name in batched for each in project.read_by(name)}
         while more := {each.name for name in needed & set(names) for each in project.read_by(name)} - needed:
             needed |= more
-        for batch in scope.batches(writer, _pending(writer, state["restate_all"])):
+        pending = _pending(writer, then, state["restate_all"])
+        for batch in scope.batches(writer, replace(pending, sibling_types=state["types_priced_alike"])):
             part = [name for name in names if batch.is_last or name in batched or name in needed]
             yield (
                 part,
@@ -145,15 +163,22 @@ def _must_restate(writer: Writer, then: dict[str, Any]) -> bool:
     )
 
 
-def _pending(writer: Writer, is_all: bool) -> scope.Pending:
+def _pending(writer: Writer, then: dict[str, Any], is_all: bool) -> scope.Pending:
+    aliases = contents.carrier_aliases(writer)
+    respelled = [spelling for spelling, _ in aliases.items() ^ then.get("carrier_aliases", {}).items()]
     readings = writer.warehouse.column(
         """
         select reading_id from raw.reading_states as states left join published.readings as seen using (reading_id)
-        where feed = 'events' and (states.is_live != coalesce(seen.is_live, false) or (? and seen.is_live))
+        where feed = 'events' and (
+            states.is_live != coalesce(seen.is_live, false)
+            or seen.is_live and (? or states.ranking != seen.ranking or list_contains(?::bigint[], reading_id))
+        )
         """,
-        is_all,
+        *(is_all, contents.readings_with(writer, respelled)),
     )
-    return scope.Pending(readings, writer.warehouse.rows(_SPANS) if writer.published_version and not is_all else [])
+    spans = writer.warehouse.rows(_SPANS) if writer.published_version and not is_all else []
+    spelled = [(name, *times) for carrier, *times in spans for name in aliases if aliases[name] == carrier]
+    return scope.Pending(readings, spans + spelled)
 
 
 def build(writer: Writer, names: Collection[str]) -> builds.Build:
@@ -174,7 +199,20 @@ def failed_checks(writer: Writer) -> list[checks.CheckResult]:
 
 def is_sound(writer: Writer) -> bool:
     """Whether it has been built and has passed its blocking checks, or nothing is pending."""
-    return not failed_checks(writer) and not (has_new_inputs(writer) and out_of_date(writer, CANDIDATE))
+    return not failed_checks(writer) and is_built(writer)
+
+
+def is_built(writer: Writer) -> bool:
+    return not (has_new_inputs(writer) and out_of_date(writer, CANDIDATE))
+
+
+def forget_checks(writer: Writer) -> None:
+    """What this run measured of a candidate that is given up."""
+    writer.warehouse.execute(
+        "delete from control.check_results where run_id = ? "
+        "and build_id in (select build_id from control.builds where stage = ?)",
+        *(writer.run_id, CANDIDATE.name),
+    )
 
 
 def has_new_inputs(writer: Writer) -> bool:
@@ -195,16 +233,3 @@ def nodes_to_build(writer: Writer) -> list[str]:
         return [node.name for node in nodes]
     stale = out_of_date(writer, CANDIDATE) if is_pending(writer) else []
     return [node.name for node in nodes if node.name in stale or node.runs_every_time]
-
-
-def request_backfill(writer: Writer, first: date, last: date) -> None:
-    """Make pending every key ever delivered on these dates, until a candidate is published."""
-    if first > last:
-        raise UsageError(f"{first} is after {last}. Give the earlier date first.")
-    zone = writer.settings.timezone
-    # Rows can be dated up to a day after they land, and none is before 1900.
-    first, last = max(first, date(1900, 1, 1)), min(last, writer.today + timedelta(days=2))
-    writer.warehouse.execute(
-        "insert into control.backfill_requests values (?, ?, ?, ?, ?, false)",
-        *(writer.run_id, first, last, clock.start_of_day(first, zone), clock.start_of_day(last + timedelta(1), zone)),
-    )

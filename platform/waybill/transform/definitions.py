@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def refresh(writer: Writer) -> None:
     """They change only with the code or the settings."""
     views.follow_files(writer.warehouse, writer.home)
-    inputs = state.of_views(writer.settings)
+    inputs = state.of_views(writer)
     setup.made_from(writer.warehouse, "definitions", inputs, lambda: _define(writer, inputs))
     workplace_of(writer).define(lambda: _for_the_engine(writer, inputs))
 

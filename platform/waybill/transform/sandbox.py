@@ -31,7 +31,7 @@ def run_dbt(home: Home, arguments: Sequence[str]) -> int:
         stamp = record.value("select stamp from control.catalogs")
     parent = home.private / "dbt" / "sandbox"
     with FileLock(parent.with_suffix(".lock")):
-        sandbox = Home(parent / f"{stamp}-{state.of_views(settings)[:12]}")
+        sandbox = Home(parent / f"{stamp}-{state.fingerprint(settings.model_dump())[:12]}")
         if is_new := not (sandbox.root / "ready").exists():
             shutil.rmtree(parent, ignore_errors=True)
             sandbox.private.mkdir(parents=True)

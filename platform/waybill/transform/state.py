@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 from waybill.core import clock
-from waybill.core.settings import Settings
 from waybill.transform.project import code_revision
+from waybill.warehouse import contents
 from waybill.warehouse.writer import Writer
 
 _NOT_FOR_SQL = {"after_publish", "alerts", "reports", "sources", "warehouse"}
@@ -21,9 +21,15 @@ def fingerprint(*parts: object) -> str:
     return digest(code_revision(), *parts)
 
 
-def of_views(settings: Settings) -> str:
+def of_settings(writer: Writer) -> dict[str, Any]:
+    """With `carrier_aliases` as they work out: exact spellings, those that differ only in letter case among them."""
+    written = writer.settings.model_dump(mode="json", exclude=_NOT_FOR_SQL)
+    return written | {"carrier_aliases": contents.carrier_aliases(writer)}
+
+
+def of_views(writer: Writer) -> str:
     """A fingerprint of all that a view's definition may depend on."""
-    return fingerprint(settings.model_dump(exclude=_NOT_FOR_SQL | {"checks", "currency", "start_date"}))
+    return fingerprint(of_settings(writer) | dict.fromkeys(("checks", "currency", "start_date")))
 
 
 def of_run(writer: Writer) -> dict[str, Any]:
@@ -37,6 +43,5 @@ def of_run(writer: Writer) -> dict[str, Any]:
         "batch": 0,
         "adding_to": [],
         "restate_all": False,
-        "had_gaps": False,
-        **writer.settings.model_dump(mode="json", exclude=_NOT_FOR_SQL),
+        **of_settings(writer),
     }

@@ -4,6 +4,7 @@ To change the format: raise FORMAT_VERSION, add the step here, and add a home st
 tests/fixtures/homes/. New tables and columns need no step, since every writer adds those that are missing.
 """
 
+import json
 import logging
 import shutil
 
@@ -12,6 +13,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.files import move_into_place, write_atomically
 from waybill.core.home import FORMAT_VERSION, Home
 from waybill.core.progress import counting
+from waybill.core.settings import Settings
 from waybill.core.sqltext import literal
 from waybill.core.wording import size
 from waybill.warehouse import files, parquet, raw, setup
@@ -32,6 +34,38 @@ def migrate(home: Home) -> None:
             _from_format_1(home)
     if home.format_version() != FORMAT_VERSION:
         write_atomically(home.format_file, f"{FORMAT_VERSION}\n".encode())
+
+
+def from_format_2(warehouse: Warehouse, settings: Settings) -> None:
+    """On a record whose tables have today's columns. It finds its own work, so it may be repeated."""
+    unmarked = "select reading_id from raw.readings where doubts is null"
+    if not warehouse.rows(f"{unmarked} limit 1"):
+        return
+    with warehouse.transaction():
+        warehouse.execute(
+            f"""
+            update raw.deliveries set asks_nothing = true where delivery_id in (
+                select delivery_id from raw.readings where reading_id in ({unmarked}) and reading_id in (
+                    select reading_id from published.readings union all select reading_id from finance.readings
+                )
+            );
+            update raw.deliveries set replaced_by = regexp_extract(message, '.*[(]delivery ([0-9]+)[)]', 1)
+            from raw.warnings
+            where warnings.delivery_id = deliveries.delivery_id and replaced_by is null
+                and subject = 'delivery ' || warnings.delivery_id || ' is cut'
+            """
+        )
+        # Those readings recorded a default as if it had been written, which would keep its question from being asked.
+        for source in warehouse.column("select distinct source from raw.deliveries"):
+            for key, default in (("priority", "0"), ("newest_first", "false"), ("ignore_resent_rows", "false")):
+                if getattr(settings.source(source), key) is None:
+                    warehouse.execute(
+                        f"update raw.readings set options = json_merge_patch(options, ?) where doubts is null "
+                        f"and (options ->> '$.source.{key}') = '{default}' "
+                        "and delivery_id in (select delivery_id from raw.deliveries where source = ?)",
+                        *(json.dumps({"source": {key: None}}), source),
+                    )
+        warehouse.execute("update raw.readings set doubts = '[]' where doubts is null")
 
 
 def _from_format_1(home: Home) -> None:

@@ -1,8 +1,9 @@
-"""Gathers all that the rules need to decide the pending keys, a batch at a time, and shows it to dbt as three sources.
+"""Gathers all that the rules need to decide the pending keys, a batch at a time, and shows it to dbt as four sources.
 
     scope.first_rows   each pending row that is the only one of its key, in a reading that no version has seen
     scope.known_rows   every delivered row of the other pending keys
     scope.facts        the published rows of those
+    scope.siblings     with the last batch, the pending shipments' published rows of certain event types
 
 A night, a backfill, a withdrawal, a back-dated carrier and a changed rule differ only in which rows are pending. Keys
 that share a hash come along together, and the rules tell them apart by their text.
@@ -38,6 +39,7 @@ class Pending:
     """All their rows."""
     spans: Sequence[tuple[str | None, datetime, datetime]] = ()
     """Those of other readings too, by a carrier, or NULL for all of them, and a half-open range of event times."""
+    sibling_types: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ def batches(writer: Writer, pending: Pending) -> Iterator[Batch]:
             for first, end in pairwise(bounds):
                 within = f"{KEY_HASH} between {hashes[first]} and {hashes[end - 1]}" if len(bounds) > 2 else "true"
                 scope.show(group, within, *(hashes[first:end][among[first:end]] for among in (is_shared, is_due)))
-                yield Batch(number, group is groups[-1] and end == len(hashes))
+                if (is_last := group is groups[-1] and end == len(hashes)) and pending.sibling_types:
+                    scope.show_siblings(pending.sibling_types)
+                yield Batch(number, is_last)
                 number += 1
     finally:
         clear(writer.warehouse)
@@ -78,7 +82,8 @@ def clear(warehouse: Warehouse) -> None:
         drop table if exists scope.keys;
         create or replace view scope.first_rows as from {events};
         create or replace view scope.known_rows as select *, true as _is_contested from {events};
-        create or replace view scope.facts as from {facts}
+        create or replace view scope.facts as from {facts};
+        create or replace view scope.siblings as from {facts}
         """
     )
 
@@ -166,7 +171,21 @@ class _Scope:
             union all select *, false from ({alone(seen)})
             """
         )
-        self._fetch_facts()
+        self._fetch_facts("facts", "scope.known_rows")
+
+    def show_siblings(self, event_types: Sequence[str]) -> None:
+        """Of the shipments that have money in a reading which no version has counted."""
+        counted = self._warehouse.column("select reading_id from published.readings where is_live")
+        new = self._pending_rows([file for file in self.index.files if file.reading_id in self._whole - {*counted}])
+        found = self._warehouse.connection.execute(
+            f"select distinct {KEY_HASH} as _key_hash from (select shipment_id from {new} "
+            "where revenue != 0 or carrier_cost != 0) cross join (select unnest(?) as event_type)",
+            [list(event_types)],
+        )
+        places = self.index.places(np.sort(np.asarray(found.fetchnumpy()["_key_hash"])))
+        is_counted = np.array([file.reading_id in counted for file in self.index.files], np.bool_)
+        places = places[is_counted[np.searchsorted(self.index.starts, places, "right") - 1]]
+        self._fetch_facts("siblings", parquet.scan(self._fetch_rivals(places), self._columns))
 
     def _pending_rows(self, files: list[raw.RowsFile]) -> str:
         whole, partly = ([file for file in files if (file.reading_id in self._whole) == wanted] for wanted in (1, 0))
@@ -187,11 +206,11 @@ class _Scope:
             with self._given(reading_id=readings[owners[cut]], file_row_number=places[cut] - starts[owners[cut]]):
                 yield self._set_aside(f"{rows} semi join given using (reading_id, file_row_number)", self._columns)
 
-    def _fetch_facts(self) -> None:
-        """The log has its rows in the order in which they were delivered, so the same holds for it."""
+    def _fetch_facts(self, name: str, delivered: str) -> None:
+        """Those that came from these rows. The log is in the order of delivery, so the same holds for it."""
         warehouse, home = self._warehouse, self._writer.home
         warehouse.execute(
-            "create or replace temporary table origins as select reading_id, line from scope.known_rows "
+            f"create or replace temporary table origins as select reading_id, line from {delivered} "
             "where reading_id in (select reading_id from published.readings) order by all"
         )
         has_some = "exists (from (select distinct reading_id from origins) as wanted "
@@ -209,11 +228,11 @@ class _Scope:
             added.append(self._set_aside(f"{rows} semi join {wanted} using (reading_id, line)", columns))
         warehouse.execute(
             f"""
-            create or replace table scope.removed as
+            create or replace table scope.removed_{name} as
             select {log.ORIGIN} from {log.side(warehouse, home, "removed", has_some)}
             semi join origins using (reading_id, line);
-            create or replace view scope.facts as
-            from {parquet.scan(added, columns)} anti join scope.removed using ({log.ORIGIN})
+            create or replace view scope.{name} as
+            from {parquet.scan(added, columns)} anti join scope.removed_{name} using ({log.ORIGIN})
             """
         )
 

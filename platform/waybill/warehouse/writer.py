@@ -16,7 +16,7 @@ from waybill.core import clock
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.warehouse import Warehouse, connect
-from waybill.warehouse.migrations import migrate
+from waybill.warehouse.migrations import from_format_2, migrate
 from waybill.warehouse.record import require_sound_private
 from waybill.warehouse.setup import prepare
 
@@ -25,10 +25,11 @@ log = logging.getLogger(__name__)
 Outcome = Literal["published", "unchanged", "held", "blocked", "failed"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writer:
     home: Home
     settings: Settings
+    """As the run began, or as an answer has changed them."""
     warehouse: Warehouse
     run_id: int
     now: datetime
@@ -82,6 +83,7 @@ def open_writer(
     with writer_lock(home, on_wait), _opened(home) as warehouse:
         settings = home.settings()
         prepare(warehouse, settings)
+        from_format_2(warehouse, settings)
         [(last_run_id, last_clock)] = warehouse.rows("select coalesce(max(run_id), 0), max(clock) from control.runs")
         writer = Writer(home, settings, warehouse, last_run_id + 1, clock.run_clock(now, last_clock))
         warehouse.execute(

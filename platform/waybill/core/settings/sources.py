@@ -27,6 +27,14 @@ def _known_directives(pattern: str) -> str:
     return pattern
 
 
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}. Write one such as 'Invoice (\\S+)'") from None
+    return pattern
+
+
 def _one_expression(text: str) -> str:
     parse(text)
     return text
@@ -58,6 +66,13 @@ Function = Annotated[
 Url = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "sftp://host/out/*.csv", or "${NAME}"')]
 DatabaseUrl = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "postgresql://host/db", or "${NAME}"')]
 Name = Annotated[str, _shaped(r".*\S.*", "this can't be blank")]
+Reissue = Literal["whole", "partial"]
+
+ANSWER_KEYS = (
+    *("priority", "newest_first", "ignore_resent_rows", "file_order", "ignore_columns", "last_line", "ignore_heading"),
+    *("load_test_files", "each_file", "reissues", "reissued_invoices"),
+)
+"""They say what a source's files have always meant. So when one is first written, its earlier files take it too."""
 
 
 class SourceSettings(Section):
@@ -72,7 +87,6 @@ class SourceSettings(Section):
     decimal: Literal[".", ","] | None = None
     null_values: tuple[str, ...] = ()
     id_prefix: str = ""
-    ignore_resent_rows: StrictBool = False
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
     delimiter: Annotated[str, Field(pattern=r"^[\x01-\t\x1c-!#-&*-/:-@\\^`|~]$")] | None = None
     sheet: str | None = None
@@ -81,8 +95,19 @@ class SourceSettings(Section):
     where: Annotated[str, AfterValidator(_condition)] | None = None
     records: RecordsPath | None = None
     reader: Function | None = None
-    newest_first: StrictBool = False
-    priority: Annotated[StrictInt, Field(ge=-1000, le=1000)] = 0
+    heading: dict[str, Annotated[str, AfterValidator(_regular_expression)]] = {}
+    # These are ANSWER_KEYS. None is unwritten, which lets a question be asked.
+    priority: Annotated[StrictInt, Field(ge=-1000, le=1000)] | None = None
+    newest_first: StrictBool | None = None
+    ignore_resent_rows: StrictBool | None = None
+    file_order: Literal["name", "modified"] | None = None
+    ignore_columns: tuple[str, ...] = ()
+    last_line: Literal["whole"] | None = None
+    ignore_heading: StrictBool | None = None
+    load_test_files: StrictBool | None = None
+    each_file: Literal["invoice", "feed"] | None = None
+    reissues: Reissue | None = None
+    reissued_invoices: dict[str, Reissue] = {}
     # Where files come from is no part of a reading, and may hold a secret, so these are never recorded.
     url: Url | None = Field(default=None, repr=False, exclude=True)
     database: DatabaseUrl | None = Field(default=None, repr=False, exclude=True)
@@ -101,3 +126,12 @@ class SourceSettings(Section):
         if both := self.constants.keys() & self.expressions.keys():
             raise ValueError(f"{min(both)} has both a constant and an expression; keep one")
         return self
+
+    def answered_by(self, other: "SourceSettings") -> Self:
+        """With the other's answers, wherever this has none."""
+        unwritten = {key: getattr(other, key) for key in ANSWER_KEYS if getattr(self, key) is None}
+        joined = {
+            "ignore_columns": tuple(dict.fromkeys(self.ignore_columns + other.ignore_columns)),
+            "reissued_invoices": other.reissued_invoices | self.reissued_invoices,
+        }
+        return self.model_copy(update=unwritten | joined)

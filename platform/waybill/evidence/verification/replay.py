@@ -35,7 +35,7 @@ class Fresh:
 
 
 def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
-    """None before the first version."""
+    """None where there is no version that today's rules could give."""
     scratch = _scratch_home(home, catalog.parent / "home")
     with open_writer(scratch, "verify") as writer:
         warehouse = writer.warehouse
@@ -46,19 +46,22 @@ def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
         if not warehouse.rows("from record.published.versions"):
             return None
 
-        [(clock, rules, recorded)] = warehouse.rows(
-            "select clock, rules, coalesce(settings, json_object('timezone', timezone, 'billable_events', "
-            "billable_events, 'holdback_minutes', holdback_minutes)) from record.published.basis"
+        [(clock, rules, recorded, is_before_upgrade)] = warehouse.rows(
+            "select clock, rules, settings, not coalesce(json_exists(settings, 'single_events'), false) "
+            "from record.published.basis"
         )
+        if is_before_upgrade:
+            findings.skip("the facts", "they were computed by an earlier release, and the next run restates them")
+            return None
         settings = Settings.model_validate(json.loads(recorded)).model_copy(
             update={"warehouse": writer.settings.warehouse}
         )
         as_then = replace(writer, now=clock, settings=settings)
+        _go_back_to_published(writer, home)
         if rules != candidate.rules(as_then):
             findings.notes.append(
                 "The rules have changed since the last version. The next run restates history by them."
             )
-        _go_back_to_published(writer, home)
         candidate.build(as_then, {*_RESULTS, *load_project(scratch).ancestors(_RESULTS)}).raise_for_errors()
     return Fresh(scratch, list(settings.columns.events))
 
@@ -114,7 +117,11 @@ def _go_back_to_published(writer: Writer, home: Home) -> None:
         """
         create temporary table counted as from record.published.readings where is_live;
         delete from raw.readings where reading_id not in (select reading_id from record.published.readings);
-        update raw.deliveries set is_withdrawn = delivery_id not in (select delivery_id from counted);
+        update raw.readings set is_waiting = false,
+            options = json_merge_patch(options, json_object('source', json(seen.ranking)))
+        from record.published.readings as seen where readings.reading_id = seen.reading_id;
+        update raw.deliveries
+        set is_withdrawn = delivery_id not in (select delivery_id from counted), replaced_by = null;
         insert into raw.files by name from record.raw.files semi join counted using (reading_id);
         detach record
         """

@@ -8,10 +8,11 @@ from typing import Protocol
 from pydantic import BaseModel, ConfigDict
 
 from waybill.core.columns import FLAG, TEXT, Column, FeedName, Kind, columns_of
+from waybill.core.doubts import Doubt
 from waybill.core.expressions import parse
 from waybill.core.settings import SourceSettings
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Goes up whenever the same bytes and options could give other rows than before."""
 CURSOR = "_cursor"
 UNSTORED = (Column("timezone", TEXT), Column("_fivetran_deleted", FLAG))
@@ -93,6 +94,10 @@ class ReadSummary:
     """What the user should hear of once, though the file loaded. Each follows the words "<path>: "."""
     ignored: tuple[str, ...] = field(default=(), compare=False)
     """The file's columns that nothing reads."""
+    doubts: tuple[Doubt, ...] = field(default=(), compare=False)
+    """What the file alone leaves open, and no setting covers. It waits until they are answered."""
+    has_last_line_end: bool | None = field(default=None, compare=False)
+    """None for all but separated text."""
 
     @property
     def encoding(self) -> str | None:

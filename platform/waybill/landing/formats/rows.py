@@ -94,7 +94,7 @@ class Reader:
         summaries: list[tuple[str, ReadSummary]] = []
         file, unpacked_bytes, last_line = scratch / "member", 0, 0
         # Where the earlier line wins, the later file still has to.
-        for name in files_of(path, file, limits.UNPACKED_BYTES, is_reversed=self.options.source.newest_first):
+        for name in files_of(path, file, limits.UNPACKED_BYTES, is_reversed=bool(self.options.source.newest_first)):
             parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet", last_line))
             try:
                 with TemporaryDirectory(dir=scratch) as folder:

@@ -10,7 +10,16 @@ from pathlib import Path
 from waybill.core.columns import source_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import Home
-from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, is_at_rest, is_ignored, let_settle
+from waybill.landing.origins.offers import (
+    Copy,
+    Offer,
+    Outage,
+    StillGrowingError,
+    file_time,
+    is_at_rest,
+    is_ignored,
+    let_settle,
+)
 
 
 def find(home: Home, folder: str) -> Iterator[Offer | Outage]:
@@ -29,7 +38,8 @@ def _visit(location: Path, path: str, above: frozenset[Path]) -> Iterator[Offer 
         return
     if stat.S_ISREG(status.st_mode):
         copy_to = partial(_copy, location, status)
-        yield Offer("folder", source_of(path), path, copy_to, status.st_size, _stamp(status), location)
+        size, modified_at = status.st_size, file_time(status.st_mtime)
+        yield Offer("folder", source_of(path), path, copy_to, size, _stamp(status), location, modified_at=modified_at)
     elif names and (real := location.resolve()) not in above:
         for name in (name for name in names if not is_ignored(name)):
             # A name that is not UTF-8 is recorded with its odd bytes spelled out.

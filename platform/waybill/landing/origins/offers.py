@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -44,6 +45,8 @@ class Offer:
     """Where it is a file on this machine."""
     is_new: bool = False
     """It is known to be no repeat, even of equal bytes."""
+    modified_at: datetime | None = None
+    """UTC, without a zone."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,10 @@ class Outage:
     source: str
     path: str
     cause: str
+
+
+def file_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)
 
 
 def let_settle(changed_at: float) -> None:

@@ -15,7 +15,7 @@ from waybill.core.columns import folder_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.files import sha256_of
 from waybill.landing.origins.addresses import expand, reaching
-from waybill.landing.origins.offers import Copy, Offer, StillGrowingError, is_at_rest, is_ignored, let_settle
+from waybill.landing.origins.offers import Copy, Offer, StillGrowingError, file_time, is_at_rest, is_ignored, let_settle
 
 SILENCE_SECONDS = 60
 _MARKS_OF_CHANGE = ("mtime", "ctime", "created", "modify", "Last-Modified", "ETag", "etag", "generation")
@@ -44,7 +44,8 @@ def find(source: str, address: str, connections: ExitStack) -> Iterator[Offer]:
         below = below.partition("?")[0] if is_web else below
         if info["type"] != "directory" and not any(map(is_ignored, below.split("/"))):
             path = f"{folder_of(source)}/{below}".encode(errors="surrogateescape").decode(errors="backslashreplace")
-            yield Offer("url", source, path, partial(_copy, files, name, info, address), info["size"], _stamp(info))
+            copy_to, modified_at = partial(_copy, files, name, info, address), file_time(_changed_at(info))
+            yield Offer("url", source, path, copy_to, info["size"], _stamp(info), modified_at=modified_at)
 
 
 def _connect(url: str, connections: ExitStack) -> tuple[Any, str]:
@@ -69,9 +70,13 @@ def _stamp(info: dict[str, Any]) -> str | None:
     return " ".join([str(info["size"]), *marks]) if marks else None
 
 
+def _changed_at(info: dict[str, Any]) -> float:
+    changed = info.get("mtime") or 0
+    return changed if isinstance(changed, float | int) else changed.timestamp()
+
+
 def _copy(files: Any, name: str, listed: dict[str, Any], address: str, target: Path) -> Copy:
-    changed = listed.get("mtime") or 0
-    changed_at = changed if isinstance(changed, float | int) else changed.timestamp()
+    changed_at = _changed_at(listed)
     stamp = _stamp(listed) if is_at_rest(changed_at) else None
     let_settle(changed_at)
     failure: Exception | None = None

@@ -57,7 +57,12 @@ create table if not exists published.member_days (
     carrier_cost decimal(38, 4)
 );
 
-create table if not exists published.readings (reading_id bigint, delivery_id bigint, is_live boolean);
+create table if not exists published.readings (
+    reading_id bigint,
+    delivery_id bigint,
+    is_live boolean,
+    ranking varchar  -- the settings that ranked its rows, as JSON
+);
 
 create table if not exists published.basis (
     run_id bigint,

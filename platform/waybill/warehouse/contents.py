@@ -1,0 +1,101 @@
+"""Which carriers and event types each reading has. A reading never changes, so each is looked through once."""
+
+from waybill.core.columns import FEEDS
+from waybill.warehouse import raw
+from waybill.warehouse.writer import Writer
+
+_COLUMNS = {
+    **{"reading_id": "bigint", "line": "bigint", "carrier_id": "varchar", "event_type": "varchar", "reason": "varchar"},
+    **{"revenue": "decimal(18, 4)", "carrier_cost": "decimal(18, 4)"},
+}
+
+
+def catch_up(writer: Writer) -> None:
+    warehouse = writer.warehouse
+    if "contents" not in writer.opened:
+        warehouse.execute(
+            "create table if not exists working.contents (reading_id bigint, carrier_id varchar, event_type varchar, "
+            "first_line bigint, has_revenue boolean, has_cost boolean)"
+        )
+        writer.opened["contents"] = True
+    is_new = "row_count > 0 and reading_id not in (select reading_id from working.contents)"
+    if warehouse.value(f"select exists (from raw.files where {is_new})"):
+        files = [file for feed in FEEDS for file in raw.files(warehouse, writer.home, feed, is_new)]
+        warehouse.execute(
+            f"""
+            insert into working.contents
+            select reading_id, if(is_usable, carrier_id, null), if(is_usable, event_type, null), first_line,
+                is_usable and has_revenue, is_usable and has_cost
+            from (
+                select reading_id, carrier_id, event_type, reason is null as is_usable, min(line) as first_line,
+                    count(nullif(revenue, 0)) > 0 as has_revenue, count(nullif(carrier_cost, 0)) > 0 as has_cost
+                from {raw.scan(files, _COLUMNS)} group by all
+            )
+            qualify is_usable or row_number() over (partition by reading_id, is_usable) = 1
+            """
+        )
+
+
+def carrier_aliases(writer: Writer) -> dict[str, str]:
+    """Each delivered spelling of a carrier that is not the one that readers see, with that one.
+
+    Ids that differ only in letter case go by the spelling that landed first, unless an alias respells them.
+    """
+    catch_up(writer)
+    state = writer.warehouse.rows(
+        "select (select count(*) from raw.files), sum(hash(delivery_id)) from raw.deliveries where is_withdrawn"
+    )
+    key = (carrier_aliases, *state, *writer.settings.carrier_aliases.items())
+    if key not in writer.opened:
+        spellings = writer.warehouse.column(
+            """
+            select carrier_id from working.contents inner join raw.reading_states using (reading_id)
+            where carrier_id is not null group by carrier_id
+            order by min((is_withdrawn or not is_latest, delivery_order, first_line))
+            """
+        )
+        writer.opened[key] = _joined(spellings, writer.settings.carrier_aliases)
+    return dict(writer.opened[key])
+
+
+def _joined(spellings: list[str], written: dict[str, str]) -> dict[str, str]:
+    aliases = {name.casefold(): target for name, target in written.items()}
+    first = {spelling.casefold(): spelling for spelling in reversed(spellings)}
+
+    def shown(spelling: str) -> str:
+        if (target := aliases.get(spelling.casefold())) is None:
+            return first.get(spelling.casefold(), spelling)
+        return target if target.casefold() == spelling.casefold() else shown(target)
+
+    return {spelling: shown(spelling) for spelling in sorted(spellings) if shown(spelling) != spelling}
+
+
+def readings_with(writer: Writer, spellings: list[str]) -> list[int]:
+    catch_up(writer)
+    return writer.warehouse.column(
+        "select distinct reading_id from working.contents where list_contains(?::varchar[], carrier_id)", spellings
+    )
+
+
+def types_priced_alike(writer: Writer) -> list[str]:
+    """The event types that have revenue, if several have, and likewise those that have a cost."""
+    catch_up(writer)
+    [lists] = writer.warehouse.rows(
+        """
+        select list(distinct event_type) filter (has_revenue), list(distinct event_type) filter (has_cost)
+        from working.contents where reading_id in (select reading_id from raw.reading_states where is_live)
+        """
+    )
+    return sorted({name for names in lists if len(names or ()) > 1 for name in names})
+
+
+def newly_priced_types(writer: Writer) -> list[tuple[str, int]]:
+    """Those whose first money came in this run, each with the reading that brought it."""
+    catch_up(writer)
+    return writer.warehouse.rows(
+        """
+        select event_type, min(reading_id) from working.contents inner join raw.readings using (reading_id)
+        where has_revenue or has_cost group by event_type having min(run_id) = ? order by event_type
+        """,
+        writer.run_id,
+    )
