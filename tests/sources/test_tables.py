@@ -67,6 +67,35 @@ def test_each_row_lands_once_however_late_and_whatever_happens_to_the_home(dock,
     assert dock.land().loaded == []
 
 
+@pytest.mark.parametrize(
+    "damage",
+    [lambda own, _: own[:-9], lambda own, _: own[:60] + bytes([own[60] ^ 1]) + own[61:], lambda _, other: other],
+    ids=["truncated", "one bit", "another's content"],
+)
+def test_a_damaged_file_of_landed_rows_is_made_again(dock, scans, damage):
+    for shipment in "ABC":
+        scans.add((shipment, "03-10 12:00:00"))
+        dock.land()
+    first, second, *_ = sorted((dock.home.private / "landed_rows").rglob("*.parquet"))
+    sound = first.read_bytes()
+    first.write_bytes(damage(sound, second.read_bytes()))
+    scans.add(("D", "03-10 12:00:00"))
+    dock.land()
+    assert (dock.shipments(), first.read_bytes()) == (["A", "B", "C", "D"], sound)
+
+
+def test_rows_that_landed_after_a_backup_land_again_when_it_is_copied_over_the_home(dock, scans, tmp_path):
+    scans.add(("A", "03-10 12:00:00"))
+    dock.land()
+    shutil.copytree(dock.root, tmp_path / "backup")
+    for shipment in "BC":
+        scans.add((shipment, "03-10 12:00:00"))
+        dock.land()
+    shutil.copytree(tmp_path / "backup", dock.root, dirs_exist_ok=True)
+    assert [dock.land().rows_read for _ in range(2)] == [2, 0]
+    assert dock.shipments() == ["A", "B", "C"]
+
+
 def test_a_row_behind_cursor_days_is_named_by_verify_and_lands_when_that_is_raised(dock, scans, tmp_path):
     scans.add(("A", "03-10 12:00:00"), ("mistyped year", "12-31 00:00:00"))
     dock.land()

@@ -2,14 +2,14 @@
 
 There is no bookmark to lose or to get ahead of the record. A row is new when the table has it more often than the
 stored deliveries do, and the cursor only says how far back to compare. private/landed_rows/ has a hash of each
-delivered row for that, and is filled again from raw/ where it is missing.
+delivered row for that, and is filled again from raw/ where it is missing or damaged.
 """
 
 import csv
 import hashlib
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
@@ -215,13 +215,22 @@ class _Comparison:
         )
 
     def _hashes_of(self, sha256: str) -> Path:
-        cursor = hashlib.sha256(self._cursor.encode()).hexdigest()[:8]
-        target = self._home.private / "landed_rows" / f"{sha256}-{cursor}.parquet"
-        if not target.exists():
-            copy, draft = self._scratch / "delivered.csv", target.with_name(f".{self._scratch.name}.tmp")
-            store.fetch(self._home, sha256, self._table.path, copy)
-            target.parent.mkdir(exist_ok=True)
-            hashes = f"select day, row_hash from ({self._rows_of(copy)[1]})"
-            self._local.execute(f"copy ({hashes}) to {literal(str(draft))} (format parquet)")
-            move_into_place(draft, target)
+        """A file is named by the bytes that it was made from and by its own, so no other can pass for it."""
+        folder = self._home.private / "landed_rows"
+        stem = f"{sha256}-{hashlib.sha256(self._cursor.encode()).hexdigest()[:8]}"
+
+        def name_for(file: Path) -> str:
+            return f"{stem}-{hashlib.sha256(f'{stem}{sha256_of(file)}'.encode()).hexdigest()[:16]}.parquet"
+
+        for file in folder.glob(f"{stem}*"):
+            with suppress(OSError):
+                if file.name == name_for(file):
+                    return file
+            file.unlink(missing_ok=True)
+        copy, draft = self._scratch / "delivered.csv", folder / f".{self._scratch.name}.tmp"
+        store.fetch(self._home, sha256, self._table.path, copy)
+        folder.mkdir(exist_ok=True)
+        hashes = f"select day, row_hash from ({self._rows_of(copy)[1]})"
+        self._local.execute(f"copy ({hashes}) to {literal(str(draft))} (format parquet)")
+        move_into_place(draft, target := folder / name_for(draft))
         return target
