@@ -66,6 +66,13 @@ Function = Annotated[
 Url = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "sftp://host/out/*.csv", or "${NAME}"')]
 DatabaseUrl = Annotated[str, _shaped(r"(?s).*(://|\$\{).*", 'write a URL such as "postgresql://host/db", or "${NAME}"')]
 Name = Annotated[str, _shaped(r".*\S.*", "this can't be blank")]
+HostKey = Annotated[
+    str,
+    _shaped(
+        r"\s*(SHA256:[\w+/]{43}=?|(MD5:)?([0-9a-fA-F]{2}:){15}[0-9a-fA-F]{2}|(\S+ +){0,2}AAAA[\w+/=]+( .*)?)\s*",
+        'write the server\'s key, as in "ssh-ed25519 AAAA...", or its fingerprint, as in "SHA256:..."',
+    ),
+]
 Reissue = Literal["whole", "partial"]
 
 ANSWER_KEYS = (
@@ -110,6 +117,9 @@ class SourceSettings(Section):
     reissued_invoices: dict[str, Reissue] = {}
     # Where files come from is no part of a reading, and may hold a secret, so these are never recorded.
     url: Url | None = Field(default=None, repr=False, exclude=True)
+    ignore_files: tuple[Name, ...] = Field(default=(), exclude=True)
+    host_key: HostKey | None = Field(default=None, exclude=True)
+    allow_cleartext: StrictBool = Field(default=False, exclude=True)
     database: DatabaseUrl | None = Field(default=None, repr=False, exclude=True)
     table: Name | None = Field(default=None, exclude=True)
     cursor: Name | None = None
