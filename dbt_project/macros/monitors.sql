@@ -30,33 +30,33 @@
 {%- endmacro %}
 
 
-{#-
-    A query for some kinds of int_repeated_rows, by file, date and carrier. Beside each are its file's `path`, the
-    `other_path`, how many rows the two have `in_all`, an `example` of a shipment, and whether that `passed`.
--#}
-{% macro troubles_of(kinds, check) -%}
-    select
-        troubles.kind,
-        troubles.event_date,
-        troubles.carrier_id,
-        readings.delivery_id,
-        readings.path,
-        others.path as other_path,
-        sum(troubles.row_count) as value,
-        sum(sum(troubles.row_count)) over same_files as in_all,
-        min(min(troubles.shipment_id)) over same_files as example,
-        sum(sum(troubles.row_count)) over same_files
-        <= {{ this_run().checks.get(check, {}).get('threshold', 0) }} as passed
-    from {{ ref('int_repeated_rows') }} as troubles
-    inner join {{ ref('stg_event_readings') }} as readings on troubles.reading_id = readings.reading_id
-    inner join {{ ref('stg_event_readings') }} as others on troubles.other_reading_id = others.reading_id
-    where {{ is_one_of('troubles.kind', kinds) }}
-    group by troubles.kind, troubles.event_date, troubles.carrier_id, readings.delivery_id, readings.path, others.path
-    window same_files as (partition by troubles.kind, readings.delivery_id, others.path)
-{%- endmacro %}
-
-
 {#- Text such as `1 row` or `12 rows`. -#}
 {% macro counted(number, noun) -%}
     {{ as_text(number) }} || case when {{ number }} = 1 then ' {{ noun }}' else ' {{ noun }}s' end
+{%- endmacro %}
+
+
+{#- A query for these names, as the column `name`. Joined to it, rows are read once where each name would read them. -#}
+{% macro names_of(names) -%}
+    {%- for name in names %}
+    select {{ as_text(text_literal(name)) }} as name{{ ' union all' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{#- The first of some pairs of rows for each kind, two files, types and carriers, with their count and total stake. -#}
+{% macro examples_of(pairs) -%}
+    {%- set groups = 'kind, delivery_id, other_delivery_id, event_type, other_event_type, carrier_id, other_carrier_id' -%}
+    select
+        {{ groups }}, shipment_id, line, other_line, event_timestamp, other_timestamp, amount, other_amount,
+        pair_count, total_stake
+    from (
+        select
+            *,
+            row_number() over (partition by {{ groups }} order by line, other_line, amount desc) as example,
+            count(*) over (partition by {{ groups }}) as pair_count,
+            sum(stake) over (partition by {{ groups }}) as total_stake
+        from {{ pairs }}
+    ) as numbered
+    where example = 1
 {%- endmacro %}

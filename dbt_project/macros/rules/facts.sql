@@ -10,7 +10,11 @@
 
 
 {% macro is_one_of(value, texts) -%}
-    {{ value }} in ({% for text in texts %}{{ text_literal(text) }}{{ ', ' if not loop.last }}{% endfor %})
+    {%- for text in texts -%}
+        {{ value ~ ' in (' if loop.first else ', ' }}{{ text_literal(text) }}{{ ')' if loop.last }}
+    {%- else -%}
+        false
+    {%- endfor -%}
 {%- endmacro %}
 
 

@@ -1,10 +1,11 @@
 -- The pending keys counted four ways, for the blocking checks: as raw says that they should be, as they were published,
 -- as the change set leaves them, and those that it leaves twice. It reads raw itself and finds the winners another way
--- than the models do: all delivered rows, less those that another row beats.
+-- than the models do: by taking the best priority, then the best time among those, then the last arrival.
 {% set run = this_run() %}
 {% set values = fact_values() %}
-{% set key = 'shipment_id, event_type' %}
-{% set delivered = [key] + event_values() %}
+{% set key = key_parts(run) | join(', ') %}
+{% set delivered = ['shipment_id', 'event_type'] + event_values() %}
+{% set amounts = ['revenue', 'carrier_cost'] %}
 {% set readings = source('raw', 'reading_states') %}
 {% set known = source('scope', 'known_rows') %}
 {#- Not a CTE: DuckDB would copy a whole night into memory for one that is read several times. #}
@@ -17,9 +18,7 @@
     left join {{ ref('int_shipment_changes') }} as removed on removed.sign = -1 and {{ same_origin('facts', 'removed') }}
     where removed.line is null
 {% endset %}
-{% set key_sum = row_checksum(
-    ['shipment_id', 'event_type', 'case when ' ~ gap_of('event_type', run) ~ ' = 0 then event_timestamp end']
-) %}
+{% set key_sum = row_checksum(key_parts(run) + [scan_time('event_timestamp', 'event_type', run)]) %}
 
 with rivals as (
     {{ delivered_rows(known, readings) }} and events._is_contested and readings.is_live
@@ -46,38 +45,57 @@ cut as (
     from marked
 ),
 
+-- Three contests: for the row, among all, and for each amount, among the voids and the rows that state it.
+{%- set contests = {
+    'row': 'true', 'revenue': '(is_void or revenue is not null)', 'carrier_cost': '(is_void or carrier_cost is not null)'
+} %}
 {%- for step, best, among, rows in [
     ('by_priority', 'priority', 'true', 'cut'),
-    ('by_time', 'ranked_at', 'priority = best_priority and not is_resent', 'by_priority'),
-    ('by_arrival', 'arrival', 'priority = best_priority and not is_resent and ranked_at = best_ranked_at', 'by_time')
+    ('by_time', 'ranked_at', 'priority = @_priority and not is_resent', 'by_priority'),
+    ('by_arrival', 'arrival', 'priority = @_priority and not is_resent and ranked_at = @_ranked_at', 'by_time')
 ] %}
 
 {{ step }} as (
     select
-        *,
-        max(case when {{ among }} then {{ best }} end) over (partition by {{ key }}, ends_at) as best_{{ best }}
+        {%- for contest, is_in_it in contests.items() %}
+        max(case when {{ is_in_it }} and {{ among | replace('@', contest) }} then {{ best }} end)
+            over (partition by {{ key }}, ends_at) as {{ contest }}_{{ best }},
+        {%- endfor %}
+        {{ rows }}.*
     from {{ rows }}
 ),
 {%- endfor %}
 
+with_amounts as (
+    select
+        {%- for amount in amounts %}
+        max(case when arrival = {{ amount }}_arrival and not is_void then {{ amount }} end)
+            over (partition by {{ key }}, ends_at) as best_{{ amount }},
+        {%- endfor %}
+        by_arrival.*
+    from by_arrival
+),
+
 net_rows as (
-    {%- for rows in [source('scope', 'first_rows'), known] %}
+    {%- for rows, is_alone in [(source('scope', 'first_rows'), 'true'), (known, 'not events._is_contested')] %}
     select
         {{ delivered | join(', ') }},
         reading_id,
         1 as delivered,
-        case when is_live and not is_void then 1 else 0 end as weight
-    from ({{ delivered_rows(rows, readings) }}) as usable
+        case when is_live and is_alone and not is_void then 1 else 0 end as weight
+    from ({{ delivered_rows(rows, readings, [is_alone ~ ' as is_alone']) }}) as usable
 
     union all
     {% endfor %}
     select
-        {{ delivered | join(', ') }},
+        {%- for column in delivered %}
+        {{ 'best_' ~ column ~ ' as ' if column in amounts }}{{ column }},
+        {%- endfor %}
         reading_id,
         0 as delivered,
-        -1 as weight
-    from by_arrival
-    where not is_void and arrival != best_arrival
+        1 as weight
+    from with_amounts
+    where arrival = row_arrival and not is_void
 ),
 
 expected as (
@@ -92,7 +110,8 @@ expected as (
 
 suspects as (
     select
-        {{ key }},
+        shipment_id,
+        event_type,
         event_date,
         carrier_id,
         event_timestamp,
@@ -113,8 +132,8 @@ counted as (
         reading_id,
         sum(delivered) as delivered,
         sum(weight) as row_count,
-        {{ total('case weight when 1 then revenue when -1 then -revenue end') }} as revenue,
-        {{ total('case weight when 1 then carrier_cost when -1 then -carrier_cost end') }} as carrier_cost,
+        {{ total('case when weight = 1 then revenue end') }} as revenue,
+        {{ total('case when weight = 1 then carrier_cost end') }} as carrier_cost,
         sum(weight * {{ row_checksum(values) }}) as checksum,
         cast(null as {{ dbt.type_string() }}) as shipment_id
     from expected

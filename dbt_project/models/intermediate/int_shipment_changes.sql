@@ -51,7 +51,6 @@ wanted as (
     left join ranges on {{ in_carrier_range('winners', 'ranges') }}
 ),
 
-{% if has_gaps(run) or run.had_gaps %}
 -- A published row belongs to the stretch that it is nearest to. Where stretches have joined, one has several.
 placed as (
     select
@@ -72,8 +71,9 @@ placed as (
     from {{ source('scope', 'facts') }} as facts
     left join wanted
         on
-            facts.shipment_id = wanted.shipment_id
-            and facts.event_type = wanted.event_type
+            {{ same_key_parts('facts', 'wanted', run) }}
+            and {{ scan_time('facts.event_timestamp', 'facts.event_type', run) }}
+            = {{ scan_time('wanted.stretch', 'wanted.event_type', run) }}
             and not {{ is_past_the_gap('facts.event_timestamp', 'wanted.stretch', 'facts.event_type', run) }}
             and not {{ is_past_the_gap('wanted.last_at', 'facts.event_timestamp', 'facts.event_type', run) }}
 ),
@@ -82,20 +82,11 @@ published as (
     select
         *,
         row_number() over (
-            partition by shipment_id, event_type, stretch order by is_the_winner desc, event_timestamp asc
+            partition by {{ key_parts(run) | join(', ') }}, stretch order by is_the_winner desc, event_timestamp asc
         ) = 1 as is_pair
     from placed
     where nearness = 1
 ),
-{% else %}
-published as (
-    select
-        *,
-        {{ start_of_time() }} as stretch,
-        true as is_pair
-    from {{ source('scope', 'facts') }}
-),
-{% endif %}
 
 compared as (
     select
@@ -115,11 +106,7 @@ compared as (
             false
         ) as has_same_values
     from wanted
-    full join published
-        on
-            wanted.shipment_id = published.shipment_id
-            and wanted.event_type = published.event_type
-            and wanted.stretch = published.stretch
+    full join published on {{ same_key_parts('wanted', 'published', run) }} and wanted.stretch = published.stretch
 ),
 
 changed as (

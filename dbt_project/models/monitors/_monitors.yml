@@ -8,5 +8,5 @@ models:
     config: {meta: {dagster: {group: monitors}}}
   - name: int_repeated_rows
     description: >
-      One row per unpublished reading, date, carrier and kind of trouble between the rows of one key.
+      One row per unpublished reading, date and carrier with rows that were delivered before.
     config: {meta: {dagster: {group: monitors}}}

@@ -1,5 +1,5 @@
 -- One row per reading, carrier, event type and kind of amount. A reading never changes, so each is measured once;
--- one without amounts gets a row of NULLs to say so. A blank carrier is '' here.
+-- one without amounts gets a row of NULLs to say so. Carriers are as delivered, and a blank one is ''.
 {{ config(materialized='incremental') }}
 
 {% set not_measured = ' where reading_id not in (select reading_id from ' ~ this ~ ')' if is_incremental() else '' %}

@@ -12,7 +12,7 @@ select
     events.shipment_id,
     events.event_type,
     events.event_timestamp,
-    events.carrier_id,
+    {{ carrier_of('events.carrier_id') }} as carrier_id,
     events.hub_id,
     events.revenue,
     events.carrier_cost,
@@ -29,6 +29,9 @@ select
     case
         when events.reason = 'filtered' then 'filtered'
         when events.reason is not null then 'quarantined'
+        when readings.is_withdrawn then 'withdrawn'
+        when readings.is_replaced then 'superseded'
+        when readings.is_waiting then 'waiting'
         when not readings.is_live then 'withdrawn'
         when ranked.place > 1 then 'superseded'
         when events.is_void then 'void'

@@ -1,6 +1,6 @@
 -- Every row that a version added, less those that a later one removed.
 -- depends_on: {{ ref('int_recount') }} {{ ref('int_member_days') }} {{ ref('dim_carrier') }}
--- depends_on: {{ ref('int_delivered_amounts') }} {{ ref('int_repeated_rows') }}
+-- depends_on: {{ ref('int_delivered_amounts') }} {{ ref('int_doubts') }}
 select
     {{ shown_fact_columns('added', 'versions') }}
     {{ shown_declared_columns('added') }}  -- noqa: LT02

@@ -1,7 +1,7 @@
 select
     question_id,
     kind,
-    source,
+    sources as source,
     {{ json_texts('paths') }} as paths,
     text,
     {{ json_texts('answers') }} as answers,

@@ -4,7 +4,7 @@ models:
     columns:
       - {name: question_id, data_type: bigint, description: What `waybill answer` takes.}
       - {name: kind, data_type: varchar, description: "Such as billable_events or cut_file."}
-      - {name: source, data_type: varchar, description: NULL where it is about every source.}
+      - {name: source, data_type: varchar, description: "That of its files. Where they have several, all are named."}
       - {name: paths, data_type: "varchar[]", description: The files that wait for it.}
       - {name: text, data_type: varchar, description: "What was seen, with examples and the money at stake."}
       - {name: answers, data_type: "varchar[]", description: Those that it offers.}

@@ -5,7 +5,7 @@
 
 with delivered as (
     select
-        carriers.carrier_id,
+        {{ carrier_of('carriers.carrier_id') }} as carrier_id,
         carriers.carrier_name,
         carriers.service_level,
         carriers._fivetran_deleted as is_deleted,

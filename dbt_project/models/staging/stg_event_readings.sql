@@ -26,7 +26,7 @@ compared as (
         case
             when readings.is_live = coalesce(published.is_live, false) then null
             when published_deliveries.delivery_id is null then 'arrival'
-            when readings.is_withdrawn or not published_deliveries.was_live then 'withdrawal'
+            when readings.is_withdrawn or readings.is_replaced or not published_deliveries.was_live then 'withdrawal'
             else 'rebuild'
         end as pending_cause
     from readings

@@ -1,6 +1,6 @@
 data_tests:
   - name: duplicate_keys
-    description: No touched key has more than one fact row, on any date.
+    description: No touched key has more than one fact row.
     config:
       meta:
         asset: fct_shipments

@@ -8,7 +8,12 @@
 
 with amounts as (
     select
-        amounts.*,
+        amounts.reading_id,
+        {{ carrier_of('amounts.carrier_id') }} as carrier_id,
+        amounts.event_type,
+        amounts.measure,
+        amounts.priced_rows,
+        amounts.median_amount,
         readings.delivery_order,
         case when readings.pending_cause is null then 1 else 0 end as is_published
     from {{ ref('int_delivered_amounts') }} as amounts
@@ -97,7 +102,7 @@ chosen as (
 failing_dates as (
     select distinct
         reading_id,
-        coalesce(carrier_id, '') as carrier_id,
+        coalesce({{ carrier_of('carrier_id') }}, '') as carrier_id,
         {{ business_date('event_timestamp', run) }} as event_date
     from {{ source('raw', 'events') }}
     where

@@ -9,7 +9,6 @@ with duplicates as (
         carrier_id,
         sum(row_count) as duplicate_rows
     from {{ ref('int_repeated_rows') }}
-    where kind = 'duplicate'
     group by reading_id, event_date, carrier_id
 ),
 

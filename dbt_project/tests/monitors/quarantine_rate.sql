@@ -11,7 +11,7 @@ with new_readings as (
             reading_id > (select coalesce(max(reading_id), 0) from {{ source('published', 'readings') }})
             or reading_id in (
                 select reading_id from {{ ref('stg_event_readings') }}
-                where pending_cause = 'withdrawal'
+                where pending_cause is not null
             )
         )
 )

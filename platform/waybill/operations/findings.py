@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from waybill.core.checks import declarations
 from waybill.core.wording import command, date_ranges, listed
+from waybill.questions import Question
 from waybill.transform.checks import CheckResult
 from waybill.warehouse import Warehouse
 
@@ -32,9 +33,11 @@ class Finding:
     headline: str
     steps: Sequence[Step]
     details: Sequence[str] = ()
+    next_words: Words = ()
+    """What to type next, where that is not the first step's command."""
 
     def action(self, suffix: Words = ()) -> str:
-        return command(*self.steps[0].commands[0], *suffix)
+        return command(*self.next_words or self.steps[0].commands[0], *suffix)
 
     def lines(self, suffix: Words = ()) -> list[str]:
         """`suffix` ends each command."""
@@ -69,6 +72,23 @@ def of_check(record: Warehouse, result: CheckResult) -> Finding:
         steps.append(Step("If the data is right, accept it:", ("accept", "--by", "WHO", "--reason", "WHY")))
     headline = f"{result.name} failed{dates}{carriers}{effect}."
     return Finding(result.name, result.severity, headline, steps, _details(result))
+
+
+def of_question(record: Warehouse, question: Question) -> Finding:
+    steps = [Step(effect, ("answer", question.question_id, name)) for name, effect in question.effects.items()]
+    withdraw = (("withdraw", name, "--reason", "WHY") for name in waiting_files(record, question))
+    steps.append(Step("If a file is wrong, withdraw it:", *withdraw))
+    next_words = ("answer", question.question_id, "ANSWER")
+    return Finding("question", "hold", question.headline, steps, question.text.splitlines(), next_words)
+
+
+def waiting_files(record: Warehouse, question: Question) -> list[str]:
+    delivery_ids = record.column(
+        "select delivery_id from raw.readings semi join control.doubts using (reading_id) "
+        "where delivery_id in (select delivery_id from raw.deliveries where list_contains(?, path))",
+        question.paths,
+    )
+    return file_names(record, delivery_ids)
 
 
 def file_names(record: Warehouse, delivery_ids: Sequence[int]) -> list[str]:

@@ -94,6 +94,8 @@ def _land(writer: Writer, selection: Selection, progress: Progress) -> None:
     for feed in sorted(FEEDS):
         if feed in selection.feeds:
             progress.landed[feed] = deliveries.land(writer, feed)
+    if "events" in selection.feeds:
+        questions.note_money_left_out(writer)
 
 
 def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -> None:

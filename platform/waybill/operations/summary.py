@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 from waybill import finance
+from waybill.core.home import Home
 from waybill.core.wording import counted, date_ranges, listed, money
+from waybill.operations.findings import of_question
 from waybill.operations.pipeline import outcome_of
 from waybill.operations.stopping import STOPPED
 from waybill.publishing import reports
+from waybill.questions import open_questions
 from waybill.transform import checks
 from waybill.warehouse.writer import Writer
 
@@ -41,10 +44,13 @@ def summarize(writer: Writer, has_landed: bool, other_problem: str | None = None
     elif outcome == "unchanged":
         lines.append(f"No shipment or carrier changed, so there is no new version. {readers}")
     lines += [*finance.summary_lines(writer), *reports.summary_lines(writer)]
+    suffix = () if Home.locate() == writer.home else ("--home", writer.home.root)
+    for question in (asked := open_questions(writer.warehouse)):
+        lines += ["", *of_question(writer.warehouse, question).lines(suffix)]
     if outcome == "held":
         return Summary([*lines, *(f"Held: {reason}." for reason in detail.splitlines()), readers], None, 3)
     if outcome in ("published", "unchanged"):
-        return Summary(lines, other_problem, 1 if other_problem else 4 if unloaded else 0)
+        return Summary(lines, other_problem, 1 if other_problem else 4 if unloaded or asked else 0)
     verdict = "Publication was blocked" if outcome == "blocked" else "The run failed"
     return Summary([*lines, readers], f"{verdict}: {detail or STOPPED}", 1)
 

@@ -22,8 +22,9 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.wording import counted, date_ranges, listed, money, size
-from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names, of_check, of_error
+from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names, of_check, of_error, of_question
 from waybill.operations.stopping import STOPPED
+from waybill.questions import open_questions
 from waybill.transform import checks
 from waybill.warehouse import Warehouse, disk
 from waybill.warehouse.reader import EarlierFormatError, read_record
@@ -103,6 +104,9 @@ class Survey:
         if self.record:
             yield from self._of_checks(self.record, failures)
             yield from self._of_waiting(failures)
+            for question in open_questions(self.record):
+                if self.wants("question", question.question_id):
+                    yield of_question(self.record, question)
             yield from self._of_deliveries(self.record)
             yield from self._of_breaks()
 

@@ -12,6 +12,7 @@ from waybill.operations.findings import MOST_DETAILS, file_names
 from waybill.orchestration.graph import RAW, VERSION
 from waybill.orchestration.metadata import table
 from waybill.orchestration.models import Models
+from waybill.questions import Question, open_questions
 from waybill.transform import checks
 from waybill.transform.project import Node
 from waybill.warehouse.writer import Writer
@@ -34,8 +35,9 @@ def check_specs(models: Models) -> list[dg.AssetCheckSpec]:
         for node in models.checks
     ]
     about_files = (
-        "No file is refused, and every folder, URL and table can be read. Mend what a failure names and launch the "
-        "job `nightly_load`, or launch `withdraw` for a file that should never load."
+        "No file waits or is refused, and every folder, URL and table can be read. Launch the job `answer` for a "
+        "question. Otherwise mend what a failure names and launch `nightly_load`, or launch `withdraw` for a file "
+        "that should never load."
     )
     return [*tests, *(dg.AssetCheckSpec(FILES_LOADED, asset=name, description=about_files) for name in RAW.values())]
 
@@ -149,8 +151,10 @@ def _of_files(writer: Writer, feed: str) -> dict[str, Any]:
         "where feed = ? order by path",
         feed,
     )
+    asked = [each for each in open_questions(writer.warehouse) if any(p.startswith(f"{feed}/") for p in each.paths)]
+    rows += [(listed(each.paths), _asking(each)) for each in asked]
     if not rows:
-        return {"passed": True, "description": "No file is refused, and everything could be read."}
+        return {"passed": True, "description": "No file waits or is refused, and everything could be read."}
     return {
         "passed": False,
         "description": " ".join(f"{path} {cause}" for path, cause in rows[:MOST_DETAILS]),
@@ -159,3 +163,12 @@ def _of_files(writer: Writer, feed: str) -> dict[str, Any]:
             "causes": table([{"path": path, "cause": cause} for path, cause in rows]),
         },
     }
+
+
+def _asking(question: Question) -> str:
+    answers = " ".join(f'"{name}": {effect}' for name, effect in question.effects.items())
+    return (
+        f"can't load until question {question.question_id} ({question.kind}) is answered. "
+        f"{' '.join(question.text.split())} Launch the job `answer` with question_id {question.question_id} and one of "
+        f"these answers. {answers}"
+    )

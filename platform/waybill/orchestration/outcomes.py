@@ -12,6 +12,7 @@ from waybill.core.wording import listed
 from waybill.operations import pipeline
 from waybill.operations.findings import file_names
 from waybill.operations.stopping import STOPPED
+from waybill.questions import open_questions
 from waybill.transform import checks
 from waybill.warehouse.writer import Writer
 
@@ -48,6 +49,7 @@ def ending_of(writer: Writer) -> Ending:
             f"If the data is wrong, launch the job `withdraw` for {listed(paths) or 'its file'}. "
             "If it is right, launch `accept`."
         )
+    advice += (f"{question.headline} Launch the job `answer`." for question in open_questions(writer.warehouse))
     version = writer.published_version
     advice.append(f"Readers are on version {version}." if version else "Nothing is published yet.")
     return Ending(outcome, reason, " ".join(advice))

@@ -6,5 +6,6 @@ To add a kind of question, write its detector, its text and its answers as a `Ki
 from waybill.questions.answering import answer
 from waybill.questions.asking import OF_COSTS, OF_FACTS, ask, reconsider
 from waybill.questions.listing import Question, open_questions
+from waybill.questions.notices import note_money_left_out
 
-__all__ = ["OF_COSTS", "OF_FACTS", "Question", "answer", "ask", "open_questions", "reconsider"]
+__all__ = ["OF_COSTS", "OF_FACTS", "Question", "answer", "ask", "note_money_left_out", "open_questions", "reconsider"]

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 from waybill.core.columns import source_of
 from waybill.core.doubts import Doubt
-from waybill.core.wording import counted, money
+from waybill.core.wording import listed, money
 from waybill.landing import readings
 from waybill.landing.records import insert
 from waybill.questions import of_files
@@ -110,7 +110,7 @@ def cases(writer: Writer, doubts: Iterable[Doubt], files: dict[int, File]) -> di
     for doubt in sorted(doubts, key=lambda doubt: list(KINDS).index(doubt.kind)):
         source = files[doubt.reading_id].source if KINDS[doubt.kind].is_of_a_source else None
         grouped[doubt.kind, source, doubt.subject].append(doubt)
-    return {key: Case(writer, *key[1:], each, files) for key, each in grouped.items()}
+    return {key: Case(writer, key[1], key[2], each, files) for key, each in grouped.items()}
 
 
 def _record(writer: Writer, doubts: list[Doubt], files: dict[int, File]) -> None:
@@ -130,6 +130,7 @@ def _record(writer: Writer, doubts: list[Doubt], files: dict[int, File]) -> None
         answers = KINDS[key[0]].answers(case)
         rows.append(
             {"question_id": question_id, "kind": key[0], "source": case.source, "subject": case.subject}
+            | {"sources": listed(dict.fromkeys(files[doubt.reading_id].source for doubt in case.doubts), most=20)}
             | {"paths": json.dumps(list(dict.fromkeys(files[doubt.reading_id].path for doubt in case.doubts)))}
             | {"text": _text(key[0], case), "status": "open", "run_id": run_id}
             | {"answers": json.dumps([each.name for each in answers])}
@@ -142,8 +143,6 @@ def _record(writer: Writer, doubts: list[Doubt], files: dict[int, File]) -> None
 def _text(kind: str, case: Case) -> str:
     examples = [f"{case.files[doubt.reading_id].path}, {text}" for doubt in case.doubts for text in doubt.examples]
     lines = [KINDS[kind].text(case), *(f"  {example}" for example in examples[:MOST_EXAMPLES])]
-    if len(examples) > MOST_EXAMPLES:
-        lines.append(f"  and {counted(len(examples) - MOST_EXAMPLES, 'more example')}")
     stake = (
         f"At stake: {money(case.stake)} {case.writer.settings.currency}." if case.stake else "No money is at stake yet."
     )

@@ -131,7 +131,9 @@ class _Candidate(Stage):
         while more := {each.name for name in needed & set(names) for each in project.read_by(name)} - needed:
             needed |= more
         pending = _pending(writer, then, state["restate_all"])
-        for batch in scope.batches(writer, replace(pending, sibling_types=state["types_priced_alike"])):
+        if writer.published_version:
+            pending = replace(pending, sibling_types=state["types_priced_alike"])
+        for batch in scope.batches(writer, pending):
             part = [name for name in names if batch.is_last or name in batched or name in needed]
             yield (
                 part,

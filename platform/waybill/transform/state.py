@@ -43,5 +43,6 @@ def of_run(writer: Writer) -> dict[str, Any]:
         "batch": 0,
         "adding_to": [],
         "restate_all": False,
+        "types_priced_alike": [],
         **of_settings(writer),
     }

@@ -12,18 +12,12 @@ _COLUMNS = {
 
 def catch_up(writer: Writer) -> None:
     warehouse = writer.warehouse
-    if "contents" not in writer.opened:
-        warehouse.execute(
-            "create table if not exists working.contents (reading_id bigint, carrier_id varchar, event_type varchar, "
-            "first_line bigint, has_revenue boolean, has_cost boolean)"
-        )
-        writer.opened["contents"] = True
-    is_new = "row_count > 0 and reading_id not in (select reading_id from working.contents)"
+    is_new = "row_count > 0 and reading_id not in (select reading_id from raw.contents)"
     if warehouse.value(f"select exists (from raw.files where {is_new})"):
         files = [file for feed in FEEDS for file in raw.files(warehouse, writer.home, feed, is_new)]
         warehouse.execute(
             f"""
-            insert into working.contents
+            insert into raw.contents
             select reading_id, if(is_usable, carrier_id, null), if(is_usable, event_type, null), first_line,
                 is_usable and has_revenue, is_usable and has_cost
             from (
@@ -49,7 +43,7 @@ def carrier_aliases(writer: Writer) -> dict[str, str]:
     if key not in writer.opened:
         spellings = writer.warehouse.column(
             """
-            select carrier_id from working.contents inner join raw.reading_states using (reading_id)
+            select carrier_id from raw.contents inner join raw.reading_states using (reading_id)
             where carrier_id is not null group by carrier_id
             order by min((is_withdrawn or not is_latest, delivery_order, first_line))
             """
@@ -73,20 +67,26 @@ def _joined(spellings: list[str], written: dict[str, str]) -> dict[str, str]:
 def readings_with(writer: Writer, spellings: list[str]) -> list[int]:
     catch_up(writer)
     return writer.warehouse.column(
-        "select distinct reading_id from working.contents where list_contains(?::varchar[], carrier_id)", spellings
+        "select distinct reading_id from raw.contents where list_contains(?::varchar[], carrier_id)", spellings
     )
 
 
-def types_priced_alike(writer: Writer) -> list[str]:
-    """The event types that have revenue, if several have, and likewise those that have a cost."""
+def priced_types(writer: Writer) -> list[list[str]]:
+    """The event types that have revenue, and those that have a cost, in the files that count or wait."""
     catch_up(writer)
     [lists] = writer.warehouse.rows(
         """
         select list(distinct event_type) filter (has_revenue), list(distinct event_type) filter (has_cost)
-        from working.contents where reading_id in (select reading_id from raw.reading_states where is_live)
+        from raw.contents inner join raw.reading_states using (reading_id)
+        where is_live or (is_waiting and is_latest and not is_withdrawn and not is_replaced)
         """
     )
-    return sorted({name for names in lists if len(names or ()) > 1 for name in names})
+    return [sorted(names or ()) for names in lists]
+
+
+def types_priced_alike(writer: Writer) -> list[str]:
+    """Those that have revenue, if several have, and likewise those that have a cost."""
+    return sorted({name for names in priced_types(writer) if len(names) > 1 for name in names})
 
 
 def newly_priced_types(writer: Writer) -> list[tuple[str, int]]:
@@ -94,7 +94,7 @@ def newly_priced_types(writer: Writer) -> list[tuple[str, int]]:
     catch_up(writer)
     return writer.warehouse.rows(
         """
-        select event_type, min(reading_id) from working.contents inner join raw.readings using (reading_id)
+        select event_type, min(reading_id) from raw.contents inner join raw.readings using (reading_id)
         where has_revenue or has_cost group by event_type having min(run_id) = ? order by event_type
         """,
         writer.run_id,

@@ -147,3 +147,13 @@ create table if not exists control.inbox (
     stamp varchar,  -- a file's size and times, or a download's ETag
     sha256 varchar  -- empty where no bytes were kept
 );
+
+-- The carriers and event types of each reading's usable rows. One without any has a row of NULLs.
+create table if not exists raw.contents (
+    reading_id bigint,
+    carrier_id varchar,
+    event_type varchar,
+    first_line bigint,
+    has_revenue boolean,
+    has_cost boolean
+);

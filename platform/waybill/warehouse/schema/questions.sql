@@ -9,7 +9,8 @@ create table if not exists control.questions (
     answers varchar,
     effects varchar,
     status varchar,
-    run_id bigint  -- that first asked it
+    run_id bigint,  -- that first asked it
+    sources varchar  -- of its files
 );
 
 -- The doubts behind the open ones, each as JSON.
