@@ -73,6 +73,7 @@ class Reader:
             with mock.patch.object(grid, "FEW_ROWS", 0):
                 small, result = result, self._read(content, options)
             assert (small.rows, small.summary.warnings) == (result.rows, result.summary.warnings)
+            assert (small.summary.doubts, small.summary.objection) == (result.summary.doubts, result.summary.objection)
             assert small.summary.used_business_timezone <= result.summary.used_business_timezone
         return result
 
@@ -90,7 +91,8 @@ class Reader:
 
     def refusal(self, content, **options):
         with pytest.raises(FileRefusedError) as refused:
-            self(content, **options)
+            if objection := self(content, **options).summary.objection:
+                raise FileRefusedError(objection)
         return str(refused.value)
 
     def cells(self, content):

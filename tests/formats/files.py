@@ -2,12 +2,15 @@
 
 import csv
 import io
+import json
 import zipfile
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 import xlsxwriter
+
+from waybill.core.sqltext import identifier, literal
 
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue"
 NAMES = HEADER.split(",")
@@ -24,6 +27,21 @@ def events(times=(), amounts=(), delimiter=","):
     pairs = [(time, "1") for time in times] + [("2026-03-01T10:00:00Z", amount) for amount in amounts]
     rows = [[f"S{number}", "delivered", time, "ACME", amount] for number, (time, amount) in enumerate(pairs)]
     return separated([NAMES, *rows], delimiter)
+
+
+def in_each_form(read, rows):
+    """A table of texts, with its header, as each format would hold it."""
+    names, *body = rows
+    records = [dict(zip(names, row, strict=True)) for row in body]
+    values = ", ".join(f"({', '.join(map(literal, row))})" for row in body)
+    return {
+        "csv": separated(rows),
+        "xlsx": workbook(A=rows),
+        "json": json.dumps(records),
+        "json lines": "\n".join(map(json.dumps, records)),
+        "parquet": read.parquet(f"from (values {values}) as t({', '.join(map(identifier, names))})"),
+        "zip": zipped({"a.csv": separated(rows)}),
+    }
 
 
 def workbook(hidden=(), is_1904=False, **sheets):

@@ -47,7 +47,7 @@ def test_rarer_spellings_are_read(read):
 
 
 def test_text_that_only_resembles_an_amount_is_quarantined(read):
-    texts = ["1_0", "0x10", "1.2.3", "12,34.5", "--5", "(5", "-(5)", "5%", "12 kg", "1 2", "inf", "-", "2\xb2", "5 CR"]
+    texts = ["1_0", "0x10", "1.2.3", "12,34.5", "--5", "(5", "-(5)", "5%", "12 kg", "1 2", "inf", "2\xb2", "5 CR"]
     result = read(events(amounts=texts))
     assert result["reason"] == [f'revenue "{text}" is not an amount' for text in texts]
 

@@ -13,13 +13,13 @@ COSTS = "carrier_id;event_date;Line Type;Cents\n"
 CENTS = {"feed": "costs", "expressions": {"amount": "cents::int / 100"}}
 
 
-def test_a_date_and_a_time_of_day_are_joined_and_a_time_left_out_warns(read):
+def test_a_date_and_a_time_of_day_are_joined_and_a_time_left_out_is_asked_about(read):
     file = "shipment_id,event_type,ScanDate,ScanTime,carrier_id\n1,x,2026-03-31,233000,A\n2,x,2026-03-14,100625,A\n"
     source = {"columns": {"event_timestamp": "ScanDate"}, "timezone": "America/Vancouver"}
-    assert '"ScanTime" is ignored, but looks like a time of day' in read(file, **source).summary.warnings[0]
+    assert [doubt.subject for doubt in read(file, **source).summary.doubts] == ["ScanTime"]
     result = read(file, expressions={"event_timestamp": "ScanDate || ' ' || ScanTime -- local"}, **source)
     assert result["event_timestamp"] == [datetime(2026, 4, 1, 6, 30), datetime(2026, 3, 14, 17, 6, 25)]
-    assert result.summary.warnings == ()
+    assert result.summary.doubts == ()
 
 
 def test_where_filters_a_row_and_a_failure_or_a_broken_row_is_quarantined(read):

@@ -98,9 +98,12 @@ def test_it_proposes_what_a_document_a_headerless_file_and_a_split_time_need(run
     assert "column3  14.20" in result.stdout
 
 
-def test_it_lists_ignored_columns_and_warnings_and_tells_an_x12_files_feed(run):
-    result = run("carrier_id,event_date,amount,Note,Ccy\nA,2025-03-01,1,x,CAD\n")
-    assert "Ignored columns: Note, Ccy" in result.stdout and 'Warning: its column "Ccy"' in result.stdout
+def test_it_lists_ignored_columns_and_questions_and_tells_an_x12_files_feed(run):
+    result = run("carrier_id,event_date,amount,Note,Voided\nA,2025-03-01,1,x,yes\n")
+    assert "Ignored columns: Note, Voided" in result.stdout and "would wait for an answer" in result.stdout
+    assert 'the question ignored_column about "Voided":\n  line 2 has "yes"' in result.stdout
+    result = run("carrier_id,event_date,amount\nA,soon,1\n")
+    assert result.exit_code == 1 and "none of its rows" in result.stderr and "as line 2" in result.stdout
     result = run(interchange(["210", "B3**I*S*PP**20250321*30****A", "L1*1***30"]))
     assert "would load as costs" in result.stdout and "X12 210" in result.stdout
 

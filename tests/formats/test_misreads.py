@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from formats.files import HEADER, NAMES, rezipped, separated, workbook
+from formats.files import NAMES, rezipped, separated, workbook
 
 EVENT = ["S1", "x", "2026-03-14 10:00:00", "A"]
 
@@ -116,13 +116,9 @@ def test_a_row_in_another_currency_loads_only_if_it_has_no_money(read):
     assert [bool(reason) for reason in result["reason"]] == [False, False, True]
 
 
-def test_an_ignored_column_that_would_change_the_meaning_warns(read):
-    looks = {"Currency Code": "a currency", "cost_cad": "CAD", "TZ": "a time zone", "is_deleted": "a deletion flag"}
-    quiet = ["Zone", "Transit Time", "try_count", "Current Status", "Cost (USD)"]
-    summary = read(",".join([HEADER, *looks, *quiet]) + "\n" + ",".join([*EVENT, *"1" * 10])).summary
-    for (name, look), warning in zip(looks.items(), summary.warnings, strict=True):
-        assert f'"{name}"' in warning and look in warning
-    assert summary.ignored == (*looks, *quiet)
-    file = separated([[*NAMES, "Carrier Cost (CAD)"], [*EVENT, 1, 14]])
+def test_money_in_a_column_that_is_named_for_another_currency_is_never_booked_as_the_homes(read):
+    file, columns = separated([[*NAMES, "Carrier Cost (CAD)"], [*EVENT, 1, 14]]), {"carrier_cost": "Carrier Cost (CAD)"}
     assert "It is in CAD" in read.refusal(file)
-    assert "looks like CAD" in read(file, columns={"carrier_cost": "Carrier Cost (CAD)"}).summary.warnings[0]
+    assert "looks like CAD" in read.refusal(file, columns=columns)
+    assert read(file, columns=columns, constants={"currency": "USD"}).summary.objection is None
+    assert read(file, ignore_columns=["Carrier Cost (CAD)"])["carrier_cost"] == [None]

@@ -55,8 +55,7 @@ def test_upss_210(read):
     assert sum(row["amount"] for row in loaded if row["shipment_id"]) == Decimal("582.15")
     assert {row["currency"] for row in loaded} == {"USD"}
     assert sum(row["amount"] for row in result.rows if "CAD" in (row["reason"] or "")) == Decimal("21642.90")
-    test_flag, count = result.summary.warnings
-    assert "as a test" in test_flag and "SE at segment 50" in count
+    assert ([doubt.kind for doubt in result.summary.doubts], result.summary.warnings) == (["test_file"], ())
 
 
 def test_easyposts_trackers(recipe):

@@ -81,11 +81,21 @@ def test_a_rebill_warns_and_a_cancelled_invoice_is_never_a_cost(read):
     assert all("marked as cancelled" in reason for reason in cancelled["reason"])
 
 
-def test_a_test_flag_a_wrong_count_and_other_sets_only_warn(read):
-    result = read(interchange(STATUS, ["997", "AK1*QM*1"], usage="T").replace("SE*11", "SE*9"))
+def test_only_a_count_that_is_too_high_and_sets_of_the_other_feed_are_worth_a_word(read):
+    assert read(interchange(STATUS, ["997", "AK1*QM*1"]).replace("SE*11", "SE*9")).summary.warnings == ()
+    result = read(interchange(STATUS, INVOICE).replace("GE*2", "GE*3"))
     assert result["reason"] == [None, None]
-    for cause, warning in zip(['"997"', "as a test", 'segment 13 counts "9"'], result.summary.warnings, strict=True):
+    for cause, warning in zip(["go in inbox/costs/", 'counts "3"'], result.summary.warnings, strict=True):
         assert cause in warning
+
+
+def test_a_test_interchange_is_asked_about_and_then_loaded_or_left_out(read):
+    file = interchange(INVOICE, usage="T") + interchange(INVOICE).replace("*I1*", "*I2*")
+    [doubt] = read(file, "costs").summary.doubts
+    assert doubt.kind == "test_file" and "ISA15" in doubt.examples[0]
+    for answer, reason in ((True, None), (False, "filtered")):
+        result = read(file, "costs", load_test_files=answer)
+        assert (result["reason"], result.summary.doubts) == ([reason] * 3 + [None] * 3, ())
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from waybill.core.home import Home
 from waybill.core.wording import counted, printable
 
 if TYPE_CHECKING:
+    from waybill.landing.formats import ReadSummary
     from waybill.landing.formats.inspection import Inspection
 
 CELL_CHARACTERS = 30
@@ -96,10 +97,19 @@ def _show(inspection: "Inspection", file: Path) -> None:
     outcome = inspection.outcome
     if isinstance(outcome, FileRefusedError):
         typer.echo(printable(f"{file} would be refused: {outcome}\n"), err=True)
-        return
+    else:
+        _show_reading(inspection, outcome, file)
+    if inspection.reasons:
+        _say("Quarantined:")
+        _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
+
+
+def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path) -> None:
+    doubts = [doubt for doubt in outcome.doubts if doubt.details.get("looks_cut", True)]
     counts = f"{counted(outcome.rows_read, 'row')}, {outcome.rows_quarantined:,} quarantined"
     counts += f", {outcome.rows_filtered:,} filtered" if outcome.rows_filtered else ""
-    _say(f"{file} would load as {inspection.options.feed}: {counts}.\n")
+    fate = "wait for an answer, and then load" if doubts else "load"
+    _say(f"{file} would {fate} as {inspection.options.feed}: {counts}.\n")
     _table(list(outcome.form.items()), 80)
     if renamed := [(column, f'from "{name}"') for column, name in outcome.columns.items() if name != column]:
         _table(renamed, 80)
@@ -110,9 +120,11 @@ def _show(inspection: "Inspection", file: Path) -> None:
     if inspection.rows:
         _say("First rows, with times in UTC:")
         _table([inspection.columns, *inspection.rows], CELL_CHARACTERS)
-    if inspection.reasons:
-        _say("Quarantined:")
-        _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
+    for doubt in outcome.doubts:
+        subject = f' about "{doubt.subject}"' if doubt.subject else ""
+        condition = "" if doubt in doubts else ", if its source's earlier files ended their last lines"
+        _say(f"It would raise the question {doubt.kind}{subject}{condition}:")
+        _table([(example,) for example in doubt.examples[:3]], 200)
 
 
 def _show_report(path: Path, file: Path) -> None:

@@ -9,6 +9,8 @@ from waybill.core.columns import INTEGER, MONEY, NUMBER
 NUMERIC = (MONEY, NUMBER, INTEGER)
 FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """The digits and punctuation that East Asian keyboards type."""
+NO_AMOUNT = ("N/A", "NULL", "-", "\u2013", "\u2014")
+"""In any letter case, these are blanks."""
 NOT_AN_AMOUNT = "is not an amount"
 TOO_LARGE = "is too large for an amount"
 MONEY_SIZE = (Decimal("0.0001"), Decimal("99999999999999.99995"))

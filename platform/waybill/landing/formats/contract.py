@@ -1,9 +1,10 @@
 """What a reader is given, and what it gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,6 +16,8 @@ from waybill.core.settings import SourceSettings
 READER_VERSION = 3
 """Goes up whenever the same bytes and options could give other rows than before."""
 CURSOR = "_cursor"
+NOT_OF_EACH_ROW = ("amount", "invoice_total")
+"""The keys of `heading` that find one more line of an invoice, and its total."""
 UNSTORED = (Column("timezone", TEXT), Column("_fivetran_deleted", FLAG))
 """Columns of events that say how to read the others."""
 
@@ -51,7 +54,13 @@ class ReadOptions(BaseModel):
     @property
     def computed(self) -> set[str]:
         """The columns that the source's settings supply."""
-        return {*self.source.constants, *self.source.expressions}
+        return {*self.source.constants, *self.source.expressions, *self.source.heading.keys() - NOT_OF_EACH_ROW}
+
+    def with_settings(self, settings: Mapping[str, Any]) -> Self:
+        """A table is added to the one that the source has."""
+        own = vars(self.source)
+        update = {key: own[key] | value if isinstance(value, dict) else value for key, value in settings.items()}
+        return self.model_copy(update={"source": self.source.model_copy(update=update)})
 
     @property
     def inputs(self) -> dict[str, str]:
@@ -98,6 +107,8 @@ class ReadSummary:
     """What the file alone leaves open, and no setting covers. It waits until they are answered."""
     has_last_line_end: bool | None = field(default=None, compare=False)
     """None for all but separated text."""
+    objection: str | None = field(default=None, compare=False)
+    """Why the file is refused if it is new, though its rows could be read. One that has loaded stays readable."""
 
     @property
     def encoding(self) -> str | None:

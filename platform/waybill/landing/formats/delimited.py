@@ -4,8 +4,8 @@ The text goes by in blocks. A block in which each line is one well-formed row go
 is split here, and leaves empty rows in its place, so a row's position in DuckDB's scan is always its line.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -13,8 +13,10 @@ from pathlib import Path
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.endings import doubt_about_the_end, has_last_line_end
 from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, filled_sql, trimmed_sql
 from waybill.landing.formats.headers import Header, fit, match_header, numbered
+from waybill.landing.formats.headings import Heading
 from waybill.landing.formats.parts import Parts
 from waybill.landing.formats.preamble import (
     ABOVE_THE_HEADER,
@@ -36,7 +38,7 @@ class Layout:
     dialect: Dialect
     header: Header
     header_line: int
-    titles: list[list[str]]
+    heading: Heading
     widths: frozenset[int]
     """The numbers of fields that a row may have."""
     usual_width: int
@@ -45,9 +47,10 @@ class Layout:
 def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     layout = _find_layout(text, options)
     header = layout.header
-    echoes = HeaderEchoes(header, layout.titles)
+    echoes = HeaderEchoes(header, layout.heading, options)
     checker = cache(lambda: BlockChecker(layout))  # A small file never needs one.
-    blocks = text.blocks()
+    last_blocks: deque[bytes] = deque(maxlen=2)
+    blocks = _noting(text.blocks(), last_blocks)
     reader = RecordReader(blocks, layout.dialect, layout.usual_width)
     delimiter, quote = layout.dialect.delimiter, layout.dialect.quote
     is_bare = True
@@ -83,14 +86,26 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
         "header": f"line {layout.header_line}" if options.source.header else "none",
     }
     grid = spool.grid(header, form, point_is_usual=delimiter not in ";\t")
+    has_its_end, doubts = has_last_line_end(text.path), []
+    if not has_its_end and not options.source.last_line:
+        doubts.append(doubt_about_the_end(last_blocks, layout.dialect, reader.next_line - 1, layout.header_line))
     return replace(
         grid,
+        heading=layout.heading,
+        doubts=tuple(doubts),
+        has_last_line_end=has_its_end,
         select=" union all ".join([f"select line, fault{spooled} from ({grid.select})", *scans]),
         is_split=len(parts) > 1,
         has_rows_in_order=True,
         is_trimmed=True,
         few_rows=None if scans else grid.few_rows,
     )
+
+
+def _noting(blocks: Iterator[bytes], last: deque[bytes]) -> Iterator[bytes]:
+    for block in blocks:
+        last.append(block)
+        yield block
 
 
 def _fault(row: Record, layout: Layout) -> str:
@@ -123,7 +138,7 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
         raise FileRefusedError(EMPTY)
     _, index, rows, dialect = best
     header = header_of(rows[index].cells, options)
-    titles = [row.cells for row in rows[:index] if is_title(row, header, options)]
+    heading = Heading(tuple(row for row in rows[:index] if is_title(row, header, options)), dialect.delimiter)
 
     # Some exports end only the header, or only the rows, with a separator. A lone long row is another matter: its
     # cells may have slid along.
@@ -131,7 +146,7 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=width)
     below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
     usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
-    return Layout(dialect, header, rows[index].line, titles, frozenset({*range(named, width + 1), usual}), usual)
+    return Layout(dialect, header, rows[index].line, heading, frozenset({*range(named, width + 1), usual}), usual)
 
 
 def _layout_without_a_header(lines: list[str], delimiters: Sequence[str], options: ReadOptions) -> Layout:
@@ -149,7 +164,7 @@ def _layout_without_a_header(lines: list[str], delimiters: Sequence[str], option
     header_line = rows[0].line if declared_delimiter(lines[rows[0].line - 1]) else 0
     check_width(width)
     header = match_header(numbered(width), options)
-    return Layout(Dialect(delimiter), header, header_line, [], frozenset({width}), width)
+    return Layout(Dialect(delimiter), header, header_line, Heading(), frozenset({width}), width)
 
 
 class BlockChecker:
@@ -166,9 +181,10 @@ class BlockChecker:
         classes = {byte: byte for byte in range(32, 127) if byte != ord("=")}
         classes |= dict.fromkeys(self._delimiter + self._quote + b"\n", ord("\n"))
         self._edges_and_oddities = bytes(classes.get(byte, 0) for byte in range(256))
-        names = [header.names[cell.position] for cell in header.cells]
+        names = [header.names[cell.position] for cell in header.cells if cell not in header.watched]
         self._warnings = [b"\0", max(names, key=len, default="").encode()]
-        self._warnings += [max(title, key=len).encode() for title in layout.titles if self._could_be_a_row(title)]
+        titles = (row.cells for row in layout.heading.rows)
+        self._warnings += [max(title, key=len).encode() for title in titles if self._could_be_a_row(title)]
 
     def _could_be_a_row(self, title: list[str]) -> bool:
         return len(title) == len(self._row_skeleton)

@@ -18,8 +18,9 @@ from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import FLAW, KEPT_CHARACTERS, Grid
-from waybill.landing.formats.headers import Header, HeaderRefusedError, header_key, match_header
+from waybill.landing.formats.headers import Header, HeaderRefusedError, match_header
 from waybill.landing.formats.keyed import Fields, keyed_grid
+from waybill.landing.formats.names import header_key
 from waybill.landing.formats.text import DAMAGE, Text
 from waybill.landing.formats.wording import check_width, remedy, shown
 

@@ -1,18 +1,24 @@
 """What every format is turned into before its values are typed: a query of text cells."""
 
 import csv
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 import duckdb
 
+from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import file_to_read, literal
 from waybill.landing.formats import limits
-from waybill.landing.formats.headers import Cell, Header, header_key
+from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.headers import Cell, Header
+from waybill.landing.formats.headings import Heading
+from waybill.landing.formats.names import header_key
+from waybill.landing.formats.records import Record
 from waybill.landing.formats.text import BLANKS, DAMAGE
 
 SAMPLE_ROWS = 20
@@ -47,8 +53,12 @@ class Grid:
     """Whether the cells are already as `trimmed_sql` would give them."""
     is_1904: bool = False
     """Whether a bare number of days counts from 1904, as in old Macs' workbooks."""
-    doubts: dict[str, str] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
     """Declared columns that can't be read at all, and why."""
+    heading: Heading = field(default_factory=Heading)
+    doubts: tuple[Doubt, ...] = ()
+    """Those that put all of the file's money at stake."""
+    has_last_line_end: bool | None = None
     few_rows: list[tuple[int, list[str]]] | None = None
     """Every row's line and cells, if there are few and none has a fault."""
 
@@ -149,15 +159,23 @@ class Spool:
 class HeaderEchoes:
     """Knows the header and the title rows when they come again, as they do in joined or paged exports."""
 
-    def __init__(self, header: Header, titles: Sequence[Sequence[str]]) -> None:
+    def __init__(self, header: Header, heading: Heading, options: ReadOptions) -> None:
+        self._heading, self._options = heading, options
+        self._last_rows: deque[Record] = deque(maxlen=len(heading.rows))
         self._keys = self._keys_of(header.names)
         self._used = {header_key(header.names[cell.position]) for cell in header.cells if not cell.is_declared}
         self._probe = min((cell.position for cell in header.cells if not cell.is_declared), default=0)
-        self._titles = {tuple(filter(None, title)) for title in titles}
+        self._titles = {tuple(filter(None, title.cells)) for title in heading.rows}
 
     def include(self, line: int, cells: Sequence[str]) -> bool:
-        if self._titles and tuple(filter(None, cells)) in self._titles:
+        if self._is_the_header(line, cells):
+            self._heading.check_is_repeated(replace(self._heading, rows=tuple(self._last_rows)), line, self._options)
             return True
+        if self._titles:
+            self._last_rows.append(Record(line, list(cells)))
+        return bool(self._titles) and tuple(filter(None, cells)) in self._titles
+
+    def _is_the_header(self, line: int, cells: Sequence[str]) -> bool:
         if len(cells) <= self._probe or header_key(cells[self._probe]) not in self._keys:
             return False
         keys = self._keys_of(cells)

@@ -1,23 +1,23 @@
 """Match a file's column names to the feed's columns, and to those that the source's expressions name."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from waybill.core.columns import MONEY
 from waybill.core.errors import FileRefusedError
-from waybill.core.expressions import input_alias
+from waybill.core.expressions import input_alias, parse
 from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
+from waybill.landing.formats.names import header_key, meaning_of
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import check_width, remedy, shown
 
-FILLER = re.compile(f"[\\s{BLANKS}_.\\-\u2010-\u2015]+|[*:]$")
 OTHER_NAMES = {"effective_start": ("_fivetran_start",)}
 NAMES_SHOWN = 12
+MOST_WATCHED = 20
 
 
 class HeaderRefusedError(FileRefusedError):
@@ -51,15 +51,14 @@ class Header:
     warnings: list[str] = field(default_factory=list)
 
     @cached_property
+    def watched(self) -> list[Cell]:
+        """The cells that nothing reads, but whose names say that they may matter."""
+        return [cell for cell in self.cells if cell.alias.startswith("w_")]
+
+    @cached_property
     def ignored(self) -> list[str]:
-        used = {cell.position for cell in self.cells}
+        used = {cell.position for cell in self.cells if cell not in self.watched}
         return [name for position, name in enumerate(self.names) if name and position not in used]
-
-
-@lru_cache(maxsize=4096)
-def header_key(name: str) -> str:
-    """What is left of a name without its case, spaces, hyphens, underscores and dots."""
-    return FILLER.sub("", unicodedata.normalize("NFKC", name[:200]).casefold().replace("\u0307", ""))
 
 
 def numbered(width: int) -> list[str]:
@@ -126,7 +125,7 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
         )
     for name in _missing_inputs(found, options):
         lack = f"it lacks the column {shown(name)}, which {options.inputs[name]} names."
-        if not is_sparse or not found:
+        if not is_sparse or not found or _leaves_no_money(options.inputs[name], found, options):
             raise HeaderRefusedError(f"{lack} {_listing(names)} {remedy(options.inputs[name], options)}", names)
         warnings.append(f"{lack} It was read as blank.")
 
@@ -146,9 +145,25 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
             warnings.append(f"{doubt}, so it was left blank. {mend}")
         elif positions:
             taken.append(cell._replace(position=positions[0]))
+    taken += _to_watch(names, taken, options, prefix)[:MOST_WATCHED]
     header = Header(names, {c.label: c.position for c in taken if c.alias.startswith("t_")}, taken, warnings)
     _check_nothing_is_overlooked(header, options, is_sparse)
     return header
+
+
+def is_set_aside(name: str, options: ReadOptions, prefix: str = "") -> bool:
+    keys = {header_key(name), header_key(name.removeprefix(prefix))}
+    return not keys.isdisjoint(map(header_key, options.source.ignore_columns))
+
+
+def _to_watch(names: Sequence[str], taken: list[Cell], options: ReadOptions, prefix: str) -> list[Cell]:
+    """Like a declared column's, their flaws cost no row."""
+    used = {cell.position for cell in taken}
+    return [
+        Cell(f"w_{position}", position, shown(name), is_declared=True)
+        for position, name in enumerate(names)
+        if position not in used and meaning_of(name) and not is_set_aside(name, options, prefix)
+    ]
 
 
 def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse: bool) -> None:
@@ -161,7 +176,7 @@ def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse
         if wanted := options.source.columns.get(column.name):
             doubts.append(f"it lacks {shown(wanted)}, the column mapped to {column.name}. {_listing(header.names)}")
         for name in header.ignored:
-            if _unit(header_key(name), header_key(column.name)):
+            if _unit(header_key(name), header_key(column.name)) and not is_set_aside(name, options):
                 doubts.append(f"{shown(name)} may or may not be {column.name}.")
                 if column.sql_type == MONEY and (other := currency_in(name, options.currency)):
                     mend = f"It is in {other}, but the books are not. Ask for it in {options.currency}."
@@ -169,6 +184,16 @@ def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse
             header.warnings.append(f"{doubts[0].partition(' Its columns')[0]} It was left blank. {mend}")
         elif doubts:
             raise HeaderRefusedError(f"{doubts[0]} {mend}", header.names)
+
+
+def _leaves_no_money(setting: str, found: dict[str, list[int]], options: ReadOptions) -> bool:
+    """Whether it is the expression of an amount, and the file has none of the columns that it names."""
+    return any(
+        setting == f"expressions.{column.name}"
+        and found.keys().isdisjoint(map(input_alias, parse(options.source.expressions[column.name]).inputs))
+        for column in options.columns
+        if column.sql_type == MONEY and not column.is_declared
+    )
 
 
 def _unit(key: str, stem: str) -> str:

@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 import duckdb
 
-from waybill.core.columns import FILTERED
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.formats.rows import read_rows
+from waybill.landing.formats.written import Written
 
 ROWS_SHOWN = 5
 
@@ -57,8 +57,6 @@ def inspect_file(path: Path, options: ReadOptions, memory_limit_mb: int, project
         rows = con.execute(
             f"select {texts} from trial where reason is null order by line limit {ROWS_SHOWN}"
         ).fetchall()
-        reasons = con.execute(
-            f"""select count(*), min(line), arg_min(reason, line) from trial where reason <> '{FILTERED}'
-            group by regexp_replace(reason, '".*"|\\d+\\)$', '', 'g') order by 1 desc, 2 limit {ROWS_SHOWN}"""
-        ).fetchall()
-    return Inspection(options, summary, columns, rows, reasons)
+        reasons = Written(con, _TrialSink(con), options, scratch).commonest_reasons(ROWS_SHOWN)
+    outcome = FileRefusedError(summary.objection) if summary.objection else summary
+    return Inspection(options, outcome, columns, rows, reasons)

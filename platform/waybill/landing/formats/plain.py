@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from waybill.core.columns import DAY, FLAG, INTEGER, MONEY, NUMBER, TEXT, TIME, Column
 from waybill.core.sqltext import literal
+from waybill.landing.formats.amounts import NO_AMOUNT
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid
 from waybill.landing.formats.ids import DRESSED
@@ -45,6 +46,7 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain | N
     name, parsed = f"t_{column.name}", f"q_{column.name}"
     sample = [text for row in grid.sample if (text := row.get(name, "").strip(BLANKS))]
     sample = [text for text in sample if text not in options.source.null_values]
+    sample = [text for text in sample if column.sql_type != MONEY or text.upper() not in NO_AMOUNT]
 
     def fits(pattern: str) -> bool:
         return all(re.fullmatch(pattern, text) for text in sample)

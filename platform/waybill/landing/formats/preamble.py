@@ -7,7 +7,8 @@ from itertools import islice
 from waybill.core.columns import DAY, TIME
 from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.headers import Header, HeaderRefusedError, fit, header_key, match_header
+from waybill.landing.formats.headers import Header, HeaderRefusedError, fit, match_header
+from waybill.landing.formats.names import header_key
 from waybill.landing.formats.records import Dialect, Record, RecordReader, is_blank
 from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import remedy

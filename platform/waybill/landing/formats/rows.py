@@ -1,6 +1,8 @@
 """Read one delivery of a feed: find the form of its file, or of each file in its zip, and have the rows written."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,11 +20,14 @@ from waybill.landing.formats.documents import is_document, likeliest_records, re
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.headers import HeaderRefusedError
 from waybill.landing.formats.jsonlines import is_json, read_json_lines
+from waybill.landing.formats.lookalikes import lookalikes
 from waybill.landing.formats.parquet import read_parquet, refusing_damage
 from waybill.landing.formats.sheets import read_workbook
-from waybill.landing.formats.text import GUESSED, WESTERN, Text, open_text
+from waybill.landing.formats.text import Text, open_text
+from waybill.landing.formats.totals import check_totals
 from waybill.landing.formats.wording import remedy, shown, toml_string
 from waybill.landing.formats.writing import check_line, write
+from waybill.landing.formats.written import Written
 from waybill.landing.formats.x12 import is_x12, read_x12
 
 MOST_WARNINGS = 20
@@ -54,21 +59,37 @@ class Reader:
     project: Path | None
 
     def read_file(self, content: Content, sink: RowSink, scratch: Path, member: str = "") -> ReadSummary:
-        con, options, path = self.con, self.options, content.path
+        is_parquet = content.kind == "parquet" and not self.options.source.reader
+        with refusing_damage(self.con, content.path) if is_parquet else nullcontext(), self._refusing_expressions():
+            grid = self._grid(content, scratch)
+            options = self.options.with_settings({"constants": grid.heading.constants(self.options)})
+            unread = lookalikes(self.con, grid, options)
+            if certain := next((column for column in unread if column.is_certain), None):
+                reader = replace(self, options=self.options.with_settings(certain.settings))
+                return reader.read_file(content, sink, scratch, member)
+            return write(grid, Written(self.con, sink, options, scratch), member, unread)
+
+    @contextmanager
+    def _refusing_expressions(self) -> Iterator[None]:
+        try:
+            yield
+        except (duckdb.NotImplementedException, duckdb.BinderException) as error:  # What `try` doesn't catch.
+            if not (self.options.source.expressions or self.options.source.where):
+                raise
+            cause = shown(str(error).partition("\n")[0].partition(": ")[2])
+            mend = remedy("expressions or where", self.options)
+            raise FileRefusedError(f"an expression failed: {cause}. {mend}") from None
+
+    def _grid(self, content: Content, scratch: Path) -> Grid:
+        options, path = self.options, content.path
         if options.source.reader:
-            return write(con, read_with_reader(path, options, scratch, self.project), options, sink, scratch, member)
+            return read_with_reader(path, options, scratch, self.project)
         content.check_is_usable()
         if content.kind == "parquet":
-            with refusing_damage(con, path):
-                return write(con, read_parquet(con, path, options), options, sink, scratch, member)
+            return read_parquet(self.con, path, options)
         if content.kind == "xlsx":
-            return write(con, read_workbook(path, options, scratch), options, sink, scratch, member)
-        mend = remedy("encoding", options)
-        text = open_text(path, options.source.encoding, mend)
-        grid = self._grid_of(text, scratch)
-        if text.encoding == WESTERN and not options.source.encoding:
-            grid.header.warnings.append(f"{GUESSED} {mend}")
-        return write(con, grid, options, sink, scratch, member)
+            return read_workbook(path, options, scratch)
+        return self._grid_of(open_text(path, options.source.encoding, remedy("encoding", options)), scratch)
 
     def _grid_of(self, text: Text, scratch: Path) -> Grid:
         options = self.options
@@ -91,11 +112,12 @@ class Reader:
     def read_zip(self, path: Path, packed_bytes: int, sink: RowSink, scratch: Path) -> ReadSummary:
         """Each file is judged alone, and its lines follow on from those of the one before."""
         parts: list[ParquetSink] = []
+        lines_before = [0]
         summaries: list[tuple[str, ReadSummary]] = []
-        file, unpacked_bytes, last_line = scratch / "member", 0, 0
+        file, unpacked_bytes = scratch / "member", 0
         # Where the earlier line wins, the later file still has to.
         for name in files_of(path, file, limits.UNPACKED_BYTES, is_reversed=bool(self.options.source.newest_first)):
-            parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet", last_line))
+            parts.append(ParquetSink(self.con, scratch / f"member-{len(parts)}.parquet"))
             try:
                 with TemporaryDirectory(dir=scratch) as folder:
                     content = unpack(file, Path(folder))
@@ -107,28 +129,29 @@ class Reader:
             except FileRefusedError as refusal:
                 refusal.args = (f"in its file {shown(name)}: {refusal}",)
                 raise
-            [(last_line,)] = self.con.execute(
-                f"select greatest(max(line), {last_line}) from {parts[-1].relation}"
-            ).fetchall()
-            check_line(last_line)
-        files = ", ".join(file_to_read(part.path) for part in parts)
-        sink.write(f"select * from read_parquet([{files}], hive_partitioning = false)")
-        return _together(summaries)
+            [(last_line,)] = self.con.execute(f"select max(line) from {parts[-1].relation}").fetchall()
+            lines_before.append(lines_before[-1] + (last_line or 0))
+            check_line(lines_before[-1])
+        files = f"read_parquet([{', '.join(file_to_read(part.path) for part in parts)}], hive_partitioning = false)"
+        sink.write(f"select * replace (line + {lines_before}[file_index::bigint + 1] as line) from {files}")
+        if self.options.feed != "costs" or len(parts) == 1:
+            return _together(summaries)
+        check_totals(rows := Written(self.con, sink, self.options, scratch))  # One file may sum up the others.
+        _, quarantined, filtered, _ = rows.counts()
+        return replace(_together(summaries), rows_quarantined=quarantined, rows_filtered=filtered)
 
 
 @dataclass(frozen=True)
 class ParquetSink:
     con: duckdb.DuckDBPyConnection
     path: Path
-    lines_before: int
 
     @property
     def relation(self) -> str:
         return f"read_parquet({file_to_read(self.path)}, hive_partitioning = false)"
 
     def write(self, select: str) -> None:
-        rows = f"select * replace (line + {self.lines_before} as line) from ({select})"
-        self.con.execute(f"copy ({rows}) to {literal(str(self.path))} (format parquet)")
+        self.con.execute(f"copy ({select}) to {literal(str(self.path))} (format parquet)")
 
 
 def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
@@ -139,6 +162,13 @@ def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
         for name, summary in named
         for text in summary.warnings
     )
+    doubts = [
+        doubt.model_copy(update={"examples": tuple(f"in its file {shown(name)}, {text}" for text in doubt.examples)})
+        for name, summary in named
+        for doubt in summary.doubts
+    ]
+    objections = (f"in its file {shown(name)}: {summary.objection}" for name, summary in named if summary.objection)
+    endings = [summary.has_last_line_end for summary in summaries if summary.has_last_line_end is not None]
     count = f"{len(named):,} file{'s' * (len(named) > 1)}"
     return replace(
         summaries[0],
@@ -149,4 +179,7 @@ def _together(named: list[tuple[str, ReadSummary]]) -> ReadSummary:
         form={"zip": f"{count}, starting with {shown(named[0][0])}"} | summaries[0].form,
         warnings=tuple(warnings)[:MOST_WARNINGS],
         ignored=tuple(dict.fromkeys(name for summary in summaries for name in summary.ignored)),
+        doubts=tuple(doubts),
+        has_last_line_end=all(endings) if endings else None,
+        objection=next(objections, None),
     )

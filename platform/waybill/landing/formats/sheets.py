@@ -9,6 +9,7 @@ from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.conventions import Witness
 from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, marked
 from waybill.landing.formats.headers import fit, match_header, numbered
+from waybill.landing.formats.headings import Heading
 from waybill.landing.formats.ids import SHEET_EXACT_BELOW
 from waybill.landing.formats.preamble import ABOVE_THE_HEADER, first_rows, header_of, is_title, likeliest_header
 from waybill.landing.formats.records import Record, is_blank
@@ -51,7 +52,8 @@ class Dates:
 def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
     sheet, (*above, names) = _choose(open_sheets(path, scratch, options.source.sheet), options)
     header = (header_of if options.source.header else match_header)(names.cells, options)
-    echoes = HeaderEchoes(header, [row.cells for row in above if is_title(row, header, options)])
+    heading = Heading(tuple(row for row in above if is_title(row, header, options)))
+    echoes = HeaderEchoes(header, heading, options)
     times = {column.name for column in options.columns if column.sql_type in (TIME, DAY)}
     times |= {shown(name) for name, setting in options.inputs.items() if setting.partition(".")[2] in times}
     dates = {wanted: Dates() for wanted in header.cells if wanted.label in times}
@@ -79,7 +81,8 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
             raise FileRefusedError(f"in {wanted.label}, {doubt}. Ask for the file as it was before Excel opened it.")
     form = {"format": "xlsx", "sheet": shown(sheet.name), "header": f"row {names.line}" if names.line else "none"}
     grid = spool.grid(header, form, point_is_usual=False)
-    return replace(grid, is_1904=sheet.is_1904, doubts={wanted.label: doubt for wanted, doubt in doubts.items()})
+    unreadable = {wanted.label: doubt for wanted, doubt in doubts.items()}
+    return replace(grid, is_1904=sheet.is_1904, unreadable=unreadable, heading=heading)
 
 
 def _choose(sheets: list[Sheet], options: ReadOptions) -> tuple[Sheet, list[Record]]:

@@ -8,7 +8,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from waybill.core.columns import FLAG, TEXT
+from waybill.core.columns import FLAG, MONEY, TEXT
+from waybill.landing.formats.amounts import NO_AMOUNT
 from waybill.landing.formats.contract import CURSOR, ReadOptions, RowSink
 from waybill.landing.formats.grid import LONGEST_CELL, Grid, read_csv_sql
 from waybill.landing.formats.spellings import ColumnReader, Spellings, settle_all
@@ -20,7 +21,7 @@ def write_small(grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path) 
     """None if the file is not small and clean, and then nothing is written."""
     source, rows = options.source, grid.few_rows
     if rows is None or (
-        rows and (source.expressions or source.where or grid.doubts or CURSOR in grid.header.positions)
+        rows and (source.expressions or source.where or grid.unreadable or CURSOR in grid.header.positions)
     ):
         return None
     lines = [line for line, _ in rows]
@@ -57,9 +58,12 @@ def _texts(grid: Grid, options: ReadOptions, rows: list[list[str]]) -> dict[str,
     texts = {
         cell.label: [None if (text := row[index].strip(BLANKS)) in blanks else text for row in rows]
         for index, cell in enumerate(grid.header.cells)
+        if cell.alias.startswith("t_")
     }
     constants = (column for column in options.readable if column.name in options.source.constants)
     texts |= {column.name: [constant_text(column, options)] * len(rows) for column in constants}
+    for name in (column.name for column in options.columns if column.sql_type == MONEY and column.name in texts):
+        texts[name] = [None if text and text.upper() in NO_AMOUNT else text for text in texts[name]]
     if rows and options.feed == "events" and "timezone" in texts:
         pairs = zip(texts["event_timestamp"], texts["timezone"], strict=True)
         texts["event_timestamp"] = [f"{time}[{zone}]" if time and zone else time for time, zone in pairs]

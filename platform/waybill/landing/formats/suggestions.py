@@ -8,7 +8,7 @@ from waybill.core.sqltext import identifier
 from waybill.landing.formats.amounts import currency_in
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.formats.headers import HeaderRefusedError, candidates
-from waybill.landing.formats.lookalikes import CLOCK, CURRENCY, MONEY_WORDS, ZONE, leaf_key
+from waybill.landing.formats.names import CLOCK, CURRENCY, MONEY_WORDS, NOT_MONEY, ZONE, leaf_key
 from waybill.landing.formats.spellings import AmbiguityRefusedError
 from waybill.landing.formats.times import field_order
 from waybill.landing.formats.wording import section, toml_string
@@ -36,9 +36,6 @@ NAME_HINTS = {
     "is_void": ("void", "cancel"),
 }
 MONEY_HINTS = {"revenue": "revenue", "carrier_cost": "cost|freight|charge", "amount": "amount|total|charge|cost|^net"}
-NOT_MONEY = re.compile(
-    f"{CURRENCY.pattern}|currency|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms"
-)
 OTHER_MONEY = re.compile(r"cent|pence|minor|invoice|total|gross|tax|vat|due|balance|list|publish|declared|customs|fuel")
 """An amount in other units, or one that is a part of the row's, or a sum over several rows."""
 CHANGES_MONEY = re.compile(r"(line|record|row)type|credit|debit|^(sign|dc|drcr|crdr)$")

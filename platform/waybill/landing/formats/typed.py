@@ -9,11 +9,13 @@ from datetime import date, datetime, time, timedelta
 
 from waybill.core.columns import FILTERED, FLAG, MONEY, TEXT, Column
 from waybill.core.expressions import input_alias, parse
+from waybill.core.settings import EARLIEST_DATE
 from waybill.core.sqltext import identifier, literal
-from waybill.landing.formats.amounts import NOT_AN_AMOUNT, NUMERIC, SIGNS, names_currency
+from waybill.landing.formats.amounts import NO_AMOUNT, NOT_AN_AMOUNT, NUMERIC, SIGNS, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql, trimmed_sql
-from waybill.landing.formats.headers import header_key
+from waybill.landing.formats.headers import Cell
+from waybill.landing.formats.names import header_key
 from waybill.landing.formats.plain import ISO_LOCAL, ISO_ZONED, plain_reading
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
@@ -64,6 +66,12 @@ class TypedQuery:
             for c in self.spelled
         ]
         return f"select line, fault, {', '.join(texts)} from ({self._with_plain_values()})"
+
+    def texts_beside(self, cell: Cell) -> str:
+        """`line`, `time`, which is the text of an event's time, and `text`, that of a cell which nothing reads."""
+        time = self._text(next((column for column in self._given if column.name == "event_timestamp"), Column("", "")))
+        texts = f"line, {time} as time, {self._cleaned(cell.alias, self._grid.is_trimmed)} as text"
+        return f"select {texts} from ({self._with_expressions()}) where fault is null"
 
     def rows(self, lookups: dict[str, str] | None) -> str:
         """Without `lookups`, the query fails with NOT_PLAIN at the first value that needs one."""
@@ -127,6 +135,7 @@ class TypedQuery:
             faults.insert(0, (f"not is_wanted and {is_judged}", literal(FILTERED)))
             faults.insert(2, ("is_wanted is null", _failure("where", source.where)))
         cells = "".join(f", t_{name}" for name in header.positions)
+        cells += "".join(f", {cell.alias}" for cell in header.watched)
         return (
             f"select * replace ({_first_of(faults)} as fault) "
             f"from (select *{''.join(results)} from (select line, fault{cells}{inputs} from ({self._grid.select})))"
@@ -159,12 +168,16 @@ class TypedQuery:
             is_time = f"regexp_full_match({cursor}, {literal(f'{ISO_LOCAL}|{ISO_ZONED}')})"
             texts["updated_at"] = f"coalesce(t_updated_at, case when {is_time} then {cursor} || '{utc}' end)"
         for column in self._given:
-            name = column.name
-            if problem := self._grid.doubts.get(name):
-                texts[name] = f"case when t_{name} is not null then {literal(FLAW + problem)} end"
+            name, text = column.name, f"t_{column.name}"
+            if column.sql_type == MONEY:
+                is_blank = f"upper({text}) in ({', '.join(map(literal, NO_AMOUNT))})"
+                text = f"case when {text} between '0' and ':' then {text} when not {is_blank} then {text} end"
+                texts[name] = text
+            if problem := self._grid.unreadable.get(name):
+                texts[name] = f"case when {text} is not null then {literal(FLAW + problem)} end"
             elif column.is_declared and column.sql_type == MONEY and "currency" in self._names:
-                is_foreign = f"t_{name} is not null and not {self._is_own_currency()}"
-                texts[name] = f"case when {is_foreign} then '{FLAW}it is in another currency' else t_{name} end"
+                is_foreign = f"{text} is not null and not {self._is_own_currency()}"
+                texts[name] = f"case when {is_foreign} then '{FLAW}it is in another currency' else {text} end"
         return texts
 
     def _final(self, column: Column) -> str:
@@ -220,7 +233,8 @@ class TypedQuery:
             other = literal(f"is another currency than {options.currency}")
             rules.append((f"not {self._is_own_currency()} and ({' or '.join(money)})", _about("currency", other)))
         earliest, latest = bounds(options)
-        too_early = literal(f"is before start_date, {options.start_date}")
+        start = EARLIEST_DATE.year if options.start_date == EARLIEST_DATE else f"start_date, {options.start_date}"
+        too_early = literal(f"is before {start}")
         rules += [(f"v_{name} < {literal(first)}", _about(name, too_early)) for name, first in earliest.items()]
         grace = f"{COST_GRACE.days} days" if options.feed == "costs" else "24 hours"
         ahead = literal(f"is in the future, over {grace} after the file landed")
@@ -233,7 +247,7 @@ def _first_of(rules: list[tuple[str, str]]) -> str:
 
 
 def _needs_lookup(column: Column) -> str:
-    """Text without a digit is no amount in any spelling, so `N/A` doesn't cost a second pass."""
+    """Text without a digit is no amount in any spelling, so `included` doesn't cost a second pass."""
     if column.sql_type == MONEY and not column.is_declared:
         return f"({_is_unread(column)} and t_{column.name} glob '*[0-9]*')"
     return f"({_is_unread(column)})"

@@ -7,46 +7,43 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.columns import FILTERED
+from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import literal
-from waybill.landing.formats import limits, spellings
+from waybill.landing.formats import limits, review, spellings
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
 from waybill.landing.formats.grid import Grid
-from waybill.landing.formats.lookalikes import lookalikes
+from waybill.landing.formats.lookalikes import Lookalike
 from waybill.landing.formats.small import write_small
 from waybill.landing.formats.typed import NOT_PLAIN, TypedQuery
 from waybill.landing.formats.wording import remedy, shown
+from waybill.landing.formats.written import Written
 
 ANY_ORDER = ("preserve_insertion_order", "false")
 """DuckDB runs the branches of a union side by side only if it need not keep their order."""
 JOINS_AS_WRITTEN = ("disabled_optimizers", "join_order,build_side_probe_side")
 """DuckDB can't tell the size of a scan, and would hold the whole file in memory in place of the small lookups."""
-MOST_LOOKALIKES = 8
 
 
-def write(
-    con: duckdb.DuckDBPyConnection, grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path, member: str = ""
-) -> ReadSummary:
+def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> ReadSummary:
     """`member` is the file's name in its zip."""
-    if found := write_small(grid, options, sink, scratch):
-        read, quarantined, filtered = len(grid.few_rows or ()), 0, 0
-    else:
-        try:
-            found = _write_typed(con, grid, options, sink, scratch, member)
-        except (duckdb.NotImplementedException, duckdb.BinderException) as error:  # What `try` doesn't catch.
-            if not (options.source.expressions or options.source.where):
-                raise
-            cause = shown(str(error).partition("\n")[0].partition(": ")[2])
-            raise FileRefusedError(
-                f"an expression failed: {cause}. {remedy('expressions or where', options)}"
-            ) from None
-        counts = f"count(*), count(nullif(reason, '{FILTERED}')), count(*) filter (reason = '{FILTERED}'), max(line)"
-        [(read, quarantined, filtered, last)] = con.execute(f"select {counts} from {sink.relation}").fetchall()
-        check_line(last or 0)
-    header = grid.header
-    warnings = [*header.warnings, *list(lookalikes(grid, options))[:MOST_LOOKALIKES], *found.warnings]
-    if read and filtered == read:
+    options, header = rows.options, grid.header
+    is_small = bool(found := write_small(grid, options, rows.sink, rows.scratch))
+    found = found or _write_typed(rows.con, grid, options, rows.sink, rows.scratch, member)
+    read, quarantined, filtered, last = (len(grid.few_rows or ()), 0, 0, 0) if is_small else rows.counts()
+    check_line(last)
+    warnings = [*header.warnings, *found.warnings, *review.notes(grid, rows)]
+    if read and filtered == read and options.source.where:
         warnings.append(f"every row was filtered out. If that is wrong: {remedy('where', options)}")
+    objection = review.other_currency(grid, options)
+    if read and quarantined == read and not options.source.table:
+        objection = review.nothing_usable(rows, grid.unit == "line" and not member)
+    doubts: list[Doubt] = []
+    if options.feed == "costs":
+        mismatch, doubts = review.invoice(grid, rows)
+        objection, (read, quarantined, filtered, _) = objection or mismatch, rows.counts()
+    doubts += [doubt.model_copy(update={"stake": rows.money()}) for doubt in grid.doubts]
+    doubts += filter(None, (column.doubt(rows) for column in unread))
     return ReadSummary(
         read,
         quarantined,
@@ -57,6 +54,9 @@ def write(
         filtered,
         tuple(warnings),
         tuple(header.ignored),
+        tuple(doubts),
+        grid.has_last_line_end,
+        objection,
     )
 
 

@@ -9,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 from waybill.core.sqltext import literal
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.headers import Header, header_key
+from waybill.landing.formats.headers import Header
+from waybill.landing.formats.names import header_key
 
 RECENT_YEARS = 4
 

@@ -25,6 +25,8 @@ class Envelope:
         self._segments = _segments(text.pieces())
         self._name = ""
         self.warnings: dict[str, str] = {}
+        self.test: str | None = None
+        """While an interchange that is flagged as a test is being read, its name."""
 
     def warn(self, kind: str, text: str) -> None:
         self.warnings.setdefault(kind, f"in interchange {self._name}, {text}")
@@ -43,8 +45,7 @@ class Envelope:
             elif tag == "ISA":
                 groups = sets = 0
                 self._name = f"{shown(segment[13])} of {shown(iso_day(segment[9]))}"
-                if segment[15] == "T":
-                    self.warn("test", "ISA15 flags the data as a test. If it is one, withdraw the file.")
+                self.test = self._name if segment[15].upper() == "T" else None
             elif tag == "GS":
                 groups, sets = groups + 1, 0
             elif tag in ("GE", "IEA"):
@@ -63,8 +64,9 @@ class Envelope:
         raise _broken(f"the transaction set that starts at segment {start} has no SE to end it")
 
     def _check_count(self, number: int, segment: list[str], count: int) -> None:
+        """Senders often miscount. What is there is whole and is read, so only a count that is too high is news."""
         tag, stated = segment[:2]
-        if stated.lstrip("0") != str(count).lstrip("0"):
+        if re.fullmatch(r"[0-9]{1,10}", stated) and int(stated) > count:
             self.warn(
                 tag,
                 f"a control count is wrong: {tag} at segment {number} counts {shown(stated)} {CLOSERS[tag]}, "

@@ -1,0 +1,58 @@
+"""What a column's name says about it."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Literal
+
+from waybill.landing.formats.text import BLANKS
+
+Meaning = Literal["currency", "zone", "clock", "deletion"]
+
+FILLER = re.compile(f"[\\s{BLANKS}_.\\-\u2010-\u2015]+|[*:]$")
+CURRENCY = re.compile(
+    r"^(?!.*(date|rate(?!d)|conversion|value)).*(currency|ccy|währung|waehrung|devise|moneda|valuta)|^curr?(code|cd)?$"
+)
+ZONE = re.compile(r"timezone|^tz|tz(name|id|offset)?$|(utc|gmt|time|zone)offset|^offset$|zeitzone|fuseau")
+CLOCK = re.compile(r"time(ofday|local|utc)?$|^hour(?!s)|uhrzeit|^zeit$|heure|^hora|hhmm")
+OTHER_CLOCK = re.compile(
+    r"transit|lead|elapsed|duration|dwell|cutoff|window|^ontime|expect|estimat|promis|commit|"
+    r"updat|creat|load|sync|modif|export"
+)
+DELETION = re.compile(
+    r"^(?!(is)?(not|un)|.*(reason|by$|count|fee|amount))"
+    r"(.*(deleted|deletion|voided|cancell?ed|gelöscht|storn|(del|delete|cancel|void)(flag|ind))|"
+    r"(is)?(delete|void|removed)|(cdc)?op$)"
+)
+MONEY_WORDS = re.compile(r"revenue|cost|freight|charge|amount|amt|price|total|^net|fee$|postage|betrag|preis|montant")
+NOT_MONEY = re.compile(
+    f"{CURRENCY.pattern}|currency|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms|network|"
+    "pieces|packages|parcels|items|qty|quantity|volume|miles|days|hours"
+)
+
+
+@lru_cache(maxsize=4096)
+def header_key(name: str) -> str:
+    """What is left of a name without its case, spaces, hyphens, underscores and dots."""
+    return FILLER.sub("", unicodedata.normalize("NFKC", name[:200]).casefold().replace("\u0307", ""))
+
+
+def leaf_key(name: str) -> str:
+    """The key of a path's last step, or of the whole name if that is no path."""
+    return header_key(name if " " in name else name.rstrip(".").rpartition(".")[2])
+
+
+def looks_like_money(name: str) -> bool:
+    return bool(MONEY_WORDS.search(leaf_key(name)) and not NOT_MONEY.search(leaf_key(name)))
+
+
+def meaning_of(name: str) -> Meaning | None:
+    """How a column of this name might change what the others mean."""
+    key = leaf_key(name)
+    if CURRENCY.search(key):
+        return "currency"
+    if ZONE.search(key):
+        return "zone"
+    if DELETION.search(key):
+        return "deletion"
+    return "clock" if CLOCK.search(key) and not OTHER_CLOCK.search(key) else None
