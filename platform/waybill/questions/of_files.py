@@ -40,7 +40,7 @@ def _ignored_column(case: Case) -> str:
 
 
 def _read_or_ignore(case: Case) -> list[Answer]:
-    [meaning, *_], [settings, *_] = case.details("meaning"), case.details("settings")
+    meaning, settings = (case.doubts[0].details[name] for name in ("meaning", "settings"))
     effect = MEANINGS[meaning][1]
     if meaning == "deletion" and feed_of(case.source or "") == "costs":
         effect = "Read each line that it marks as 0, which takes its charge back."
