@@ -12,7 +12,7 @@
     {#- While dbt parses there is no connection, and the SQL is thrown away. -#}
     {{ return({
         'run_id': 0, 'now': '1970-01-01 00:00:00', 'today': '1970-01-01', 'published_version': 0, 'batch': 0,
-        'last_published_on': none, 'timezone': 'UTC', 'billable_events': [], 'repeating_events': [],
+        'timezone': 'UTC', 'billable_events': [], 'repeating_events': [],
         'single_events': [], 'shipment_ids': none, 'carrier_aliases': {}, 'types_priced_alike': [],
         'id_reuse_days': 120, 'books_start': none, 'holdback_minutes': 60, 'checks': {}, 'reconciliation': {},
         'accounts': {}, 'columns': {'events': {}, 'carriers': {}, 'costs': {}}

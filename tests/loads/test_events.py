@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from support.homes import delivered, event
+from support.homes import carrier, delivered, event
 from waybill.evidence.tracing import trace
 
 CHANGES = "select cast(event_date as varchar), carrier_id, cause, row_delta from changes where version = ? order by all"
@@ -37,15 +37,15 @@ def test_a_very_late_event_touches_only_its_own_date_and_a_moved_one_restates_bo
 
 
 def test_a_row_without_an_event_type_is_quarantined_once_however_often_the_load_runs(home):
-    home.deliver("events/a.csv", [event("S1", None, "2026-03-01 10:00")])
+    home.deliver("events/a.csv", [event("S1", None, "2026-03-01 10:00"), delivered("S2", "1995-03-01 10:00")])
     for hour in ("01", "02"):
         home.run(f"2026-03-02 {hour}:00")
 
     [(path, line, reason)] = home.rows("select path, line, reason from quarantine")
     assert (path, line) == ("events/a.csv", 2)
     assert "event_type" in reason
-    assert home.rows_by_date() == {}
-    assert home.version == 0
+    assert home.rows_by_date() == {"1995-03-01": 1}
+    assert home.version == 1
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_business_dates_do_not_depend_on_the_machines_time_zone(home, machine_zo
 def test_ids_and_amounts_are_never_guessed_and_keys_never_run_together(home):
     lines = [f"{number},delivered,2026-03-01 10:00,A,12" for number in range(1000, 31_000)]
     lines += ["007,delivered,2026-03-01 10:00,A,12.49", "A-,b,2026-03-01 10:00,A,1", "A,-b,2026-03-01 10:00,A,2"]
-    home.deliver("events/a.csv", "\n".join(["shipment_id,event_type,event_timestamp,carrier_id,revenue", *lines]))
+    home.deliver("events/a.csv", "\n".join(["shipment_id,event_type,event_timestamp,carrier_id,revenue", *lines, ""]))
     home.run("2026-03-02")
 
     assert home.rows("select shipment_id, event_type, revenue from fct_shipments where revenue != 12 order by 3") == [
@@ -124,44 +124,54 @@ def test_a_new_time_zone_or_list_of_billable_events_restates_history(home):
     assert home.rows("select distinct cause from changes where version = 2") == [("rebuild",)]
 
 
-def failures(home, check):
-    last = "select max(run_id) from check_results"
-    query = f"select distinct detail from check_results where check_name = ? and not passed and run_id = ({last})"
-    return sorted(detail for (detail,) in home.rows(query, check))
-
-
-def test_scans_that_repeat_and_ids_used_again_warn_until_the_settings_make_each_a_fact(home):
-    scans = [event("S1", "in_transit", f"2026-04-0{day} 08:00") for day in (4, 3, 2, 1)]
-    attempts = [event("S1", "attempted", f"2026-04-0{day} 12:00", cost=5) for day in (5, 6)]
-    home.deliver("events/april.csv", [*scans, *attempts, delivered("S2", "2026-04-02 10:00", revenue=1)])
-    home.deliver("events/status (1).csv", [delivered("S3", "2026-04-02 10:00", revenue=4)])
-    home.deliver("events/status.csv", [delivered("S3", "2026-04-02 10:00", revenue=3)])
+def test_with_no_settings_scans_repeat_ids_are_used_again_blanks_keep_amounts_and_case_joins_carriers(home):
+    april = "2026-04-02 10:00"
+    scans = [event("scans", "in_transit", f"2026-04-0{day} 08:00") for day in (3, 1, 2, 2)]
+    priced = [delivered(name, april, revenue=10, cost=8) for name in ("pod", "cleared", "reborn", "reused", "moved")]
+    home.deliver("events/a/april.csv", [*scans, delivered("scans", april), *priced])
+    home.deliver("events/b/april.csv", [delivered("shared", april, carrier="Acme", revenue=3, updated="2026-04-03")])
+    home.deliver("events/b/part9.csv", [delivered("parts", april, revenue=9)])
+    home.deliver("events/b/part10.csv", [delivered("parts", april, revenue=1)])
     home.run("2026-04-07")
-    [collapsed] = failures(home, "collapsed_events")
-    assert "events/april.csv loses 4 rows" in collapsed
-    assert "repeating_events" in collapsed
-    assert failures(home, "contested_rows") == [
-        "events/status.csv wins 1 row only by its name against events/status (1).csv, as for shipment S3"
+    home.deliver("carriers/all.csv", [carrier("acme", "Acme Ltd")])
+    home.deliver("events/a/late.csv", [delivered("shared", april, carrier="ACME", cost=2, updated="2026-04-02 11:00")])
+    later = [
+        event("scans", "in_transit", "2026-04-04 08:00"),
+        event("scans", "in_transit", "2026-04-01 08:00", is_void=True),
+        delivered("pod", april, hub_id="DTW"),
+        delivered("cleared", april, revenue=0),
+        delivered("reborn", april, is_void=True),
+        delivered("reborn", april, cost=1),
+        delivered("reused", "2026-07-31 10:01", revenue=7),
+        delivered("moved", "2026-07-31 10:00", revenue=7),
     ]
+    home.night("2026-10-03", events=later)
 
-    home.deliver("events/other/a.csv", [delivered("S3", "2026-04-02 10:00")])
-    home.night("2026-10-03", events=[delivered("S2", "2026-10-02 10:00", revenue=2)])
-    [moved] = failures(home, "moved_events")
-    assert "moves 1 event of events/april.csv" in moved
-    assert "id_reuse_days" in moved
-    assert failures(home, "contested_rows") == [
-        "events/other/a.csv blanks the money in 1 row of events/status.csv, as for shipment S3"
-    ]
-    assert failures(home, "collapsed_events") == []
+    totals = "select shipment_id, count(*), sum(revenue), sum(carrier_cost), max(hub_id) from fct_shipments group by 1"
+    assert home.questions() == []
+    assert {name: rest for name, *rest in home.rows(totals)} == {
+        "scans": [4, None, None, None],
+        "pod": [1, 10, 8, "DTW"],
+        "cleared": [1, 0, 8, None],
+        "reborn": [1, None, 1, None],
+        "reused": [2, 17, 8, None],
+        "moved": [1, 7, 8, None],
+        "shared": [1, 3, 2, None],
+        "parts": [1, 1, None, None],
+    }
+    named = "select distinct fact.carrier_id, carrier_name from fct_shipments fact join dim_carrier using (carrier_key)"
+    assert home.rows(named) == [("ACME", "Acme Ltd")]
+    assert home.rows(
+        "select path, cause from shipment_changes join deliveries using (delivery_id) "
+        "where shipment_id = 'shared' and version = 2 and sign = 1"
+    ) == [("events/a/late.csv", "correction")]
 
-    totals = "select shipment_id, count(*), sum(revenue), sum(carrier_cost) from fct_shipments group by 1 order by 1"
-    before = home.rows(totals)
-    home.configure('repeating_events = ["in_transit", "attempted"]\nid_reuse_days = 120')
+    home.configure('single_events = ["*"]\nid_reuse_days = false\n[carrier_aliases]\nacme = "ZENITH"')
     home.run("2026-10-04")
-    assert home.rows(totals) == [("S1", 6, None, 10), ("S2", 2, 3, None), ("S3", 1, None, None)]
+    assert home.rows(f"from ({totals}) where shipment_id in ('scans', 'reused') order by 1") == [
+        ("reused", 1, 7, 8, None),
+        ("scans", 1, None, None, None),
+    ]
+    assert home.rows(named) == [("ZENITH", "Acme Ltd")]
     assert home.rows("select distinct cause from changes where version = 3") == [("rebuild",)]
-    assert [row.fate for row in trace(home.home, "S2").rows] == ["current", "current"]
-
-    home.configure("")
-    home.run("2026-10-05")
-    assert home.rows(totals) == before
+    assert [row.fate for row in trace(home.home, "reused").rows] == ["superseded", "current"]

@@ -134,8 +134,8 @@ def test_a_path_with_several_deliveries_is_withdrawn_and_restored_by_id(site):
     with site.session("2026-03-09 02:00") as writer:
         deliveries.land(writer, "events")
         delivery_id = writer.warehouse.value("select max(delivery_id) from raw.deliveries")
-        result = CheckResult("reverted_rows", "warn", (Failure(None, None, 1, "", delivery_id),))
-        assert of_check(writer.warehouse, result).action() == f"waybill withdraw {delivery_id} --reason reverted_rows"
+        result = CheckResult("duplicate_rate", "warn", (Failure(None, None, 1, "", delivery_id),))
+        assert of_check(writer.warehouse, result).action() == f"waybill withdraw {delivery_id} --reason duplicate_rate"
         with pytest.raises(WaybillError, match="delivered 2 times"):
             set_withdrawn(writer, "events/history_fix.csv", True, "why")
         for is_withdrawn, expected in ((True, [delivery_id]), (False, [])):

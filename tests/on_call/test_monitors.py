@@ -1,6 +1,6 @@
 """Each monitor passes on good rows and fails on bad ones. To save loads, one night plants several unrelated faults."""
 
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
 import typer
@@ -41,7 +41,7 @@ def a_night_just_past_each_threshold(site):
     site.deliver("events/acme.csv", day_of(9, "ACME", 89) + day_of(7, "ACME", 11, start=100))
     site.deliver("events/bolt.csv", day_of(9, "BOLT", 94) + day_of(9, "BOLT", 3) + day_of(8, "BOLT", 3))
     site.deliver("events/crow.csv", [*day_of(9, "CROW", 98), event("X", "", "2026-03-09 12:00")])
-    site.deliver("events/others.csv", day_of(9, "NEWCO", 1) + day_of(9, None, 2) + day_of(3, "ACME", 1))
+    site.deliver("events/others.csv", day_of(9, "NEWCO", 1) + day_of(9, None, 2) + day_of(3, "ACME", 2)[1:])
     site.deliver("events/padding.csv", day_of(9, "CROW", 30, start=100))
     site.run("2026-03-10")
 
@@ -62,10 +62,6 @@ def a_night_just_past_each_threshold(site):
         ("inferred_carriers", [(NINTH, "NEWCO", "NEWCO has no carrier record for its 1 row")]),
         ("missing_carriers", [(NINTH, None, "2 rows have a blank carrier_id")]),
         ("freshness", [(NINTH, "DART", "DART reports daily, and has no event after 2026-03-08")]),
-        (
-            "reverted_rows",
-            [(date(2026, 3, 3), "ACME", "events/others.csv undoes 1 correction, as for shipment ACME-3-0")],
-        ),
     ],
 )
 def test_a_monitor_warns_just_past_its_threshold(prepared, tmp_path, check, expected):
@@ -85,14 +81,14 @@ def test_settings_move_each_threshold_and_can_make_a_monitor_hold(site):
         quarantine_rate = { threshold = 0.5 }
         inferred_carriers = { threshold = 1 }
         missing_carriers = { threshold = 2 }
-        reverted_rows = { threshold = 1 }
+        reverted_rows = { threshold = 1 }  # of an earlier release
         amount_variance = { threshold = 2, min_rows = 50, severity = "warn" }
         """
     )
     site.deliver("events/acme.csv", day_of(9, "ACME", 89) + day_of(7, "ACME", 11, start=100))
     site.deliver("events/bolt.csv", day_of(9, "BOLT", 94) + day_of(9, "BOLT", 6) + day_of(8, "BOLT", 2, start=100))
     site.deliver("events/crow.csv", [*day_of(9, "CROW", 50, scale=2), event("X", "", "2026-03-09 12:00")])
-    site.deliver("events/others.csv", day_of(9, "NEWCO", 1) + day_of(9, None, 2) + day_of(3, "ACME", 1))
+    site.deliver("events/others.csv", day_of(9, "NEWCO", 1) + day_of(9, None, 2) + day_of(3, "ACME", 2)[1:])
 
     publication = site.run("2026-03-10")
 
@@ -145,10 +141,10 @@ def test_quiet_sundays_and_carriers_that_are_occasional_deleted_or_long_gone_are
     assert failures(home)["quarantine_rate"] == [(None, None, "1 of 2 rows of carriers/all.csv are quarantined")]
 
 
-def test_on_a_first_load_costs_in_cents_hold_and_only_an_unstamped_old_row_that_wins_is_a_reversion(home):
+def test_on_a_first_load_costs_in_cents_hold_and_a_source_that_is_known_to_resend_has_no_duplicates(home):
     for day, cost in ((1, 8), (2, 800), (3, 8), (4, 8)):
         home.deliver(f"events/{day}.csv", day_of(day, "BOLT", cost=cost))
-    home.configure("[sources.known]\nignore_resent_rows = true")
+    home.configure("sources.known.ignore_resent_rows = true\nsources.plain.ignore_resent_rows = false")
     at = "2026-03-01 12:00"
     for source in ("plain", "known"):
         first = [delivered(f"{source}-{name}", at, revenue=10) for name in ("back", "void", "same", "stamped", "again")]
@@ -163,32 +159,9 @@ def test_on_a_first_load_costs_in_cents_hold_and_only_an_unstamped_old_row_that_
 
     assert (date(2026, 3, 2), "BOLT") in where(home, "amount_variance")
     assert (date(2026, 3, 4), "BOLT") not in where(home, "amount_variance")
-    assert [detail for *_, detail in failures(home)["reverted_rows"]] == [
-        "events/plain/3.csv undoes 2 corrections, as for shipment plain-back"
-    ]
     assert [detail for *_, detail in failures(home)["duplicate_rate"]] == [
         "5 of 5 rows of events/plain/3.csv were delivered before"
     ]
-
-
-def test_a_price_on_every_scan_warns_across_nights_until_billable_events_is_set(home):
-    def scans(event_type, day, fee):
-        at = f"{date(2026, 3, 1) + timedelta(day)} 12:00"
-        return [
-            event(f"{name}{number}", event_type, at, carrier=name, revenue=price)
-            for number in range(10)
-            for name, price in (("ACME", 10 + number), ("BOLT", fee))
-        ]
-
-    home.night("2026-03-02", events=scans("picked_up", 0, fee=1))
-    home.night("2026-03-03", events=scans("delivered", 1, fee=9))
-    assert failures(home)["repeated_amounts"] == [
-        (date(2026, 3, 2), "ACME", "10 of 10 sampled shipments carry one amount on several event types")
-    ]
-
-    home.configure('billable_events = ["delivered"]')
-    home.run("2026-03-03 02:00")
-    assert "repeated_amounts" not in failures(home)
 
 
 @pytest.mark.parametrize(

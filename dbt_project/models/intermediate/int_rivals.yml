@@ -3,7 +3,8 @@ unit_tests:
     model: int_rivals
     overrides:
       macros:
-        this_run: {repeating_events: [], billable_events: [], id_reuse_days: null, columns: {events: {}}}
+        this_run: &run
+          {repeating_events: [], single_events: ["*"], billable_events: [], id_reuse_days: false, columns: {events: {}}}
     given:
       - input: ref('stg_events')
         format: csv
@@ -39,7 +40,7 @@ unit_tests:
     model: int_rivals
     overrides:
       macros:
-        this_run: {repeating_events: ["*"], billable_events: [delivered], id_reuse_days: 10, columns: {events: {}}}
+        this_run: {<<: *run, single_events: [], id_reuse_days: 10}
     given:
       - input: ref('stg_events')
         format: csv
@@ -64,3 +65,32 @@ unit_tests:
         5,2026-03-01 10:00:00,2
         6,2026-03-01 10:00:00,1
         8,2026-03-31 10:00:01,1
+
+  - name: each_amount_is_the_best_one_stated_above_the_best_void
+    model: int_rivals
+    overrides:
+      macros:
+        this_run: *run
+    given:
+      - input: ref('stg_events')
+        format: csv
+        rows: |
+          shipment_id,line,arrival,revenue,carrier_cost,is_void,ignore_resent_rows,is_live,is_contested
+          two_sources,1,1,10,,false,false,true,true
+          two_sources,2,2,,8,false,false,true,true
+          cleared,3,1,10,8,false,false,true,true
+          cleared,4,2,0,,false,false,true,true
+          back_again,5,1,10,8,false,false,true,true
+          back_again,6,2,10,8,true,false,true,true
+          back_again,7,3,,1,false,false,true,true
+    expect:
+      format: csv
+      rows: |
+        line,key_revenue,key_carrier_cost
+        1,10,8
+        2,10,8
+        3,0,8
+        4,0,8
+        5,,1
+        6,,1
+        7,,1

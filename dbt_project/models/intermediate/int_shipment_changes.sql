@@ -5,8 +5,7 @@
 {% set run = this_run() %}
 {% set version = run.published_version + 1 %}
 {% set values = fact_values() %}
-{% set late_or_new = "case when event_date < date '%s' then 'late' else 'new' end" %}
-{% set first_row_cause = late_or_new | format(run.last_published_on) if run.last_published_on else "'new'" %}
+{% set first_row_cause = "case when event_date < last_published_on then 'late' else 'new' end" %}
 
 with ranges as (
     select * from {{ ref('int_carrier_ranges') }}
@@ -18,7 +17,8 @@ first_rows as (
         events.reading_id,
         events.line,
         events.delivery_id,
-        events.pending_cause
+        events.pending_cause,
+        events.last_published_on
     from {{ ref('stg_first_events') }} as events
     left join ranges on {{ in_carrier_range('events', 'ranges') }}
     where events.is_live and not events.is_void
@@ -42,6 +42,7 @@ wanted as (
         winners.delivery_id,
         ranges.delivery_id as carrier_delivery_id,
         winners.pending_cause,
+        winners.last_published_on,
         winners.stretch,
         winners.last_at,
         winners.had_row,

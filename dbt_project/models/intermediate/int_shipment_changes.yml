@@ -4,20 +4,20 @@ unit_tests:
     overrides:
       macros:
         this_run: &run
-          {published_version: 4, last_published_on: "2026-03-02", now: "2026-03-03 01:00:00", batch: 0, timezone: UTC,
-           restate_all: false, had_gaps: false, billable_events: [], repeating_events: [], id_reuse_days: null,
+          {published_version: 4, now: "2026-03-03 01:00:00", batch: 0, timezone: UTC,
+           restate_all: false, billable_events: [], repeating_events: [], single_events: [d], id_reuse_days: false,
            columns: {events: {}}}
     given:
       - {input: ref('int_carrier_ranges'), rows: []}
       - input: ref('stg_first_events')
         format: csv
         rows: |
-          shipment_id,event_type,event_timestamp,is_void,pending_cause,is_live
-          today,d,2026-03-02 00:00:00,false,arrival,true
-          yesterday,d,2026-03-01 23:59:59,false,arrival,true
-          void_at_once,d,2026-03-02 10:00:00,true,arrival,true
-          never_counted,d,2026-03-02 10:00:00,false,,false
-          restored,d,2026-03-02 10:00:00,false,withdrawal,true
+          shipment_id,event_type,event_timestamp,is_void,pending_cause,is_live,last_published_on
+          today,d,2026-03-02 00:00:00,false,arrival,true,2026-03-02
+          yesterday,d,2026-03-01 23:59:59,false,arrival,true,2026-03-02
+          void_at_once,d,2026-03-02 10:00:00,true,arrival,true,2026-03-02
+          never_counted,d,2026-03-02 10:00:00,false,,false,2026-03-02
+          restored,d,2026-03-02 10:00:00,false,withdrawal,true,2026-03-02
       - input: ref('int_winners')
         format: csv
         rows: |

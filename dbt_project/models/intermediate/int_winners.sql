@@ -1,7 +1,7 @@
 -- One row per pending key with history: the delivered row that wins, void or not, with the key's amounts.
 {{ config(materialized='view') }}
 
-{% set carried = ['shipment_id', 'event_type', 'is_void', 'reading_id', 'line', 'pending_cause']
+{% set carried = ['shipment_id', 'event_type', 'is_void', 'reading_id', 'line', 'pending_cause', 'last_published_on']
     + event_values() | reject('in', ['revenue', 'carrier_cost']) | list %}
 
 with winners as (

@@ -5,5 +5,5 @@
 {{ delivered_rows(
     source('scope', 'known_rows'),
     ref('stg_event_readings'),
-    ['events._is_contested as is_contested', 'readings.pending_cause']
+    ['events._is_contested as is_contested', 'readings.pending_cause', 'readings.last_published_on']
 ) }}

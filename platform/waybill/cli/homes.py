@@ -7,29 +7,66 @@ import socket
 from pathlib import Path
 from typing import Annotated
 
+import tomlkit
 import typer
 
 from waybill.cli import console
 from waybill.cli.options import HomeOption, NowOption
-from waybill.core.errors import WaybillError
+from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
+from waybill.core.settings import parse_settings
 from waybill.core.wording import command, size
 from waybill.operations import copies
 from waybill.warehouse import disk
 
 
-def init(folder: HomeOption = None, now: NowOption = None) -> None:
+def init(
+    timezone: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ZONE", help="The business time zone, such as Europe/Berlin.", show_default="this machine's"
+        ),
+    ] = None,
+    currency: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The books' currency.", show_default="USD")
+    ] = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
     """Make the home, with a commented waybill.toml and an empty project/. Nothing that is already there is changed."""
-    home = Home.locate(folder).create()
+    home = Home.locate(folder)
+    given = {key: value for key, value in (("timezone", timezone), ("currency", currency)) if value is not None}
+    if is_new := not home.settings_file.exists():
+        given = {"timezone": timezone or _machine_zone(), "currency": "USD"} | given
+    wanted = parse_settings(tomlkit.dumps(given), "The option is wrong")
+    lines = "".join(f'{key} = "{getattr(wanted, key)}"\n' for key in given)
+    if not is_new and any(getattr(wanted, key) != getattr(home.settings(), key) for key in given):
+        raise UsageError(f"{home.settings_file} is there already, and init leaves it alone. Set this in it:\n{lines}")
+    is_new = is_new and not home.catalog.exists()
+    home.create()
+    if is_new:
+        template = home.settings_file.read_text(encoding="utf-8")
+        home.settings_file.write_text(template.replace("\n\n", f"\n\n{lines}\n", 1), encoding="utf-8")
     copies.write_catalog(home, "init", now)
+    settings = home.settings()
     console.say(
         f"The home is {home.root}. Its settings are in waybill.toml.",
+        f'It has timezone = "{settings.timezone}" and currency = "{settings.currency}". Change them there.',
         "Put carrier files in inbox/events/, then run `waybill run`.",
         "Your own dbt models, tests and macros go in project/.",
         "To let `dagster dev` use this home and share its history:",
         f"export WAYBILL_HOME={shlex.quote(str(home.root))}",
         f"export DAGSTER_HOME={shlex.quote(str(home.dagster))}",
     )
+
+
+def _machine_zone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except (LookupError, ValueError) as error:
+        raise UsageError(f"This machine's time zone has no name ({error}). Give one with --timezone.") from None
 
 
 def ui(

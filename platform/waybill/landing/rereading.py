@@ -46,7 +46,7 @@ def preview(writer: Writer, source: str, since: date | None = None) -> list[Diff
     differences = []
     for delivery in _deliveries(writer, source, since):
         [reading] = readings.read_again(writer, [delivery], lambda old: old.options_today(writer.settings)).values()
-        differences.append(_compare(writer, delivery, reading))
+        differences.append(compare(writer, delivery, reading))
         reading.rows.clear()
     return differences
 
@@ -57,7 +57,7 @@ def reread(
     """A reading that repeats the last one, by the same reader under the same settings, is not kept."""
     deliveries = _deliveries(writer, source, since)
     new = readings.read_again(writer, deliveries, lambda old: old.options_today(writer.settings))
-    differences = [_compare(writer, delivery, new[delivery.delivery_id]) for delivery in deliveries]
+    differences = [compare(writer, delivery, new[delivery.delivery_id]) for delivery in deliveries]
     for old, difference in zip(deliveries, differences, strict=True):
         is_read_alike = new[old.delivery_id].options.model_dump_json() == old.options.model_dump_json()
         if is_read_alike and old.reader_version == READER_VERSION and not difference.rows:
@@ -127,7 +127,7 @@ def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedD
     return [old for old in _live(writer) if _covers(source, old.source) and old.options.landed_at >= start]
 
 
-def _compare(writer: Writer, delivery: LoadedDelivery, reading: Reading) -> Difference:
+def compare(writer: Writer, delivery: LoadedDelivery, reading: Reading) -> Difference:
     """By hashes, so that two readings of millions of wide rows are never joined."""
     columns = reading.options.columns
     names = [identifier(column.name) for column in columns]

@@ -9,6 +9,7 @@ from typing import Literal, get_args
 from waybill.core.checks import declarations
 from waybill.core.wording import command, date_ranges, listed
 from waybill.questions import Question
+from waybill.transform import upgrade
 from waybill.transform.checks import CheckResult
 from waybill.warehouse import Warehouse
 
@@ -127,6 +128,8 @@ def _steps(result: CheckResult, files: Sequence[str]) -> list[Step]:
                 steps.append(Step(action.advice, *dict.fromkeys(commands)))
     if steps:
         return steps
+    if result.name == upgrade.CHECK:
+        return [Step("See what this release would restate:", ("diff",))]
     # A blocked candidate's rows are not published, so dbt would not find them there.
     look = ("diff",) if result.severity == "block" else ("dbt", "test", "--select", result.name)
     return [

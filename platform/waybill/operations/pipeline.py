@@ -12,7 +12,7 @@ from waybill.core.columns import FEEDS
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.landing import deliveries, readings
-from waybill.operations import alerts, stopping
+from waybill.operations import alerts, stopping, upgrading
 from waybill.operations.backfills import request_backfill as request_backfill
 from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
@@ -109,6 +109,7 @@ def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -
 
 def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
     # Raw comes in line with the settings before anything is judged to be up to date.
+    upgrading.read_old_files_again(writer)
     readings.follow_business_timezone(writer)
     questions.reconsider(writer)
     is_due = True
@@ -119,6 +120,7 @@ def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
         if is_due := candidate.is_built(writer) and questions.ask(writer, questions.OF_FACTS):
             candidate.forget_checks(writer)
     if (selection.nodes is None or selection.publishes) and candidate.is_sound(writer):
+        upgrading.check_the_restatement(writer)
         progress.note(own_models.build(writer))
 
 

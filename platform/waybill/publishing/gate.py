@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from waybill.core.wording import listed
 from waybill.publishing import holds, own_models, versions
-from waybill.transform import candidate, checks
+from waybill.transform import candidate, checks, upgrade
 from waybill.transform.builds import out_of_date
 from waybill.warehouse import compaction, files
 from waybill.warehouse.writer import Outcome, Writer
@@ -42,7 +42,8 @@ def _publish(writer: Writer) -> tuple[Outcome, list[str]]:
     makes_version = is_built and versions.changes_something(writer)
     if (is_built or own_models.is_pending(writer)) and (reasons := holds.reasons_to_hold(writer)):
         # Nothing is settled under a hold, so that causes come from the net difference once it is lifted.
-        return ("held", reasons) if makes_version or own_models.is_pending(writer) else ("unchanged", [])
+        is_news = makes_version or own_models.is_pending(writer) or upgrade.is_due(writer)
+        return ("held", reasons) if is_news else ("unchanged", [])
     show_own_models = own_models.export(writer)
     if makes_version:
         versions.add_version(writer, show_own_models)

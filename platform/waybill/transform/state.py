@@ -4,7 +4,6 @@ import hashlib
 import json
 from typing import Any
 
-from waybill.core import clock
 from waybill.transform.project import code_revision
 from waybill.warehouse import contents
 from waybill.warehouse.writer import Writer
@@ -33,13 +32,11 @@ def of_views(writer: Writer) -> str:
 
 
 def of_run(writer: Writer) -> dict[str, Any]:
-    last_published_at = writer.warehouse.value("select max(published_at) from published.versions")
     return {
         "run_id": writer.run_id,
         "now": writer.now,
         "today": writer.today,
         "published_version": writer.published_version,
-        "last_published_on": last_published_at and clock.business_date(last_published_at, writer.settings.timezone),
         "batch": 0,
         "adding_to": [],
         "restate_all": False,

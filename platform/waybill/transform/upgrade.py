@@ -2,6 +2,9 @@
 
 from waybill.warehouse.writer import Writer
 
+CHECK = "upgrade"
+"""The name under which it holds publication."""
+
 
 def is_due(writer: Writer) -> bool:
     """From a home's migration until its history has been restated, or found to stay as it is."""

@@ -127,7 +127,7 @@ def load_settings(path: Path) -> Settings:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def parse_settings(text: str, path: Path) -> Settings:
+def parse_settings(text: str, path: Path | str) -> Settings:
     """Errors never repeat a value, which may be a secret."""
     try:
         return Settings.model_validate(tomllib.loads(text))

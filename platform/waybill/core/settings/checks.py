@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, model_validator
 
 from waybill.core.checks import Setting, declarations
 from waybill.core.settings.section import Section
@@ -29,11 +29,24 @@ def _section(name: str, settings: dict[str, Setting]) -> Any:
     return section, section()
 
 
+class _Checks(Section):
+    @model_validator(mode="before")
+    @classmethod
+    def _pass_over_monitors_that_are_gone(cls, sections: Any) -> Any:
+        """A stored home must open, and its waybill.toml may tune a monitor that has become a default or a question."""
+        gone = ["collapsed_events", "contested_rows", "moved_events", "repeated_amounts", "reverted_rows"]
+        return (
+            {name: keys for name, keys in sections.items() if name not in gone}
+            if isinstance(sections, dict)
+            else sections
+        )
+
+
 if TYPE_CHECKING:
     Checks = Section
 else:
     Checks = create_model(
         "Checks",
-        __base__=Section,
+        __base__=_Checks,
         **{name: _section(name, one.settings) for name, one in declarations().items() if one.settings is not None},
     )
