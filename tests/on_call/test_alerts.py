@@ -9,6 +9,7 @@ from datetime import timedelta
 from email.utils import formatdate
 from pathlib import Path
 
+import apprise
 import pytest
 
 from support.homes import moment
@@ -19,7 +20,7 @@ from waybill.landing import deliveries
 from waybill.operations import alerts, pipeline
 from waybill.operations.alerts import outbox as outbox_module
 from waybill.operations.alerts.outbox import Outbox
-from waybill.operations.findings import of_check
+from waybill.operations.findings import of_check, of_error
 from waybill.transform.checks import CheckResult, Failure
 
 pytestmark = pytest.mark.slow
@@ -122,6 +123,19 @@ def test_a_run_with_nothing_to_send_does_not_import_apprise(site, receiver, monk
     with site.session("2026-03-09 02:00"):
         pass
     assert (receiver.attempts, Outbox(site.home).describe_unsent()) == (0, [])
+
+
+def test_an_alert_is_a_failure_unless_it_only_warns(home, receiver, monkeypatch):
+    def note(service, *arguments, notify=apprise.Apprise.notify, **more):
+        severities.append(more["notify_type"])
+        return notify(service, *arguments, **more)
+
+    severities, levels = [], ("warn", "hold", "fail", "block", "unsafe")
+    monkeypatch.setattr(apprise.Apprise, "notify", note)
+    home.configure(ALERTS)
+    for level in levels:
+        assert alerts.report(home.home, home.home.settings(), of_error(level, f"It is a {level}.", level=level)) == []
+    assert (severities, len(receiver.take())) == (["warning", *["failure"] * 4], 5)
 
 
 def test_each_url_gets_each_alert_once_and_in_order_and_a_bad_one_is_named_by_its_place(home, receiver, caplog):

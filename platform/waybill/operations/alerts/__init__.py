@@ -102,7 +102,7 @@ def _alert(survey: Survey, find: Callable[[Survey], Iterable[Finding]]) -> list[
 
         survey.wants = is_new
         if findings := by_urgency(find(survey)):
-            outbox.post(*_compose(survey, findings), new)
+            outbox.post(*_compose(survey, findings), new, "warning" if findings[0].level == "warn" else "failure")
         return outbox.send(survey.settings.alerts.urls)
 
 

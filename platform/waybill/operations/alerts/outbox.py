@@ -17,7 +17,7 @@ from filelock import FileLock
 from waybill.core import clock
 from waybill.core.files import move_into_place, write_atomically
 from waybill.core.home import Home
-from waybill.operations.alerts.sending import send
+from waybill.operations.alerts.sending import Severity, send
 
 SECONDS_TO_WAIT_FOR_ANOTHER_SENDER = 120
 SECONDS_FOR_RETRIES = 15
@@ -44,9 +44,17 @@ class Outbox:
         entries = self._read("unsent") | self._read("sent")
         return {key for entry in entries.values() for key in entry.get("findings", ())}
 
-    def post(self, title: str, texts: Sequence[str], findings: Collection[str] = ()) -> None:
+    def post(
+        self, title: str, texts: Sequence[str], findings: Collection[str] = (), severity: Severity = "warning"
+    ) -> None:
         now = clock.real_now()
-        entry = {"posted_at": now.isoformat(), "title": title, "body": texts[0], "shorter": texts[1:]}
+        entry = {
+            "posted_at": now.isoformat(),
+            "severity": severity,
+            "title": title,
+            "body": texts[0],
+            "shorter": texts[1:],
+        }
         _write(self._folder / f"unsent/{now:%Y%m%d-%H%M%S-%f}.json", entry | {"taken_by": [], "findings": [*findings]})
 
     def describe_unsent(self) -> list[str]:
@@ -97,7 +105,8 @@ def _send_to(url: str, mark: str, name: str, entries: dict[Path, Entry]) -> Iter
         if time.time() < rests_until:
             yield f"{name} has asked for a rest."
             return
-        if failure := send(url, entry["title"], entry["body"], *entry.get("shorter", ())):
+        texts = entry["body"], *entry.get("shorter", ())
+        if failure := send(url, entry["title"], *texts, severity=entry.get("severity", "warning")):
             why, rests_until = f"{name} {failure}.", time.time() + failure.retry_after
             entry["failures"][mark] = {"why": why, "is_rejected": failure.is_rejected, "retry_at": rests_until}
             yield why

@@ -7,7 +7,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
+
+from waybill.landing.origins.addresses import expand
+
+Severity = Literal["info", "warning", "failure"]
+"""As Apprise names them. PagerDuty, for one, takes a failure as critical."""
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 # These put URLs and servers' replies in their messages.
@@ -30,7 +35,7 @@ class Failure:
         return self.why
 
 
-def send(url: str, title: str, *texts: str) -> Failure | None:
+def send(url: str, title: str, *texts: str, severity: Severity = "info") -> Failure | None:
     """`texts` get shorter. It sends the first that fits the service, and the next if that is refused as too long."""
     if unset := [name for name in _VARIABLE.findall(url) if not os.environ.get(name)]:
         return Failure(f"needs the environment variable {unset[0]}, which is not set")
@@ -40,13 +45,13 @@ def send(url: str, title: str, *texts: str) -> Failure | None:
 
     with _overheard() as answers:
         try:
-            service: Any = apprise.Apprise.instantiate(_VARIABLE.sub(lambda found: os.environ[found[1]], url).strip())
+            service: Any = apprise.Apprise.instantiate(expand(url))
             if service is None:
                 return Failure("is not a URL that Apprise understands")
             for heading, text in _fitting(service, title, texts):
                 answers.clear()
                 if apprise.Apprise(service).notify(
-                    text, heading, notify_type=apprise.NotifyType.WARNING, body_format=apprise.NotifyFormat.TEXT
+                    text, heading, notify_type=apprise.NotifyType(severity), body_format=apprise.NotifyFormat.TEXT
                 ):
                     return None
                 if not answers or answers[-1].status_code not in _MAY_MEAN_TOO_LONG or len(text) <= _SHORT_ENOUGH:
