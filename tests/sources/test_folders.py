@@ -44,20 +44,21 @@ def test_each_folder_of_costs_can_have_its_own_section_and_one_that_matches_noth
 @pytest.mark.parametrize(
     ("first", "second", "named"),
     [
-        (("a.csv", SCANS[:-5]), ("a.csv", SCANS), "withdraw 1 "),
-        (("a.csv", LONG[:-5]), ("again.csv", LONG), "withdraw events/a.csv "),
-        (("a.csv", LONG), ("b.csv", LONG[:-5]), "withdraw events/b.csv "),
+        (("a.csv", SCANS[:-5]), ("a.csv", SCANS), "Its earlier copy stopped"),
+        (("a.csv", LONG[:-5]), ("again.csv", LONG), "events/a.csv stopped"),
+        (("a.csv", LONG), ("b.csv", LONG[:-5]), "events/b.csv stopped"),
         (("a.csv", SCANS), ("a.csv", LONG), None),
-        (("a.csv", SCANS[:-1]), ("a.csv", LONG), None),
+        (("a.csv", SCANS[:-1]), ("a.csv", LONG), "Its earlier copy stopped"),
         (("a.csv", LONG[:-5].replace("S190", "T190")), ("a.csv", LONG), None),
     ],
     ids=["overwritten", "renamed", "cut one last", "appended", "no last line end", "another file"],
 )
-def test_an_upload_cut_in_a_line_is_named_when_the_whole_is_there(dock, first, second, named):
+def test_an_upload_cut_in_a_line_is_replaced_when_the_whole_is_there(dock, first, second, named):
     for name, text in (first, second):
         dock.deliver(f"events/{name}", text)
         warnings = dock.land().warnings
     assert [named in warning for warning in warnings] == ([True] if named else [])
+    assert dock.raw("select count(*) from raw.reading_states where is_live") == [(1 if named else 2,)]
 
 
 def test_a_folder_that_cannot_be_read_and_its_refused_file_stay_listed_until_it_is_back(dock, tmp_path):

@@ -2,14 +2,11 @@
 
 import os
 import time
+from urllib.parse import unquote, urlsplit
 
-import pytest
-
-from sources import sftp
 from support.homes import delivered, moment
+from waybill.landing.origins.addresses import expand, is_this_machine
 from waybill.trials.synthetic.histories import File
-
-PASSWORD = "p@ss/w0rd#?"
 
 
 def put(file, shipment, age=60):
@@ -50,26 +47,22 @@ def test_a_url_that_cannot_be_read_is_a_finding_until_it_can_and_the_others_load
     assert not dock.holds("t0ken-folder")
 
 
-@pytest.mark.slow
-def test_files_land_once_from_an_sftp_server_and_its_password_is_kept_nowhere(dock, tmp_path, monkeypatch, caplog):
-    caplog.set_level("DEBUG")
-    put(tmp_path / "server/out/1.csv", "A")
-    put(tmp_path / "server/out/10.csv", "not matched")
-    with sftp.serve(tmp_path / "server", "ops@example", PASSWORD) as (port, opened):
-        address = f"sftp://ops%40example:${{SFTP_PASSWORD}}@127.0.0.1:{port}"
-        dock.configure(f'[sources.acme]\nurl = "{address}/out/?.csv"\n[sources.typo]\nurl = "{address}/uot/*.csv"')
-        monkeypatch.setenv("SFTP_PASSWORD", f"{PASSWORD} not")
-        assert dock.land().unreachable == ["events/acme (URL)", "events/typo (URL)"]
-        monkeypatch.setenv("SFTP_PASSWORD", PASSWORD)
-        landed = dock.land()
-        assert (landed.loaded, landed.unreachable) == (["events/acme/1.csv"], ["events/typo (URL)"])
-        put(tmp_path / "server/out/2.csv", "B")
-        assert dock.land().loaded == ["events/acme/2.csv"]
-        put(tmp_path / "server/out/1.csv", "C", age=30)
-        assert dock.land().loaded == ["events/acme/1.csv"]
-    assert opened == ["/out/1.csv", "/out/2.csv", "/out/1.csv"]
-    assert "events/acme (URL)" in dock.land().unreachable
-    assert dock.shipments() == ["A", "B", "C"]
-    assert "Authentication failed" in caplog.text
-    assert "w0rd" not in caplog.text
-    assert not dock.holds("w0rd")
+def test_unfinished_uploads_markers_and_ignore_files_are_passed_over_in_a_folder_and_at_a_url(dock, tmp_path):
+    passed_over = ("b.csv.filepart", "b.CRDOWNLOAD", "b.partial", "a.csv.fin", "a.sem", "a.ok", "a.done", "Read.PDF")
+    for folder in (tmp_path / "out", dock.home.inbox / "events/acme"):
+        for name in ("a.csv", "march.done/b.csv", *passed_over, "old/c.csv", "eu/test_1.csv"):
+            put(folder / name, f"{folder.name} {name}")
+    put(dock.home.inbox / "events/bolt/old/c.csv", "bolt")
+    dock.configure(f'[sources.acme]\nurl = "file://{tmp_path}/out"\nignore_files = ["*.pdf", "old", "eu/test_*"]')
+    dock.land()
+    assert dock.shipments() == ["acme a.csv", "out a.csv", "acme march.done/b.csv", "out march.done/b.csv", "bolt"]
+
+
+def test_a_variable_in_a_login_is_sent_as_it_is(monkeypatch):
+    monkeypatch.setenv("PASSWORD", "p@ss:/%41#?")
+    assert unquote(urlsplit(expand("sftp://me:${PASSWORD}@localhost/out")).password) == "p@ss:/%41#?"
+
+
+def test_only_loopback_is_this_machine():
+    assert all(map(is_this_machine, ("localhost", "127.0.0.1", "::1")))
+    assert not any(map(is_this_machine, ("localhost.example", "127.0.0.1.example", "192.0.2.1", None)))

@@ -15,8 +15,9 @@ from waybill.core.settings import EVERY_SOURCE
 from waybill.core.wording import command
 from waybill.landing import file_names, origins, readings
 from waybill.landing.cuts import Loaded
+from waybill.landing.fetched import Fetched
 from waybill.landing.formats import limits
-from waybill.landing.origins.offers import Copy, Offer, Outage, StillGrowingError, UnreachableError, is_ignored
+from waybill.landing.origins.offers import AT_URL, Copy, Offer, Outage, StillGrowingError, UnreachableError, is_ignored
 from waybill.landing.records import delete, insert
 from waybill.landing.register import Register
 from waybill.landing.reports import sources as reports
@@ -28,6 +29,7 @@ from waybill.warehouse.writer import Writer
 log = logging.getLogger(__name__)
 
 Feed = FeedName | Literal["reports"]
+_GROWING = Copy("", "growing")
 
 
 @dataclass
@@ -109,6 +111,7 @@ class _Lander:
         self.landing = Landing()
         self._writer, self._feed, self._names, self._background = writer, feed, names, background
         self._register, self._copy = Register(writer, feed), writer.home.scratch / "delivery"
+        self._fetched = Fetched(writer.home, feed, self._register)
         self._limit = limits.REPORT_BYTES if feed == "reports" else limits.FILE_BYTES
         self._reading_id = readings.next_reading_id(writer)
         rows = writer.warehouse.rows("select path, sha256, stamp from control.inbox where starts_with(path, ?)", feed)
@@ -125,8 +128,8 @@ class _Lander:
             self.say(message)
 
     def land(self, found: Iterable[Offer | Outage]) -> None:
-        offered = []
-        for item in (item for item in found if self._is_asked_for(item.path)):
+        offered, found = [], [item for item in found if self._is_asked_for(item.path)]
+        for item in (*self._fetched.offers({item.path for item in found}), *found):
             if isinstance(item, Outage):
                 self._note(item)
             else:
@@ -141,6 +144,7 @@ class _Lander:
                 self._consider(offer)
                 self._register.commit_if_due()
         self._register.close(self._was_looked_for)
+        self._fetched.release()
         self._record_what_was_seen()
 
     def _is_asked_for(self, path: str) -> bool:
@@ -148,7 +152,7 @@ class _Lander:
 
     def _was_looked_for(self, path: str) -> bool:
         """What is behind an outage is not gone, and nor is a report that this run was not asked for."""
-        places = (folder_of(out.source) if out.kind == "url" else out.path for out in self._outages.values())
+        places = (out.path.removesuffix(AT_URL) for out in self._outages.values())
         return self._is_asked_for(path) and not any(f"{path}/".startswith(f"{place}/") for place in places)
 
     def _known_copy(self, offer: Offer) -> Copy | None:
@@ -183,12 +187,20 @@ class _Lander:
             self._copy.unlink(missing_ok=True)
             self._seen[offer.path] = offer.copy_to(self._copy)
             sha256, size_bytes = self._seen[offer.path].sha256, self._copy.stat().st_size
-            if not self._register.is_repeat(offer, sha256) and self._load(offer, sha256, size_bytes):
+            is_new = not self._register.is_repeat(offer, sha256)
+            if is_new and offer.kind == "url":
+                self._fetched.keep(offer, self._seen[offer.path], self._copy)
+            if is_new and self._load(offer, sha256, size_bytes):
                 self.landing.loaded.append(offer.path)
             else:
                 self.landing.skipped += 1
         except StillGrowingError:
-            self.say(f"{offer.path} is still being written, and waits for the next run.")
+            self._seen[offer.path] = _GROWING
+            if self._known.get(offer.path) == _GROWING:
+                cause = "it was changing in the last run too. Have it written as NAME.part, and then renamed."
+                self._note(Outage(offer.kind, offer.source, offer.path, cause))
+            else:
+                self.say(f"{offer.path} is still being written, and waits for the next run.")
             self.landing.growing.append(offer.path)
         except UnreachableError as error:
             self._note(Outage(offer.kind, offer.source, origins.path_of(offer), str(error)))
@@ -245,7 +257,11 @@ class _Lander:
     def _record_what_was_seen(self) -> None:
         writer, warehouse = self._writer, self._writer.warehouse
         removed = [path for path in self._known.keys() - self._seen.keys() if self._was_looked_for(path)]
-        changed = [{"path": path, **vars(copy)} for path, copy in self._seen.items() if self._known.get(path) != copy]
+        changed = [
+            {"path": path, "sha256": copy.sha256, "stamp": copy.stamp}
+            for path, copy in self._seen.items()
+            if self._known.get(path) != copy
+        ]
         since = dict(warehouse.rows("select path, first_seen from raw.outages where feed = ?", self._feed))
         outages = [
             {**vars(outage), "feed": self._feed, "first_seen": since.get(path, writer.now), "run_id": writer.run_id}

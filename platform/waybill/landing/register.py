@@ -39,6 +39,7 @@ class Register:
         self._writer, self._warehouse, self._feed = writer, writer.warehouse, feed
         self._last_id: int = self._warehouse.value("select coalesce(max(delivery_id), 0) from raw.deliveries")
         self._taken: dict[str, set[str]] = {}
+        self._ever_taken: set[tuple[str, str]] = set()
         self._refused: dict[tuple[str, str | None], _Refused] = {}
         self._were_offered: dict[int, str] = {}
         self._still_offered: set[int] = set()
@@ -93,6 +94,7 @@ class Register:
             # Master data and reports can return to earlier content, so only a path's latest delivery is a repeat.
             self._taken[scope] = set()
         self._taken.setdefault(scope, set()).add(sha256)
+        self._ever_taken.add((scope, sha256))
 
     def is_repeat(self, offer: Offer, sha256: str | None) -> bool:
         """Refused bytes are tried once in each run, unless they are withdrawn."""
@@ -102,6 +104,15 @@ class Register:
         if (refused := self._refused.get((scope, sha256))) and refused.is_withdrawn:
             self._still_offered.add(refused.delivery_id)
         return refused is not None and refused.delivery_id in self._still_offered
+
+    def is_refused(self, offer: Offer, sha256: str) -> bool:
+        return (self._scope(offer.kind, offer.source, offer.path, sha256), sha256) in self._refused
+
+    def is_settled(self, offer: Offer, sha256: str) -> bool:
+        """Whether these bytes have loaded, or were refused and then withdrawn."""
+        scope = self._scope(offer.kind, offer.source, offer.path, sha256)
+        refused = self._refused.get((scope, sha256))
+        return refused.is_withdrawn if refused else (scope, sha256) in self._ever_taken
 
     def add(self, offer: Offer, sha256: str | None, size_bytes: int | None, outcome: Outcome) -> int:
         """Returns the delivery's id. A refused file keeps its id, and lands when it first loads."""

@@ -3,13 +3,14 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
-from waybill.core.columns import source_of
+from waybill.core.columns import folder_of, source_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import Home
+from waybill.core.settings import Settings
 from waybill.landing.origins.offers import (
     Copy,
     Offer,
@@ -22,14 +23,20 @@ from waybill.landing.origins.offers import (
 )
 
 
-def find(home: Home, folder: str) -> Iterator[Offer | Outage]:
-    return _visit(home.inbox / folder, folder, frozenset())
+def find(home: Home, folder: str, settings: Settings) -> Iterator[Offer | Outage]:
+    return _visit(home.inbox / folder, folder, frozenset(), cache(lambda name: settings.source(name).ignore_files))
 
 
-def _visit(location: Path, path: str, above: frozenset[Path]) -> Iterator[Offer | Outage]:
+def _visit(
+    location: Path, path: str, above: frozenset[Path], globs_of: Callable[[str], tuple[str, ...]]
+) -> Iterator[Offer | Outage]:
     try:
         status = location.stat()
-        names = sorted(entry.name for entry in os.scandir(location)) if stat.S_ISDIR(status.st_mode) else []
+        names = (
+            sorted((each.name, each.is_dir(follow_symlinks=False)) for each in os.scandir(location))
+            if stat.S_ISDIR(status.st_mode)
+            else []
+        )
     except OSError as error:
         # A link to nowhere may be a share that is not mounted.
         if not isinstance(error, FileNotFoundError) or location.is_symlink():
@@ -41,10 +48,12 @@ def _visit(location: Path, path: str, above: frozenset[Path]) -> Iterator[Offer 
         size, modified_at = status.st_size, file_time(status.st_mtime)
         yield Offer("folder", source_of(path), path, copy_to, size, _stamp(status), location, modified_at=modified_at)
     elif names and (real := location.resolve()) not in above:
-        for name in (name for name in names if not is_ignored(name)):
+        for name, is_folder in names:
             # A name that is not UTF-8 is recorded with its odd bytes spelled out.
             spelled = os.fsencode(name).decode(errors="backslashreplace")
-            yield from _visit(location / name, f"{path}/{spelled}", above | {real})
+            source = source_of(inner := f"{path}/{spelled}")
+            if not is_ignored(inner.removeprefix(f"{folder_of(source)}/"), globs_of(source), is_folder):
+                yield from _visit(location / name, inner, above | {real}, globs_of)
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -1,16 +1,14 @@
 """Downloads a report. Its link is a secret, so no message here quotes it, the server or a library's error."""
 
 import hashlib
-import logging
 import os
 import re
-import socket
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
-from urllib.parse import parse_qs, urljoin, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import requests
 import urllib3
@@ -19,18 +17,15 @@ from waybill.core.errors import FileRefusedError
 from waybill.core.home import Home
 from waybill.core.settings.reports import ReportSettings
 from waybill.landing.formats.limits import MIB
-from waybill.landing.origins.addresses import expand
+from waybill.landing.origins.addresses import check_login_is_safe, expand
 from waybill.landing.origins.offers import Copy, UnreachableError
+from waybill.landing.origins.servers.web import MOST_REDIRECTS, cause_of, check_redirect
 
-MOST_REDIRECTS = 10
 LONGEST_PAUSE_SECONDS = 86_400
 
 _PAGE = re.compile(rb"\A(\xef\xbb\xbf)?\s*<(!|\?xml|[a-z]+[\s>/])", re.IGNORECASE)
 _TAG = re.compile(rb"</?(html|head|body|form|script|title)[\s>]", re.IGNORECASE)
 _USE_EXPORT_LINK = "Give the link that exports CSV, and share it so that it opens without signing in."
-
-# Its messages quote the link.
-logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 
 def download(home: Home, report: ReportSettings, target: Path, known: Copy | None = None) -> Copy:
@@ -62,6 +57,7 @@ def _address(report: ReportSettings) -> str:
     """A browser's link names the sheet's tab after `#`, which no server is sent."""
     try:
         parts = urlsplit(expand(report.url or ""))
+        check_login_is_safe(parts, report.allow_cleartext)
     except UnreachableError as error:
         raise FileRefusedError(str(error)) from None
     if (tab := parse_qs(parts.fragment).get("gid")) and "gid" not in parse_qs(parts.query):
@@ -73,14 +69,8 @@ def _get(session: requests.Session, report: ReportSettings, deadline: float, pau
     """A Retry-After is waited for once, if it ends well within the deadline."""
 
     def watch_redirect(response: requests.Response, **_: object) -> None:
-        if not response.is_redirect:
-            return
-        # Otherwise the redirect's own body is read to its end, however long that is.
-        response.close()
-        onward = urlsplit(urljoin(response.url, response.headers["Location"]))
-        if onward.scheme not in ("https", urlsplit(response.url).scheme):
-            raise UnreachableError("it redirects to an address that is not https.")
-        if time.monotonic() > deadline:
+        check_redirect(response)
+        if response.is_redirect and time.monotonic() > deadline:
             raise requests.Timeout
 
     for may_wait in (True, False):
@@ -129,21 +119,8 @@ def _body(response: requests.Response, report: ReportSettings, deadline: float) 
         raise UnreachableError(_cause(error, report)) from None
 
 
-def _cause(error: BaseException | None, report: ReportSettings) -> str:
-    match error:
-        case None:
-            return "the server's answer was not understood."
-        case TimeoutError() | requests.Timeout():
-            return f"it took longer than its timeout_seconds of {report.timeout_seconds:g}."
-        case requests.TooManyRedirects():
-            return f"it redirects more than {MOST_REDIRECTS} times."
-        case requests.exceptions.SSLError():
-            return "no secure connection could be made, or the server's certificate is not trusted."
-        case socket.gaierror():
-            return "its host name was not found."
-        case OSError(errno=int(number)):
-            return f"the connection failed ({os.strerror(number)})."
-    return _cause(error.__cause__ or error.__context__, report)
+def _cause(error: BaseException, report: ReportSettings) -> str:
+    return cause_of(error, f"it took longer than its timeout_seconds of {report.timeout_seconds:g}.")
 
 
 def _refuse_pages(file: Path, media_type: str) -> None:

@@ -1,95 +1,171 @@
-"""The files at a source's `url`, through fsspec. Nothing there is ever changed."""
+"""The files at a source's `url`. Nothing there is ever changed."""
 
-import logging
+import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
-
-import fsspec
 
 from waybill.core.columns import folder_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.files import sha256_of
-from waybill.landing.origins.addresses import expand, reaching
-from waybill.landing.origins.offers import Copy, Offer, StillGrowingError, file_time, is_at_rest, is_ignored, let_settle
+from waybill.core.settings import SourceSettings
+from waybill.landing.origins.addresses import check_login_is_safe, expand, reaching
+from waybill.landing.origins.offers import (
+    AT_URL,
+    Copy,
+    Offer,
+    Outage,
+    StillGrowingError,
+    UnreachableError,
+    file_time,
+    is_at_rest,
+    is_ignored,
+    let_settle,
+)
+from waybill.landing.origins.servers import Entry, Server
 
-SILENCE_SECONDS = 60
-_MARKS_OF_CHANGE = ("mtime", "ctime", "created", "modify", "Last-Modified", "ETag", "etag", "generation")
-"""What the various file systems say of a file that moves when its content does."""
-
-# It would log a failed connection with a traceback, beside the cause that the run gives.
-logging.getLogger("paramiko").setLevel(logging.CRITICAL)
+DOWNLOAD = "download"
+"""The name of the one file that a link gives, since the link's own last word may be its secret."""
+DEEPEST_FOLDER = 32
 
 
-def find(source: str, address: str, connections: ExitStack) -> Iterator[Offer]:
+def find(source: str, settings: SourceSettings, connections: ExitStack) -> Iterator[Offer | Outage]:
     """A file's path is its source's folder and what the glob matched, so it holds nothing of the address."""
-    with reaching(address):
-        files, pattern = _connect(expand(address), connections)
-        root, is_web = re.split(r"[*?\[]", pattern)[0].rpartition("/")[0], pattern.startswith(("http://", "https://"))
-        if "*" in pattern or (fsspec.core.has_magic(pattern) and not is_web):
-            # A glob finds nothing where the folder is missing or closed, which must not pass for a quiet night.
-            files.ls(f"{root}/")
-            found = files.glob(pattern, detail=True, **{} if is_web else {"on_error": "raise"})
-        elif not is_web and files.isdir(pattern):
-            root, found = pattern.rstrip("/"), files.find(pattern, detail=True, on_error="raise")
+    with reaching(settings.url or ""):
+        url = expand(settings.url or "")
+        server, pattern = _connect(url, settings, connections)
+        place = _Place(server, source, settings, is_web=url.lower().startswith(("http://", "https://")))
+        return iter(list(place.find(pattern)))
+
+
+def _connect(url: str, settings: SourceSettings, connections: ExitStack) -> tuple[Server, str]:
+    """Each kind is imported when it is needed: they are slow to import, and SFTP's library is an extra."""
+    scheme = url.partition("://")[0].lower()
+    if scheme not in ("sftp", "ssh", "ftp", "http", "https"):
+        if re.search(r"::(s?ftp|ssh|https?)://", url, re.IGNORECASE):
+            raise UnreachableError("its url is a chain. Give the server's own address; a zip is unpacked as it lands.")
+        from waybill.landing.origins.servers.stores import Store
+
+        store = Store(url)
+        return store, store.path
+    address = urlsplit(url)
+    check_login_is_safe(address, settings.allow_cleartext)
+    if scheme.startswith("http"):
+        from waybill.landing.origins.servers.web import Web
+
+        return Web(address, connections), unquote(address.path)
+    # Here a `?` is part of a glob, and starts no query.
+    pattern = url.partition(f"//{address.netloc}")[2] or "/"
+    if scheme == "ftp":
+        from waybill.landing.origins.servers.ftp import Ftp
+
+        return Ftp(address, connections), pattern
+    from waybill.landing.origins.servers.sftp import Sftp
+
+    return Sftp(address, settings.host_key, connections), pattern
+
+
+class _Place:
+    def __init__(self, server: Server, source: str, settings: SourceSettings, is_web: bool) -> None:
+        self._server, self._source, self._is_web = server, source, is_web
+        self._address, self._ignored = settings.url or "", settings.ignore_files
+
+    def find(self, pattern: str) -> Iterator[Offer | Outage]:
+        if magic := re.search(r"\*" if self._is_web else r"[*?\[]", pattern):
+            start = pattern.rfind("/", 0, magic.start()) + 1
+            yield from self._walk(pattern[:start].rstrip("/") or pattern[:start], "", [pattern[start:].split("/")])
+        elif (entry := self._server.look(pattern)).kind == "folder":
+            yield from self._walk(pattern.rstrip("/") or "/", "", [["**"]])
         else:
-            found = {pattern: files.info(pattern)}
-        found = {name: files.info(name) if is_web or info["type"] == "link" else info for name, info in found.items()}
-    for name, info in found.items():
-        below = name.removeprefix(root).lstrip("/")
-        below = below.partition("?")[0] if is_web else below
-        if info["type"] != "directory" and not any(map(is_ignored, below.split("/"))):
-            path = f"{folder_of(source)}/{below}".encode(errors="surrogateescape").decode(errors="backslashreplace")
-            copy_to, modified_at = partial(_copy, files, name, info, address), file_time(_changed_at(info))
-            yield Offer("url", source, path, copy_to, info["size"], _stamp(info), modified_at=modified_at)
+            yield self._offer(entry, DOWNLOAD if self._is_web else posixpath.basename(pattern))
 
+    def _walk(self, folder: str, below: str, globs: Sequence[Sequence[str]]) -> Iterator[Offer | Outage]:
+        """Each glob is the steps that are left of the pattern. A folder is entered only if one may match within it."""
+        if below.count("/") > DEEPEST_FOLDER:
+            raise UnreachableError(f"it is over {DEEPEST_FOLDER} folders deep; a link to a folder above it, perhaps.")
+        for entry in self._server.entries(folder):
+            name = posixpath.basename(entry.name)
+            left, path = {rest for glob in globs for rest in _after(name, tuple(glob))}, f"{below}{name}"
+            if not left or is_ignored(path, self._ignored, is_folder=entry.kind == "folder"):
+                continue
+            try:
+                with reaching(self._address):
+                    entry = self._server.look(entry.name) if entry.kind == "unknown" else entry
+                    if entry.kind == "folder" and any(left):
+                        yield from self._walk(entry.name, f"{path}/", list(filter(None, left)))
+                    elif entry.kind == "file" and () in left:
+                        yield self._offer(entry, path)
+            except UnreachableError as error:
+                yield Outage("url", self._source, f"{self._path(path)}{AT_URL}", str(error))
 
-def _connect(url: str, connections: ExitStack) -> tuple[Any, str]:
-    if not url.startswith(("sftp://", "ssh://", "ftp://")):
-        files, pattern = fsspec.url_to_fs(url, skip_instance_cache=True, use_listings_cache=False)
-        return files, pattern
-    # fsspec would leave a login percent-encoded, and take a glob's `?` for the start of a query.
-    parts = urlsplit(url)
-    login = {key: unquote(text) for key in ("username", "password") if (text := getattr(parts, key))}
-    port = {"port": parts.port} if parts.port else {}
-    files = fsspec.filesystem(
-        parts.scheme, host=parts.hostname, timeout=SILENCE_SECONDS, skip_instance_cache=True, **port, **login
-    )
-    if parts.scheme != "ftp":
-        connections.callback(files.client.close)
-        files.ftp.get_channel().settimeout(SILENCE_SECONDS)
-    return files, url.partition(parts.netloc)[2] or "/"
+    def _path(self, below: str) -> str:
+        return f"{folder_of(self._source)}/{below}".encode(errors="surrogateescape").decode(errors="backslashreplace")
 
+    def _offer(self, entry: Entry, below: str) -> Offer:
+        copy_to = partial(self._copy, entry, time.time())
+        modified_at = None if entry.modified is None else file_time(entry.modified)
+        return Offer(
+            "url", self._source, self._path(below), copy_to, entry.size_bytes, entry.stamp, modified_at=modified_at
+        )
 
-def _stamp(info: dict[str, Any]) -> str | None:
-    marks = [str(info[key]) for key in _MARKS_OF_CHANGE if info.get(key)]
-    return " ".join([str(info["size"]), *marks]) if marks else None
-
-
-def _changed_at(info: dict[str, Any]) -> float:
-    changed = info.get("mtime") or 0
-    return changed if isinstance(changed, float | int) else changed.timestamp()
-
-
-def _copy(files: Any, name: str, listed: dict[str, Any], address: str, target: Path) -> Copy:
-    changed_at = _changed_at(listed)
-    stamp = _stamp(listed) if is_at_rest(changed_at) else None
-    let_settle(changed_at)
-    failure: Exception | None = None
-    with reaching(address):
+    def _copy(self, listed: Entry, listed_at: float, target: Path) -> Copy:
+        stamp = listed.stamp if is_at_rest(listed.modified or 0, listed_at) else None
+        # By our own clock, since the server's may be wrong.
+        let_settle(listed_at)
+        is_whole = self._fetch(listed, target)
+        sha256, size_bytes = sha256_of(target), target.stat().st_size
+        after = Entry(listed.name)
+        with suppress(UnreachableError), reaching(self._address):
+            after = self._server.look(listed.name)
+        if is_whole and listed.size_bytes and not after.size_bytes:
+            # A mailbox hides or empties a file once it has been read, so this is the only copy.
+            return Copy(sha256, is_last=True)
+        if is_whole and listed.agrees_with(after) and after.size_bytes in (None, size_bytes):
+            return Copy(sha256, stamp)
+        # An export can always be dated now, and a server can misstate a size. The bytes tell whether they change.
+        let_settle(time.time())
+        again = target.with_name(f"{target.name}.again")
         try:
-            files.get_file(name, str(target))
-            after = files.info(name)
-            if any(after[key] != listed[key] for key in ("size", *_MARKS_OF_CHANGE) if key in after and key in listed):
-                failure = StillGrowingError()
-        except FileNotFoundError:
-            failure = StillGrowingError()
-        except PermissionError:
-            failure = FileRefusedError("it can't be read (Permission denied). Check its permissions.")
-    if failure:
-        raise failure
-    return Copy(sha256_of(target), stamp)
+            self._fetch(listed, again)
+            if sha256_of(again) == sha256:
+                is_growing = listed.size_bytes != after.size_bytes
+            else:
+                # A web server may make each answer anew, and each is then whole.
+                is_growing = not self._is_web or _is_start_of(target, again)
+        except (UnreachableError, StillGrowingError, FileRefusedError):
+            if is_whole and after.size_bytes in (None, size_bytes):
+                return Copy(sha256, is_last=True)
+            raise
+        finally:
+            again.unlink(missing_ok=True)
+        if is_growing:
+            raise StillGrowingError
+        return Copy(sha256)
+
+    def _fetch(self, entry: Entry, target: Path) -> bool:
+        with reaching(self._address):
+            try:
+                return self._server.fetch(entry, target)
+            except FileNotFoundError:
+                raise StillGrowingError from None
+            except PermissionError:
+                raise FileRefusedError("it can't be read (Permission denied). Check its permissions.") from None
+
+
+def _after(name: str, glob: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """What can be left of a glob's steps once a name has been matched."""
+    if glob and glob[0] == "**":
+        yield glob
+        yield from _after(name, glob[1:]) if glob[1:] else [()]
+    elif glob and fnmatchcase(name, glob[0]):
+        yield glob[1:]
+
+
+def _is_start_of(short: Path, long: Path) -> bool:
+    with short.open("rb") as one, long.open("rb") as other:
+        return all(block == other.read(len(block)) for block in iter(partial(one.read, 1 << 20), b""))

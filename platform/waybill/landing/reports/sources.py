@@ -8,22 +8,21 @@ from pathlib import PurePosixPath
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.landing.origins import inbox
-from waybill.landing.origins.offers import Offer, Outage
+from waybill.landing.origins.offers import AT_URL, Offer, Outage
 
 FEED = "reports"
-_LINK = " (URL)"
 
 
 def link_path(name: str) -> str:
     """Stands for the link in every table and message."""
-    return f"{FEED}/{name}{_LINK}"
+    return f"{FEED}/{name}{AT_URL}"
 
 
 def name_of(path: str) -> str:
     """`reports/eu/rates.csv.gz` is the report `eu/rates`."""
     name = path.removeprefix(f"{FEED}/")
-    if name.endswith(_LINK):
-        return name.removesuffix(_LINK)
+    if name.endswith(AT_URL):
+        return name.removesuffix(AT_URL)
     if name.lower().endswith(".gz"):
         name = name[: -len(".gz")]
     return name.removesuffix(PurePosixPath(name).suffix)
@@ -31,7 +30,7 @@ def name_of(path: str) -> str:
 
 def find(home: Home, settings: Settings) -> Iterator[Offer | Outage]:
     linked = {name: report for name, report in settings.reports.items() if report.url}
-    yield from (found for found in inbox.find(home, FEED) if name_of(found.path) not in linked)
+    yield from (found for found in inbox.find(home, FEED, settings) if name_of(found.path) not in linked)
     for name, report in linked.items():
         from waybill.landing.origins.links import download
 
@@ -39,7 +38,7 @@ def find(home: Home, settings: Settings) -> Iterator[Offer | Outage]:
 
 
 def doubts(home: Home, settings: Settings) -> Iterator[str]:
-    paths = [found.path for found in inbox.find(home, FEED) if isinstance(found, Offer)]
+    paths = [found.path for found in inbox.find(home, FEED, settings) if isinstance(found, Offer)]
     linked = {name for name, report in settings.reports.items() if report.url}
     files = Counter(map(name_of, paths))
     for path in (path for path in paths if name_of(path) in linked):
