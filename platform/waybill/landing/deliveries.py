@@ -225,6 +225,9 @@ class _Lander:
             reading = readings.read(writer, self._copy, options, self._reading_id)
         finally:
             kept.result()
+        if reading.summary.objection:
+            reading.rows.clear()
+            raise FileRefusedError(reading.summary.objection)
         self._reading_id += 1
         loaded = Loaded(register.add(offer, sha256, size_bytes, reading), offer.source, offer.path, sha256, size_bytes)
         self.landing.rows_read += reading.summary.rows_read
