@@ -1,6 +1,7 @@
 """Random invoices across several closes, against plain Python; and sixty generated nights."""
 
 import csv
+import json
 import random
 from collections import Counter
 from datetime import date, datetime, timedelta
@@ -8,8 +9,8 @@ from decimal import Decimal
 
 import pytest
 
-from support.books import accruals, cost_file, journal
-from support.books_oracle import Audit, Line
+from support.books import accruals, answer_all, cost_file, journal, x12_file
+from support.books_oracle import Audit, Invoices, Line, by_invoice
 from support.homes import event
 from waybill import finance
 from waybill.finance.months import Month
@@ -51,11 +52,58 @@ def random_lines(chance, now, facts, files):
         line = Line(carrier, day, amount, chance.choice([invoice] * 5 + [None]), shipment, code)
         oddities = [{"carrier": None}, {"shipment": chance.choice(IDS)}, {"shipment": None, "code": "FEE"}]
         lines.append(line._replace(**chance.choice([{}] * 6 + oddities + [{"shipment": None, "day": at.date()}] * 2)))
-    earlier = [line for file in files for line in file]
+    earlier = [line._replace(mark="") for file in files for line in file]
     for line in chance.sample(earlier, min(len(earlier), 8)):
         credit = {"invoice": f"CN{invoice}", "amount": -line.amount, "day": now.date()}
-        lines.append(line._replace(**chance.choice([{}, {"amount": line.amount + 1}, {"invoice": invoice}, credit])))
+        changes = [{"amount": amount} for amount in (line.amount + 1, Decimal(0), Decimal(-1))]
+        others = [{}, {}, {"day": now.date()}, {"invoice": invoice}, {"invoice": invoice}, credit]
+        lines.append(line._replace(**chance.choice(changes + others)))
     return lines
+
+
+def random_correction(chance, now, files):
+    """Some lines of an earlier invoice, under an X12 mark, and perhaps a new number."""
+    invoices = by_invoice(line for file in files for line in file if line.invoice and line.shipment)
+    (_, number), lines = chance.choice(list(invoices.items()))
+    mark, number = chance.choice(
+        [*((mark, number) for mark in ("RB", "PD", "CA", "BD")), *[("RB", f"R{now:%m%d}")] * 2]
+    )
+    return [line._replace(invoice=number, mark=mark) for line in chance.sample(lines, min(len(lines), 3))]
+
+
+def as_file(lines):
+    first = lines[0]
+    if first.mark:
+        charges = [(line.shipment, line.day, line.amount, line.code) for line in lines]
+        return x12_file((first.carrier, first.invoice, first.mark, charges))
+    return cost_file(*(",".join("" if cell is None else str(cell) for cell in line[:-1]) for line in lines))
+
+
+def follow_invoices(site, files, new, answers):
+    """The lines that count. Each new file must ask just what the model says."""
+    model, asked = Invoices(REUSE_DAYS, answers.get(None), answers), Counter()
+    statuses = dict(site.rows("select path, status from deliveries"))
+    for subject, paths in site.rows("select subject, paths from control.questions where status = 'open'"):
+        asked.update((path, subject or None) for path in json.loads(paths))
+    for path, lines in files.items():
+        name = path.removeprefix("costs/")
+        if path in new:
+            assert {subject for each, subject in asked if each == path} == model.questions(name, lines)
+        if statuses[path] == "loaded":
+            model.add(name, lines)
+    counted = site.rows(
+        "select carrier_id, event_date, amount, invoice_id, shipment_id, charge_code from invoice_lines"
+    )
+    assert Counter(counted) == Counter(line[:-1] for line in model.lines)
+    return model.lines
+
+
+def answer_at_random(site, chance, now, answers):
+    """`answers` has those given so far, by invoice, with None for the question about lines that name none."""
+    while subjects := dict(site.rows("select question_id, subject from control.questions where status = 'open'")):
+        for subject in subjects.values():
+            answers[subject or None] = chance.choice(["whole", "partial"] if subject else ["invoice", "feed"])
+        answer_all(site, now, lambda question: answers[subjects[question.question_id] or None])
 
 
 def check_accruals(site, audit, frozen):
@@ -77,20 +125,27 @@ def check_accruals(site, audit, frozen):
 @pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 16, marks=pytest.mark.slow)])
 def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, steps):
     home.configure(
+        'shipment_ids = "global"\nbillable_events = []\nsources.events.newest_first = false\n'
         f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
     )
     chance, files, withdrawn, facts, frozen, kinds = random.Random(seed), {}, set(), [], {}, set()
+    answers = {}
     for step in range(steps):
         now = START + timedelta(days=step * (40 + 3 * steps) // (steps - 1) + 1)
         if has_events := step % 3 != 2:
             home.deliver(f"events/{step:02}.csv", random_events(chance, now))
+        new = {}
         if step % 5 != 4 and (lines := random_lines(chance, now, facts, files.values())):
-            files[path := f"costs/{step:02}.csv"] = lines
-            home.deliver(path, cost_file(*(",".join("" if x is None else str(x) for x in line) for line in lines)))
+            new[f"costs/{step:02}.csv"] = lines
+        if files:
+            new[f"costs/{step:02}x.edi"] = random_correction(chance, now, files.values())
+        files |= new
+        for path, lines in new.items():
+            home.deliver(path, as_file(lines))
         with home.session(now) as writer:
             land(writer, "costs")
             if step % 4 == 3:
-                withdrawn ^= {path := chance.choice(list(files)[-6:-1])}
+                withdrawn ^= {path := chance.choice([path for path in files if path not in new][-6:])}
                 set_withdrawn(writer, path, path in withdrawn)
             if has_events:
                 assert pipeline.load(writer).outcome == "published"
@@ -98,8 +153,12 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, st
         facts = home.rows(
             "select shipment_id, carrier_id, event_timestamp, carrier_cost from fct_shipments order by all"
         )
-        live = [lines for path, lines in files.items() if path not in withdrawn]
-        audit = Audit(facts, live, now.date(), REUSE_DAYS, ["FEE"])
+        counted = follow_invoices(home, files, new, answers)
+        # On other steps a file goes on waiting while more arrive.
+        if step % 3 != 0 and home.questions():
+            answer_at_random(home, chance, now, answers)
+            counted = follow_invoices(home, files, (), answers)
+        audit = Audit(facts, counted, now.date(), REUSE_DAYS, ["FEE"])
         assert Counter(home.rows("select * exclude (break_id) from disputes")) == Counter(audit.disputes())
         kinds |= {dispute[3] for dispute in audit.disputes()}
         check_accruals(home, audit, frozen)
@@ -112,12 +171,13 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, st
                 finance.resolve(writer, month=month, by="payables", reason="agreed")
                 for (earlier,) in home.rows("select period from periods where period < ?", month) if not frozen else ():
                     finance.resolve(writer, month=earlier, by="payables", reason="agreed")
-                finance.signoff(writer, month, "accountant")
+                finance.signoff(writer, month, "accountant", despite="a file may wait")
                 finance.close(writer, month, "controller")
             frozen[month] = before, journal(home, month)
             assert sum(Decimal(line["debit"]) - Decimal(line["credit"]) for line in frozen[month][1]) == 0
     assert len(frozen) >= 2
     assert kinds >= {"duplicate", "over_billed", "not_shipped"}
+    assert "whole" in answers.values()
 
 
 def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
@@ -146,6 +206,7 @@ def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
         ("duplicate", parcel(28, lambda line: line["invoice_id"].startswith("REBILL"))),
         ("not_shipped", parcel(36, lambda line: line["shipment_id"].endswith("X"))),
     ]
+    assert home.rows("from questions") == []
     assert home.rows("select event from break_events") == [("opened",)] * 3
     assert home.value("select sum(variance) from accruals") == home.value("select sum(difference) from disputes")
     assert home.value("select min(event_date) from reconciliation where status = 'unbilled'") > date(2026, 4, 10)

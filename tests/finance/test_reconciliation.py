@@ -129,11 +129,10 @@ def test_an_overdue_accrual_is_resolved_for_good_and_released_without_later_cost
     assert events == [("opened", -70.01), ("resolved", -70.01), ("released", -40), ("reopened", -25)]
 
 
-def test_a_later_delivery_replaces_its_groups_with_a_warning_until_it_is_withdrawn(site):
+def test_a_later_file_replaces_its_charges_until_it_is_withdrawn(site):
     resent = [*lines_of("LINES_ADD_UP", "50,I1", "50,I1"), *lines_of("EXACT", "100")]
     corrected = [*lines_of("CREDIT_NETS", "140,I1"), *lines_of("CANCELS_OUT", "60,I1,{}-1"), f"NEW,{DAY},5,I1"]
-    warning, news = bill(site, "2026-03-03", *resent, *corrected)
-    assert warning.startswith("replaced_costs failed on 2026-03-01 for CANCELS_OUT, CREDIT_NETS: cost lines of 130.0")
+    [news] = bill(site, "2026-03-03", *resent, *corrected)
     assert news == "Opened 2 cost breaks for CREDIT_NETS, NEW on 2026-03-01. The table `breaks` lists them."
     assert billed(site, "LINES_ADD_UP") == billed(site, "EXACT") == [(100, 100, 0, "matched")]
     assert billed(site, "CREDIT_NETS") == [(100, 110, 10, "break")]

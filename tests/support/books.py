@@ -2,14 +2,14 @@
 
 import csv
 import io
+from decimal import Decimal
 
 from support.homes import moment
-from waybill import finance
+from waybill import finance, questions
 from waybill.finance.journal import as_csv
 from waybill.finance.months import Month
 from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
-from waybill.transform import checks
 
 
 def cost_file(*lines):
@@ -18,14 +18,40 @@ def cost_file(*lines):
     return "\n".join(["carrier_id,event_date,amount,invoice_id,shipment_id,charge_code", *padded, ""])
 
 
+def x12_file(*invoices):
+    """Each is (carrier, number, mark, charges), and a charge is (shipment, date, amount, code)."""
+    segments = []
+    for carrier, number, mark, charges in invoices:
+        total = sum(Decimal(charge[2]) for charge in charges)
+        body = [f"B3**{number}**PP**20260105*{total:.3f}*{mark}***{carrier or ''}"]
+        for shipment, day, amount, code in charges:
+            reference = f"N9*{'CN' if shipment else 'PO'}*{shipment or 1}**{str(day).replace('-', '')}"
+            body += ["LX*1", reference, f"L1*1***{Decimal(amount):.3f}****{code or ''}"]
+        segments += ["ST*210*0001", *body, f"SE*{len(body) + 2}*0001"]
+    start = f"ISA*00*{'':10}*00*{'':10}*02*{'CARRIER':15}*ZZ*{'US':15}*260105*2115*U*00400*000000001*0*P*>"
+    group = ["GS*IM*CARRIER*US*20260105*2115*1*X*004030", *segments, f"GE*{len(invoices)}*1"]
+    return "~".join([start, *group, "IEA*1*000000001", ""])
+
+
 def bill(site, now, *lines):
-    """Land a cost file and reconcile. Returns the run's lines about finance, with its warnings."""
+    """Land a cost file and reconcile. Returns the run's lines about finance."""
     site.deliver(f"costs/{moment(now):%m%d-%H%M}.csv", cost_file(*lines))
     with site.session(now) as writer:
         land(writer, "costs")
         finance.refresh(writer)
-        warnings = [str(result) for result in checks.failed(writer, "warn") if result.name == "replaced_costs"]
-        return warnings + finance.summary_lines(writer)
+        return finance.summary_lines(writer)
+
+
+def land_bills(site, now):
+    with site.session(now) as writer:
+        land(writer, "costs")
+
+
+def answer_all(site, now, choose):
+    """Answer each open question with `choose(question)`, and reconcile."""
+    with site.session(now) as writer:
+        for question in questions.open_questions(writer.warehouse):
+            questions.answer(writer, question.question_id, choose(question))
 
 
 def withdraw_bill(site, now, path):
@@ -45,9 +71,9 @@ def resolve(site, now, *break_ids, **selection):
         ]
 
 
-def signoff(site, now, month, by="accountant"):
+def signoff(site, now, month, by="accountant", despite=None):
     with site.session(now) as writer:
-        return finance.signoff(writer, month, by)
+        return finance.signoff(writer, month, by, despite)
 
 
 def close(site, now, month, by="controller"):

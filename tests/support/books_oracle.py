@@ -16,6 +16,7 @@ class Line(NamedTuple):
     invoice: str | None = None
     shipment: str | None = None
     code: str | None = None
+    mark: str = ""
 
 
 @dataclass
@@ -60,20 +61,125 @@ def charges_and_credits(lines):
     return sum(max(line.amount, 0) for line in lines), sum(min(line.amount, 0) for line in lines)
 
 
-def lines_that_count(files):
-    groups = {}
-    for file in files:
-        sent = defaultdict(list)
-        for line in file:
-            sent[line.invoice, line.carrier, line.day, line.shipment].append(line)
-        groups |= sent
-    return [line for group in groups.values() for line in group]
+def charge_of(line):
+    item = (line.carrier, line.invoice, line.shipment, line.code)
+    if line.mark == "BD":
+        return *item, line.day, line.amount
+    return item if line.invoice and line.shipment and line.amount >= 0 else (*item, line.day)
+
+
+def summed(lines):
+    charges = defaultdict(Decimal)
+    for line in lines:
+        charges[charge_of(line)] += line.amount
+    return dict(charges)
+
+
+class Invoices:
+    """Cost files, applied one after another to the lines that count. An X12 file has one invoice."""
+
+    def __init__(self, reuse_days, each_file=None, reissued=()):
+        self.reuse_days, self.each_file, self.reissued = reuse_days, each_file, dict(reissued)
+        self.lines, self.files, self.credit_notes = [], [], set()
+
+    def _named(self, name, file):
+        return [line._replace(invoice=line.invoice or name) for line in file] if self.each_file == "invoice" else file
+
+    def _sent_before(self, carrier, invoice):
+        return [line for file in self.files for line in file if (line.carrier, line.invoice) == (carrier, invoice)]
+
+    def _is_credit_note(self, lines):
+        before = self._sent_before(lines[0].carrier, lines[0].invoice)
+        return all(line.amount <= 0 for line in lines) and any(line.amount > 0 for line in before)
+
+    def _rebilled_by(self, lines):
+        """The invoices that a rebill under a new number may replace."""
+        if lines[0].mark not in ("RB", "PD") or self._sent_before(lines[0].carrier, lines[0].invoice):
+            return set()
+        earlier = [
+            line
+            for file in self.files
+            for line in file
+            if line.invoice and line.amount > 0 and line.mark in ("", "RB", "PD")
+        ]
+        found = set()
+        for shipment in {line.shipment for line in lines} - {None}:
+            fits = [
+                (own.code == old.code, place, old.invoice)
+                for own in lines
+                for place, old in enumerate(earlier)
+                if (own.shipment, old.shipment, old.carrier) == (shipment, shipment, own.carrier)
+                and abs(own.day - old.day).days <= self.reuse_days
+            ]
+            found |= {(lines[0].carrier, max(fits)[2])} if fits else set()
+        return found
+
+    def questions(self, name, file):
+        """The invoices that the file would ask about, with None for lines that name none."""
+        file, asked = self._named(name, file), set()
+        standing = {charge: amount for charge, amount in summed(self.lines).items() if amount}
+        for (carrier, invoice), lines in by_invoice(file).items():
+            copies = (summed(line for line in each if line.invoice == invoice) for each in [*self.files, file])
+            *earlier, own = copies
+            if invoice in self.reissued:
+                continue
+            if lines[0].mark:
+                rebilled = self._rebilled_by(lines)
+                asked |= {invoice for charge in standing if charge[:2] in rebilled}
+            elif own in earlier:
+                continue
+            elif not invoice:
+                if not self.each_file and any(charge[2] and charge in standing for charge in own):
+                    asked.add(None)
+            elif not self._is_credit_note(lines):
+                repeated = [line for line in lines if standing.get(charge_of(line)) == own[charge_of(line)]]
+                days = [line.day for line in repeated]
+                for old in self._without(lines) if repeated else ():
+                    is_left_behind = not any(line.shipment for line in [old, *repeated]) and not (
+                        min(days) <= old.day <= max(days)
+                    )
+                    is_extra = old.mark == "BD" or id(old) in self.credit_notes or is_left_behind
+                    if (old.carrier, old.invoice) == (carrier, invoice) and charge_of(old) in standing and not is_extra:
+                        asked.add(invoice)
+        return asked
+
+    def _without(self, lines):
+        """What still counts once these lines have replaced their charges."""
+        sent = {charge_of(line) for line in lines}
+        zeroed = {charge_of(line) for line in lines if line.amount == 0}
+        return [
+            old
+            for old in self.lines
+            if charge_of(old) not in sent and (old.mark == "BD" or charge_of(old)[:4] not in zeroed)
+        ]
+
+    def add(self, name, file):
+        file, replaced = [line._replace() for line in self._named(name, file)], set()
+        for (carrier, invoice), lines in by_invoice(file).items():
+            known = {(line.shipment, line.code) for line in self._sent_before(carrier, invoice)}
+            is_whole, mark = self.reissued.get(invoice) == "whole", lines[0].mark
+            if self._is_credit_note(lines):
+                self.credit_notes |= set(map(id, lines))
+            elif is_whole and not mark and any((line.shipment, line.code) in known for line in lines):
+                replaced.add((carrier, invoice))
+            if mark in ("RB", "PD", "CA"):
+                replaced |= {(carrier, invoice), *(self._rebilled_by(lines) if is_whole else ())}
+        self.lines = [old for old in self._without(file) if (old.carrier, old.invoice) not in replaced]
+        self.lines += [line for line in file if line.mark != "CA"]
+        self.files.append(file)
+
+
+def by_invoice(lines):
+    grouped = defaultdict(list)
+    for line in lines:
+        grouped[line.carrier, line.invoice].append(line)
+    return grouped
 
 
 class Audit:
-    """`facts` are (shipment, carrier, time, cost), and `files` the cost files that are not withdrawn, in order."""
+    """`facts` are (shipment, carrier, time, cost), and `lines` the cost lines that count."""
 
-    def __init__(self, facts, files, today, reuse_days, fee_codes):
+    def __init__(self, facts, lines, today, reuse_days, fee_codes):
         self.today, self.fee_codes, self.parcels = today, fee_codes, []
         latest = {}
         for shipment, carrier, at, cost in sorted(facts, key=lambda fact: fact[2]):
@@ -83,7 +189,7 @@ class Audit:
                 latest[shipment, carrier] = parcel
             parcel.facts.append((at, cost))
         self.loose = defaultdict(list)
-        for line in lines_that_count(files):
+        for line in lines:
             fits = [each for each in self.parcels if each.shipment == line.shipment]
             fits = [each for each in fits if line.carrier in (None, each.carrier)]
             if len(fits) == 1 or (fits and line.carrier):

@@ -97,38 +97,7 @@
 {%- endmacro %}
 
 
-{#-
-    `lines` of the cost feed, each with its fate. The lines of one delivery with the same shipment, invoice, carrier and
-    date are a group, which a later delivery replaces. `lines` must hold whole groups.
--#}
-{% macro with_cost_fates(lines, readings) -%}
-    select
-        lines.*,
-        readings.delivery_id,
-        readings.path,
-        readings.standing,
-        case
-            when readings.is_withdrawn then 'withdrawn'
-            when lines.reason = 'filtered' then 'filtered'
-            when lines.reason is not null then 'quarantined'
-            when
-                readings.standing < max(case when lines.reason is null and readings.is_live then readings.standing end)
-                over (partition by lines.shipment_id, lines.invoice_id, lines.carrier_id, lines.event_date)
-                then 'superseded'
-            else 'current'
-        end as fate
-    from {{ lines }} as lines
-    inner join (
-        select
-            *,
-            row_number() over (order by priority, delivery_order) as standing
-        from {{ readings }}
-        where feed = 'costs' and is_latest
-    ) as readings on lines.reading_id = readings.reading_id
-{%- endmacro %}
-
-
 {#- To follow a select's last column. -#}
-{% macro declared_cost_columns() -%}
-    {% for name in this_run().columns.costs %}, {{ adapter.quote(name) }}{% endfor %}
+{% macro declared_cost_columns(prefix='') -%}
+    {% for name in this_run().columns.costs %}, {{ prefix }}{{ adapter.quote(name) }}{% endfor %}
 {%- endmacro %}

@@ -5,7 +5,10 @@ sources:
     description: The books as the last reconciliation left them. The next state is computed from these.
     tables:
       - {name: books, description: The books_start in force.}
-      - {name: pending_readings, description: Readings of the cost feed that have begun or ceased to count.}
+      - {name: pending_readings, description: Readings of the cost feed whose lines may have begun or ceased to count.}
+      - {name: cost_files, description: "The readings of the cost feed, with their order and their sources' answers."}
+      - {name: reissued_invoices, description: "The answers about single invoices, for each reading."}
+      - {name: replacements, description: "int_replacements, as last settled, without those that are not certain."}
       - {name: reconciliation, description: "int_reconciliation, as last settled."}
       - {name: disputes, description: "int_disputes, as last settled, without those that still wait for events."}
       - {name: breaks, description: "int_breaks, as last settled, with what people have resolved since."}
@@ -16,10 +19,28 @@ sources:
       - {name: statements, description: The files that each close stored.}
 
 models:
+  - name: int_compared_lines
+    description: The lines of the invoices that the files under comparison have, or may replace.
+  - name: int_replacements
+    description: >
+      One row per place where a file replaces a whole invoice. It is built only when a file may do so.
+    columns:
+      - {name: invoice_id, description: The invoice that is replaced.}
+      - {name: rebill_id, description: "The number of the rebill, where that is a new one and was just judged."}
+      - {name: is_certain, description: False for a rebill under a new number that no setting covers.}
+  - name: int_invoice_doubts
+    description: >
+      What new cost files have in common with earlier ones, where no setting says what that means. It is built only
+      when a new file has an earlier one's invoice or parcels.
+    columns:
+      - name: finding
+        description: >
+          `again`: charges that name no invoice. `repeats` and `lacks`: an invoice's charges. `lacks_extras`: those
+          that a copy of it need not have. `rebills`: the charges of an invoice that a new number may replace.
   - name: int_touched_shipments
     description: One row per shipment that must be matched again, with the readings, dates and builds that have its rows.
   - name: stg_cost_lines
-    description: One row per current or superseded cost line of the touched shipments.
+    description: One row per usable cost line of the touched shipments, in the files that count.
   - name: int_parcel_costs
     description: The published facts of the touched shipments, cut into parcels.
   - name: int_matched_parcels

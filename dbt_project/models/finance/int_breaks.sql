@@ -139,7 +139,7 @@ breaks as (
         status,
         coalesce(
             {%- for carrier, owner in settings.get('owners', {}).items() %}
-            case when carrier_id = {{ text_literal(carrier) }} then {{ text_literal(owner) }} end,
+            case when lower(carrier_id) = lower({{ text_literal(carrier) }}) then {{ text_literal(owner) }} end,
             {%- else %}
             null,
             {%- endfor %}

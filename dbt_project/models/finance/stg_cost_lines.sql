@@ -1,36 +1,30 @@
--- One row per current or superseded line of the touched shipments.
+-- One row per usable line of the touched shipments, in the files that count.
 {% set fee_codes = this_run().reconciliation.get('fee_codes') %}
 
-with lines as (
-    select
-        reading_id,
-        reason,
-        shipment_id,
-        invoice_id,
-        carrier_id,
-        event_date,
-        charge_code,
-        amount
-    from {{ source('raw', 'costs') }}
+with delivered as (
+    select * from {{ source('raw', 'costs') }}
     where
         reason is null
         and {{ within_touched('reading_id') }}
         and coalesce(shipment_id, '') in (select shipment_id from {{ ref('int_touched_shipments') }})
 ),
 
-readings as (
-    select * from {{ source('raw', 'reading_states') }}
+files as (
+    select * from {{ source('finance', 'cost_files') }}
     where is_live and delivery_order <= {{ finance_request().last_reading_id }}
 ),
 
+lines as (
+    {{ cost_lines('delivered', 'files') }}
+),
+
 fates as (
-    {{ with_cost_fates('lines', 'readings') }}
+    {{ with_cost_fates('lines', 'files', source('finance', 'replacements')) }}
 ),
 
 marked as (
     select
         reading_id,
-        standing,
         coalesce(shipment_id, '') as shipment_id,
         invoice_id,
         carrier_id,

@@ -29,6 +29,12 @@ SQL_TYPES: dict[Kind, str] = {
 FILTERED = "filtered"
 """The `reason` of a row that its source's `where` left out. Any other reason means that the row is quarantined."""
 
+X12_MARK, X12_OFFSET = "_x12_b308", "_x12_offset"
+"""Of a cost line whose X12 invoice is a correction: its code, and how many segments after that invoice's first it is.
+
+A declared column starts with a letter, so it can't have these names.
+"""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -69,6 +75,8 @@ FEEDS: dict[FeedName, tuple[Column, ...]] = {
         Column("invoice_id", TEXT),
         Column("charge_code", TEXT),
         Column("currency", TEXT),
+        Column(X12_MARK, TEXT),
+        Column(X12_OFFSET, INTEGER),
     ),
 }
 

@@ -5,6 +5,16 @@ from waybill.finance.breaks import resolve
 from waybill.finance.news import summary_lines
 from waybill.finance.periods import close, signoff
 from waybill.finance.reconciliation import refresh
+from waybill.finance.restating import restated_invoices
 from waybill.finance.store import stored_statements
 
-__all__ = ["close", "follow_settings", "refresh", "resolve", "signoff", "stored_statements", "summary_lines"]
+__all__ = [
+    "close",
+    "follow_settings",
+    "refresh",
+    "resolve",
+    "restated_invoices",
+    "signoff",
+    "stored_statements",
+    "summary_lines",
+]

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from waybill import questions
+from waybill.core.sqltext import literal
 from waybill.finance import books, history
 from waybill.finance.months import Month
-from waybill.transform import builds
+from waybill.transform import builds, upgrade
+from waybill.transform.invoices import replacements
 from waybill.transform.project import Project, load_project
 from waybill.transform.state import digest
-from waybill.warehouse import Warehouse, catalog
+from waybill.warehouse import Warehouse, catalog, contents, invoices
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
@@ -22,6 +24,23 @@ _LOGS = ("int_parcels", "int_billed_sums")
 _MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcel_costs", *_LOGS, "int_disputes", "billed_days")
 _VERDICTS = ("int_reconciliation", "int_breaks")
 _COST_READINGS = "select reading_id, is_live from raw.reading_states where feed = 'costs'"
+
+
+def _readings(writer: Writer) -> str:
+    """A query for the next state of finance.readings. An answer or an alias changes what a reading's lines are."""
+    respelled = "".join(
+        f", if(reading_id in ({', '.join(map(str, reading_ids))}), {literal(f'{spelling} as {carrier_id}')}, null)"
+        for spelling, carrier_id in contents.carrier_aliases(writer).items()
+        if (reading_ids := contents.readings_with(writer, [spelling]))
+    )
+    return f"""
+        select reading_id, is_live,
+            md5(concat_ws(' ', priority, delivery_order, each_file, reissues, answers{respelled})) as terms
+        from raw.reading_states
+        left join (select reading_id, options ->> '$.source.reissued_invoices' as answers from raw.readings)
+            using (reading_id)
+        where feed = 'costs'
+    """
 
 
 def _rules(writer: Writer) -> str:
@@ -36,7 +55,7 @@ def _inputs(writer: Writer) -> str:
     return builds.fingerprint(
         _rules(writer),
         writer.published_version,
-        writer.warehouse.rows(f"{_COST_READINGS} order by reading_id"),
+        writer.warehouse.rows(f"{_readings(writer)} order by reading_id"),
         writer.warehouse.rows("from finance.releases order by all"),
         writer.settings.model_dump(include={"reconciliation", "books_start"}),
     )
@@ -56,12 +75,15 @@ class _Request(builds.Stage):
 
 
 def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
-    """Reconcile if anything has changed, or `also` names a node. With nothing to build, dbt is not called."""
+    """Reconcile if anything has changed, or `also` names a node. With nothing to build, dbt is not called.
+
+    The books stay as an earlier release left them until its history has been restated.
+    """
     books.follow_settings(writer)
     questions.reconsider(writer)
     while questions.ask(writer, questions.OF_COSTS):
         pass
-    if not also and _is_up_to_date(writer):
+    if upgrade.is_due(writer) or (not also and _is_up_to_date(writer)):
         return builds.Build({}, {})
     _freeze_format_1_signoffs(writer)
     has_logs = workplace_of(writer).tables().issuperset(_LOGS)
@@ -71,8 +93,6 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     nodes = {*_VERDICTS, *also}
     if last_reading_id or is_afresh:
         nodes.update(_MATCHING)
-    if writer.warehouse.rows("from finance.pending_readings"):
-        nodes.add("replaced_costs")
     build = builds.build(writer, stage, nodes)
     build.raise_for_errors()
     _settle(writer)
@@ -98,20 +118,49 @@ def _is_up_to_date(writer: Writer) -> bool:
 
 
 def _begin(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) -> builds.Stage:
-    warehouse = writer.warehouse
+    warehouse, readings = writer.warehouse, _readings(writer)
     with warehouse.transaction():
         warehouse.execute("update finance.basis set inputs = null, rules = if(?, null, rules)", is_afresh)
         warehouse.execute(
-            f"insert into finance.pending_readings select reading_id from ({_COST_READINGS} "
+            f"insert into finance.pending_readings select reading_id from ({readings} "
             "except from finance.readings) except from finance.pending_readings"
         )
+    _follow_replacements(writer, is_afresh)
     reconciled = warehouse.value("select coalesce(max(version), 0) from finance.basis")
     request = {"version": version, "reconciled_version": reconciled, "last_reading_id": last_reading_id}
     return _Request(FINANCE.name, FINANCE.inputs, request | {"is_afresh": is_afresh})
 
 
+def _follow_replacements(writer: Writer, is_afresh: bool) -> None:
+    """Where an invoice has been replaced as a whole, or no longer is, the files that have it are matched again."""
+    warehouse, pending = writer.warehouse, "reading_id in (from finance.pending_readings)"
+    since = warehouse.value(f"select min(standing) from finance.cost_files where ? or {pending}", is_afresh)
+    if since is None:
+        return
+    warehouse.execute(f"create or replace temporary table next_replacements as {replacements(writer, since)}")
+    changed = warehouse.column(
+        f"""
+        select invoice_id from (
+            (from next_replacements except from finance.replacements)
+            union (from finance.replacements except from next_replacements)
+            union from finance.replacements where {pending}
+        )
+        """
+    )
+    if changed:
+        touched = invoices.readings_with(writer, changed)
+        with warehouse.transaction():
+            warehouse.execute(
+                "insert into finance.pending_readings select unnest(?::bigint[]) except from finance.pending_readings",
+                touched,
+            )
+            warehouse.execute(
+                "delete from finance.replacements; insert into finance.replacements from next_replacements"
+            )
+
+
 def _settle(writer: Writer) -> None:
-    warehouse = writer.warehouse
+    warehouse, readings = writer.warehouse, _readings(writer)
     with warehouse.transaction():
         history.log_changes(writer)
         for table in ("reconciliation", "breaks", "disputes", "readings", "pending_readings", "basis"):
@@ -123,12 +172,11 @@ def _settle(writer: Writer) -> None:
             "where waits_until is null or waits_until <= ?",
             writer.today,
         )
-        warehouse.execute(f"insert into finance.readings {_COST_READINGS}")
+        warehouse.execute(f"insert into finance.readings {readings}")
         warehouse.execute(
             "insert into finance.basis values (?, ?, ?)", writer.published_version, _inputs(writer), _rules(writer)
         )
         history.log_changes(writer)
-        # A warning about replaced costs belongs to the run that replaced them.
         warehouse.execute("delete from control.builds where stage = ?", FINANCE.name)
 
 

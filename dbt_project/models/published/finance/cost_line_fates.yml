@@ -4,8 +4,8 @@ models:
     # A contract can't list the declared columns.
     config: {contract: {enforced: false}}
     columns:
-      - {name: invoice_id, data_type: varchar, description: As delivered.}
-      - {name: carrier_id, data_type: varchar, description: As delivered.}
+      - {name: invoice_id, data_type: varchar, description: "As delivered, or under each_file the file's name."}
+      - {name: carrier_id, data_type: varchar, description: In the spelling that the facts have.}
       - {name: shipment_id, data_type: varchar, description: As delivered.}
       - {name: event_date, data_type: date, description: As delivered.}
       - {name: charge_code, data_type: varchar, description: As delivered.}
@@ -13,7 +13,9 @@ models:
       - {name: delivery_id, data_type: bigint, description: "The file, in `deliveries`."}
       - {name: line, data_type: bigint, description: Its line in that file.}
       - {name: currency, data_type: varchar, description: As delivered.}
-      - {name: reading_id, data_type: bigint, description: The file's last reading.}
+      - {name: reading_id, data_type: bigint, description: "The file's last reading, or the one that counts."}
       - {name: path, data_type: varchar, description: Under inbox/.}
-      - {name: fate, data_type: varchar, description: "current, superseded, withdrawn, quarantined or filtered."}
+      - name: fate
+        data_type: varchar
+        description: current, superseded, cancelled, waiting, withdrawn, quarantined or filtered.
       - {name: reason, data_type: varchar, description: Why it is quarantined or filtered.}

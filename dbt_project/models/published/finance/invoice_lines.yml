@@ -4,8 +4,8 @@ models:
     # A contract can't list the declared columns.
     config: {contract: {enforced: false}}
     columns:
-      - {name: invoice_id, data_type: varchar, description: As delivered.}
-      - {name: carrier_id, data_type: varchar, description: As delivered.}
+      - {name: invoice_id, data_type: varchar, description: "As delivered, or under each_file the file's name."}
+      - {name: carrier_id, data_type: varchar, description: In the spelling that the facts have.}
       - {name: shipment_id, data_type: varchar, description: As delivered.}
       - {name: event_date, data_type: date, description: As delivered.}
       - {name: charge_code, data_type: varchar, description: As delivered.}

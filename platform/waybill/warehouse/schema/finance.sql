@@ -18,9 +18,18 @@ create table if not exists finance.basis (
     rules varchar  -- what int_parcels was matched by, and where. NULL while it is made again from nothing
 );
 
-create table if not exists finance.readings (reading_id bigint, is_live boolean);
+create table if not exists finance.readings (
+    reading_id bigint,
+    is_live boolean,
+    terms varchar  -- a hash of the settings that its lines were counted under
+);
 
--- Readings of the cost feed that have begun or ceased to count. They stay here until a reconciliation is settled.
+-- Where a file takes the place of a whole invoice: of all its lines in earlier files, and before `line` in this one.
+-- A row has no effect while its reading is not live.
+create table if not exists finance.replacements (reading_id bigint, line bigint, carrier_id varchar, invoice_id varchar);
+
+-- Readings of the cost feed whose lines may have begun or ceased to count.
+-- They stay here until a reconciliation is settled.
 create table if not exists finance.pending_readings (reading_id bigint);
 
 create table if not exists finance.reconciliation (

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from waybill.core.columns import X12_MARK, X12_OFFSET
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
 from waybill.landing.formats.grid import FLAW
@@ -13,11 +14,13 @@ from waybill.landing.formats.x12.envelope import Segment, Warn, iso_day
 
 NAMES = [
     *("carrier_id", "event_date", "amount", "shipment_id", "invoice_id", "charge_code", "currency"),
-    *("invoice_date", "correction"),
+    *("invoice_date", "correction", X12_MARK, X12_OFFSET),
 ]
 PARCEL_QUALIFIERS = ("CN", "2I")
-STILL_OWED = {"RB": "a rebill", "CO": "a correction", "BD": "a balance due", "PD": "past due"}
-"""The marks under which the charges mean what they say. Under any other, such as CA for cancelled, they may not."""
+REPLACING = ("RB", "PD", "CA")
+"""A rebill, a past-due notice and a cancellation, which take the place of the invoice of that number."""
+MARKS = (*REPLACING, "BD")
+"""Those that the books act on. BD is a balance due. CO, a correction, is read like any invoice that comes again."""
 AMOUNT = re.compile(r"[-+]?(?:\d{1,20}|\d{0,20}(\.)\d{1,6})", re.A)
 
 
@@ -32,7 +35,7 @@ class Loop:
 def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fields]]:
     invoice: dict[str, str] = {}
     heading = loop = Loop()
-    start, total, stated = 0, Decimal(), ""
+    start, total, stated, mark, has_charges = 0, Decimal(), "", "", False
 
     def lines() -> Iterator[tuple[int, Fields]]:
         parcel = loop.parcel if loop is not heading else ""
@@ -40,19 +43,19 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
         day = iso_day(loop.day or heading.day or loop.other_day) or invoice.get("invoice_date", "")
         for line, amount, code in loop.charges:
             own: Fields = {"amount": f"{amount:f}".encode(), "charge_code": code}
+            own |= {X12_MARK: mark, X12_OFFSET: b"%d" % (line - start)} if mark in MARKS else {}
             yield line, {**invoice, **own, "shipment_id": shipment, "event_date": day}
 
     for number, segment in segments:
         tag, start = segment[0], start or number
         if tag == "B3":
             invoice |= {"invoice_id": segment[2], "shipment_id": segment[3], "invoice_date": iso_day(segment[6])}
-            invoice |= {"correction": (mark := segment[8]), "carrier_id": segment[11]}
-            stated = segment[7]
-            if mark in STILL_OWED:
-                warn(mark, f"invoice {shown(segment[2])} at segment {number} is marked as {STILL_OWED[mark]} ({mark}).")
-            elif mark:
-                meaning = "cancelled" if mark == "CA" else "changed"
-                invoice[FLAW] = f"the invoice is marked as {meaning}, with {shown(mark)} in B308"
+            invoice |= {"correction": segment[8], "carrier_id": segment[11]}
+            stated, mark = segment[7], segment[8].upper()
+            if mark not in ("", "CO", *MARKS):
+                invoice[FLAW] = f"the invoice is marked as changed, with {shown(mark)} in B308"
+            elif mark == "CA" and not segment[2]:
+                invoice[FLAW] = "the invoice is marked as cancelled, but has no number in B302"
         elif tag == "C3":
             invoice["currency"] = segment[1]
         elif tag == "LX":
@@ -68,14 +71,17 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
             loop.day = segment[2] if segment[1] == "86" else loop.day or segment[2]
         elif tag == "L1" and segment[4]:
             loop.charges.append((number, amount := _amount(segment[4], number), segment[8]))
-            total += amount
+            total, has_charges = total + amount, True
             if len(loop.charges) > limits.LOOP_CHARGES:
                 limit = f"{limits.LOOP_CHARGES:,}"
                 raise FileRefusedError(f"at segment {number}, one loop has more charges than the limit of {limit}.")
         elif tag == "L3":
             stated = stated or segment[5]
+    if mark in REPLACING and not has_charges:
+        # It still takes the invoice's place, and needs a row to say so.
+        loop.charges.append((start, Decimal(), ""))
     yield from lines()
-    if not stated or total != _amount(stated, start):
+    if mark != "CA" and (not stated or total != _amount(stated, start)):
         raise FileRefusedError(
             f"the charges of invoice {shown(invoice.get('invoice_id', ''))} at segment {start} add up to {total:.2f}, "
             f"but its total is {f'{_amount(stated, start):.2f}' if stated else 'missing'}. Ask for it to be corrected."

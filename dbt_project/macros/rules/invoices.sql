@@ -1,0 +1,121 @@
+{#-
+    Which cost lines count. The working columns start with an underscore, which no declared column does.
+-#}
+
+{#- The readings that are judged, and all that they may meet. When dbt is run by hand, both are every reading. -#}
+{% macro compared_readings(which, column='reading_id') -%}
+    {%- set readings = this_run().get('compared_readings') -%}
+    {{ column ~ ' in (' ~ readings[which] | join(', ') ~ ')' if readings else 'true' }}
+{%- endmacro %}
+
+
+{#- One number that puts all lines in order. A file has fewer than 2^32. -#}
+{% macro place_of(standing, line=0) -%}
+    ({{ standing }} * 4294967296 + {{ line }})
+{%- endmacro %}
+
+
+{#-
+    `delivered` lines, with the carrier and the invoice that they stand for.
+
+    A charge is a carrier, invoice, shipment and code, and `_charge`, which is usually the date. Where both the invoice
+    and the shipment are named, a positive amount has no date, so that it never doubles, and a credit is a charge apart.
+    A balance due is replaced only by a copy of itself.
+-#}
+{% macro cost_lines(delivered, files, more_columns='') -%}
+    select
+        delivered.reading_id,
+        delivered.line,
+        delivered.reason,
+        {{ carrier_of('delivered.carrier_id') }} as carrier_id,
+        coalesce(delivered.invoice_id, files.invoice_id) as invoice_id,
+        delivered.shipment_id,
+        delivered.event_date,
+        delivered.charge_code,
+        delivered.amount,
+        delivered.currency,
+        files.delivery_id,
+        files.path,
+        files.standing as _standing,
+        files.fate as _fate_of_all,
+        coalesce(delivered._x12_b308, '') as _mark,
+        coalesce(delivered.line - delivered._x12_offset, 0) as _heading,
+        case
+            when delivered._x12_b308 = 'BD'
+                then {{ as_text('delivered.event_date') }} || ' due ' || {{ amount_text('delivered.amount') }}
+            when
+                coalesce(delivered.invoice_id, files.invoice_id) is null or delivered.shipment_id is null
+                or delivered.amount < 0
+                then {{ as_text('delivered.event_date') }}
+            else ''
+        end as _charge
+        {{- more_columns }}
+    from {{ delivered }} as delivered
+    inner join {{ files }} as files on delivered.reading_id = files.reading_id
+{%- endmacro %}
+
+
+{#-
+    `lines` from cost_lines, each with its fate. They must hold all of a shipment's lines on an invoice, or none.
+
+    A line is superseded by a later file that has its charge, and by a replacement of its whole invoice. A 0 that has no
+    date replaces the credits too. `_ends_at` is the place of such a file, and with `says_when` that of the first, which
+    takes longer to find.
+-#}
+{% macro with_cost_fates(lines, files, replacements, says_when=false) -%}
+    {%- set item = 'lines.shipment_id, lines.invoice_id, lines.carrier_id, lines.charge_code' -%}
+    {%- set counts = 'lines.reason is null and lines._fate_of_all is null' -%}
+    {%- set pick, frame = ('min', 'order by lines._standing range between 1 following and unbounded following')
+        if says_when else ('max', '') -%}
+    {%- set never = 2 ** 30 -%}
+    select
+        ended.*,
+        case
+            when ended._fate_of_all is not null then ended._fate_of_all
+            when ended.reason = 'filtered' then 'filtered'
+            when ended.reason is not null then 'quarantined'
+            when ended._mark = 'CA' then 'cancelled'
+            when ended._ends_at < {{ place_of(never) }} then 'superseded'
+            else 'current'
+        end as fate
+    from (
+        select
+            met.*,
+            least(
+                {{ place_of('case when met._sent_in > met._standing then met._sent_in else ' ~ never ~ ' end') }},
+                {{ place_of(
+                    "case when met._zeroed_in > met._standing and met._mark != 'BD' then met._zeroed_in else "
+                    ~ never ~ ' end'
+                ) }},
+                coalesce(wholes.place, {{ place_of(never) }})
+            ) as _ends_at
+        from (
+            select
+                lines.*,
+                {{ pick }}(case when {{ counts }} then lines._standing end)
+                    over (partition by {{ item }}, lines._charge {{ frame }}) as _sent_in,
+                {{ pick }}(case when {{ counts }} and lines._charge = '' and lines.amount = 0 then lines._standing end)
+                    over (partition by {{ item }} {{ frame }}) as _zeroed_in
+            from {{ lines }} as lines
+        ) as met
+        left join (
+            select
+                places.*,
+                lag(places.place, 1, 0) over (partition by places.carrier_id, places.invoice_id order by places.place)
+                    as place_before
+            from (
+                select distinct
+                    replacements.carrier_id,
+                    replacements.invoice_id,
+                    {{ place_of('files.standing', 'replacements.line') }} as place
+                from {{ replacements }} as replacements
+                inner join {{ files }} as files on replacements.reading_id = files.reading_id
+                where files.is_live
+            ) as places
+        ) as wholes
+            on
+                met.invoice_id = wholes.invoice_id and {{ same_carrier('met', 'wholes') }}
+                and {{ place_of('met._standing', 'met.line') }} >= wholes.place_before
+                and {{ place_of('met._standing', 'met.line') }} < wholes.place
+    ) as ended
+{%- endmacro %}

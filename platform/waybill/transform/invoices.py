@@ -1,0 +1,43 @@
+"""Builds the models that compare cost files with each other."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from waybill.transform import builds
+from waybill.transform.project import Project
+from waybill.warehouse import invoices
+from waybill.warehouse.writer import Writer
+
+REPLACEMENTS, DOUBTS = "int_replacements", "int_invoice_doubts"
+
+
+@dataclass(frozen=True)
+class _Comparison(builds.Stage):
+    """Finance's stage, with what `compared_readings()` gives its SQL."""
+
+    readings: dict[str, list[int]]
+
+    def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[builds.Pass]:
+        yield names, {"compared_readings": self.readings}
+
+
+def compare(writer: Writer, judged: Collection[int], met: Collection[int], models: Collection[str]) -> None:
+    """`met` is what `invoices.met_by` gives for the readings that are judged. Nothing is settled."""
+    readings = {"judged": sorted(judged), "all": sorted({*judged, *met})}
+    stage = _Comparison("finance", lambda _: builds.fingerprint(readings), readings)
+    builds.build(writer, stage, models).raise_for_errors()
+
+
+def replacements(writer: Writer, since: int, among: Collection[int] | None = None) -> str:
+    """A query for the next state of finance.replacements, once the files from a standing on are judged again."""
+    able = invoices.able_to_replace(writer, since)
+    judged = [each for each in able if among is None or each in among]
+    again = f"select reading_id from finance.cost_files where is_live and standing >= {since}"
+    query = f"from finance.replacements where reading_id not in ({again})"
+    if judged and (met := [each for each in invoices.met_by(writer, judged) if among is None or each in among]):
+        compare(writer, judged, met, [REPLACEMENTS])
+        query += (
+            f" union all select reading_id, line, carrier_id, invoice_id from analytics.{REPLACEMENTS} "
+            f"where is_certain and reading_id in ({', '.join(map(str, judged))})"
+        )
+    return query
