@@ -57,14 +57,23 @@ def resolve(
         console.say(f"Released {money(sum((each.released for each in resolved), Decimal(0)))} of overdue accruals.")
 
 
-def signoff(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
+def signoff(
+    month: MonthArgument,
+    by: ByOption,
+    despite: Annotated[
+        str | None,
+        typer.Option(metavar="REASON", help="Go on though files or rows are missing. It goes on the statement."),
+    ] = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
     """Freeze an ended month's ledger and accruals at the present version, and list what may be missing from it."""
     from waybill import finance
     from waybill.operations import pipeline
 
     home = Home.locate(folder)
     with pipeline.session(home, "signoff", now) as writer:
-        review = finance.signoff(writer, month, by)
+        review = finance.signoff(writer, month, by, despite)
     summary = _announce(home, month)
     console.say(
         *_review_lines(review),
@@ -156,6 +165,8 @@ def _review_lines(review: "Review") -> list[str]:
     for topic in TOPICS:
         found = [f"  {each.subject}: {each.detail}" for each in review.findings if each.topic == topic]
         lines += [f"{topic}:", *_at_most(found)] if found else [f"{topic}: none."]
+    if review.despite:
+        lines.append(f"The books are not complete. The statement gives your reason: {review.despite}")
     return [*lines, f"Accrued for cost that is not billed yet: {money(review.accrued)}."]
 
 

@@ -10,30 +10,46 @@ from pydantic import BaseModel
 
 from waybill.core import clock
 from waybill.core.wording import counted, date_ranges, money
+from waybill.finance import gaps
 from waybill.finance.breaks import NO_CARRIER
+from waybill.finance.gaps import QUARANTINED, REFUSED, UNREAD, WAITING
 from waybill.finance.months import Month
 from waybill.warehouse import Warehouse
 
-SILENT, REFUSED, QUARANTINED, HELD = "Silent carriers", "Refused files", "Quarantined rows", "Held changes"
-TOPICS = (SILENT, REFUSED, QUARANTINED, HELD)
+SILENT, HELD = "Silent carriers", "Held changes"
+TOPICS = (SILENT, WAITING, REFUSED, UNREAD, QUARANTINED, HELD)
 
 
 class Finding(BaseModel):
     topic: str
     subject: str
     detail: str
+    remedy: str | None = None
+    """Only for what stops a sign-off."""
 
 
 class Review(BaseModel):
     findings: list[Finding]
     accrued: Decimal = Decimal(0)
     """At the month's end, earlier months' cost included."""
+    despite: str | None = None
+    """The signer's reason for going on, where something was in the way."""
+
+    @property
+    def in_the_way(self) -> list[Finding]:
+        return [each for each in self.findings if each.remedy]
 
 
 def review(reader: Warehouse, month: Month, since: date, zone: str, today: date) -> Review:
     """From the published tables. `since` is the first day that the month covers."""
+    missing = [
+        Finding(topic=gap.topic, subject=gap.path, detail=gap.detail, remedy=gap.remedy)
+        for gap in gaps.find(reader, month, since, zone)
+    ]
+    listed = {(each.topic, each.subject) for each in missing}
+    harmless = [each for each in _files(reader, since, zone) if (each.topic, each.subject) not in listed]
     return Review(
-        findings=_silent_carriers(reader, month, today) + _files(reader, since, zone) + _held_changes(reader, month),
+        findings=missing + _silent_carriers(reader, month, today) + harmless + _held_changes(reader, month),
         accrued=reader.value(
             "select coalesce(sum(fact_cost - settled), 0) from reconciliation where event_date <= ?", month.last_day
         ),
@@ -52,7 +68,7 @@ def _silent_carriers(reader: Warehouse, month: Month, today: date) -> list[Findi
 
 
 def _files(reader: Warehouse, since: date, zone: str) -> list[Finding]:
-    """What could not be read has no date, so every file that has come since the month began may belong to it."""
+    """All that was refused or quarantined since the month began, also where it stops nothing."""
     starts_at = clock.start_of_day(since, zone)
     refused = reader.rows(
         "select path, refusal from deliveries where status = 'refused' and landed_at >= ? order by path", starts_at

@@ -62,6 +62,12 @@ class Approve(dg.Config):
     by: str = Field(description="Who answers for this.")
 
 
+class Signoff(Approve):
+    despite: str | None = Field(
+        default=None, description="Why to go on though files or rows are missing. It goes on the statement."
+    )
+
+
 def pause(writer: Writer, config: Pause) -> str:
     """Holds publication until `resume`. Loads go on landing and checking, and readers keep their version."""
     return on_call.pause(writer, config.reason, config.by)
@@ -98,9 +104,9 @@ def resolve(writer: Writer, config: Resolve) -> str:
     return "\n".join([f"Resolved {counted(len(resolved), 'break')}.", *map(str, resolved)])
 
 
-def signoff(writer: Writer, config: Approve) -> str:
+def signoff(writer: Writer, config: Signoff) -> str:
     """Freezes an ended month's ledger, and logs what may be missing from it. Another person then launches `close`."""
-    findings = finance.signoff(writer, config.month, config.by).findings
+    findings = finance.signoff(writer, config.month, config.by, config.despite).findings
     return "\n".join(
         [f"Signed off {config.month}.", *(f"{each.topic}. {each.subject}: {each.detail}" for each in findings)]
     )
@@ -124,7 +130,7 @@ def jobs(home: Home) -> list[dg.JobDefinition]:
         _job(home, withdraw, Withdraw, publishes=True),
         _job(home, restore, Restore, publishes=True),
         _job(home, resolve, Resolve),
-        _job(home, signoff, Approve),
+        _job(home, signoff, Signoff),
         _job(home, close, Approve),
     ]
 

@@ -68,8 +68,11 @@ def disputes_by_carrier(reader: Warehouse, month: Month) -> Table:
 
 
 def findings(review: Review) -> Table:
-    rows = [(each.topic, each.subject, each.detail) for each in review.findings]
-    return Table("May be missing", {"What": "text", "Carrier or file": "text", "Detail": "text"}, rows)
+    columns: dict[str, Kind] = {"What": "text", "Carrier or file": "text", "Detail": "text"}
+    if review.despite:
+        columns["Signed off despite it, because"] = "text"
+    rows = [(each.topic, each.subject, each.detail, each.remedy and review.despite) for each in review.findings]
+    return Table("May be missing", columns, [row[: len(columns)] for row in rows])
 
 
 def breaks(reader: Warehouse, month: Month, since: date, starts_at: datetime) -> Table:

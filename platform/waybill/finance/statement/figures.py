@@ -46,6 +46,8 @@ class Statement:
     basis: Basis
     settings: Settings
     drawn_up_at: datetime
+    despite: str | None
+    """Why the month was signed off though its books were not complete."""
     code_revision: str | None
     published_at: datetime | None
     totals: amounts.Totals
@@ -98,6 +100,7 @@ def gather(reader: Warehouse, settings: Settings, month: Month, now: datetime, c
         basis=on,
         settings=settings,
         drawn_up_at=now,
+        despite=signoff.review.despite if signoff else None,
         code_revision=code_revision,
         published_at=published_at,
         totals=amounts.totals(reader, month, version),
