@@ -32,12 +32,24 @@ def loaded(prepared, tmp_path):
 
 def test_init_makes_a_readable_home_and_changes_nothing_that_is_there(tmp_path):
     site = Site(Home(tmp_path / "new home"))
-    assert f"DAGSTER_HOME='{site.home.dagster}'" in site.cli("init").stdout
+    said = site.cli("init", "--currency", "eur", env={"TZ": "Asia/Tokyo"}).stdout
+    assert f"DAGSTER_HOME='{site.home.dagster}'" in said
+    assert 'timezone = "Asia/Tokyo" and currency = "EUR"' in said
     assert site.rows("from fct_shipments") == site.rows("from deliveries") == []
 
-    site.configure('currency = "EUR"')
+    assert "is there already" in site.cli("init", "--timezone", "Europe/Berlin", expect=2).stderr
     site.cli("init")
-    assert site.home.settings().currency == "EUR"
+    assert (site.home.settings().timezone, site.home.settings().currency) == ("Asia/Tokyo", "EUR")
+
+    other = Site(Home(tmp_path / "other"))
+    assert '"Berlin" is not a time zone' in other.cli("init", "--timezone", "Berlin", expect=2).stderr
+    assert not other.root.exists()
+
+
+def test_the_release_is_the_changelogs_newest():
+    version = subprocess.run([WAYBILL, "--version"], capture_output=True, text=True, check=True).stdout.strip()
+    headings = [line for line in (Path(__file__).parents[2] / "CHANGELOG.md").read_text().splitlines() if "## " in line]
+    assert headings[0].startswith(f"## {version}")
 
 
 def test_a_run_says_what_it_did_and_its_status_ranks_a_hold_above_a_refusal(home, tmp_path):

@@ -144,3 +144,19 @@ def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_o
     assert ui.ending(ui.materialize("fct_shipments", tags=days)) == (True, "published")
     assert [ui.day(day)["dagster/row_count"] for day in ("2026-02-28", "2026-03-01")] == [0, 1]
     assert home.rows_by_date() == {"2026-03-01": 1}
+
+
+def test_a_question_fails_files_loaded_until_the_job_answer_publishes_its_file(ui):
+    scans = "S5,picked_up,2026-03-02 02:00,ACME,4\nS5,delivered,2026-03-02 09:00,ACME,4\n"
+    ui.site.deliver("events/scans.csv", HEADER + scans)
+
+    ui.night("2026-03-02")
+    asked = ui.check("files_loaded", "raw_events")
+    assert not asked.passed
+    assert "events/scans.csv can't load until question 1 (billable_events) is answered" in asked.description
+    assert "Launch the job `answer` with question_id 1" in asked.description
+    assert ui.check("files_loaded", "raw_costs").passed
+
+    assert ui.ending(ui.act("answer", question_id=1, answer="delivered", by="on call")) == (True, "published")
+    assert ui.check("files_loaded", "raw_events").passed
+    assert ui.site.value("select sum(revenue) from fct_shipments") == 34

@@ -153,6 +153,9 @@ def test_two_sources_a_stray_void_and_old_history_are_asked_about_and_clear_case
     ]
     home.deliver("events/clear/2026-11-01.csv", [*clear, delivered("fixed", AT, revenue=100)])
     home.deliver("events/clear/2026-11-02.csv", [delivered("fixed", AT, revenue=10)])
+    history = [event("twice", "picked_up", f"2026-11-02 0{hour}:00") for hour in (1, 2)]
+    for number in (1, 2):
+        home.deliver(f"events/tracking/{number}.csv", [*history, event("twice", "scan", f"2026-11-02 1{number}:00")])
     home.run("2026-11-03")
     assert home.questions() == ["billable_events", "scan_or_correction", "file_order"]
     assert revenue(home) == {"ACME": 26}

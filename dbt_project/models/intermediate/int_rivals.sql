@@ -31,6 +31,8 @@ with_amounts as (
         *,
         max(case when place = revenue_place and not is_void then revenue end) over same_key as key_revenue,
         max(case when place = cost_place and not is_void then carrier_cost end) over same_key as key_carrier_cost,
+        max(coalesce(pending_cause = 'arrival' and place in (1, revenue_place, cost_place), false)) over same_key
+            as is_changed_by_arrival,
         -- The file that changes the fact: the winner's, or one that only brings it an amount.
         coalesce(
             case when pending_cause is not null then delivery_id end,

@@ -1,12 +1,13 @@
 -- One row per pending key with history: the delivered row that wins, void or not, with the key's amounts.
 {{ config(materialized='view') }}
 
-{% set carried = ['shipment_id', 'event_type', 'is_void', 'reading_id', 'line', 'pending_cause', 'last_published_on']
+{% set carried = ['shipment_id', 'event_type', 'is_void', 'reading_id', 'line', 'last_published_on']
     + event_values() | reject('in', ['revenue', 'carrier_cost']) | list %}
 
 with winners as (
     select
         {{ carried | join(', ') }},
+        case when is_changed_by_arrival then 'arrival' else pending_cause end as pending_cause,
         key_revenue as revenue,
         key_carrier_cost as carrier_cost,
         coalesce(pending_delivery_id, delivery_id) as delivery_id,
@@ -21,6 +22,7 @@ with winners as (
 
     select
         {{ carried | join(', ') }},
+        pending_cause,
         revenue,
         carrier_cost,
         delivery_id,

@@ -29,9 +29,8 @@ select
     case
         when events.reason = 'filtered' then 'filtered'
         when events.reason is not null then 'quarantined'
-        when readings.is_withdrawn then 'withdrawn'
-        when readings.is_replaced then 'superseded'
-        when readings.is_waiting then 'waiting'
+        when not readings.is_live and not readings.is_withdrawn and readings.is_replaced then 'superseded'
+        when not readings.is_live and not readings.is_withdrawn and readings.is_waiting then 'waiting'
         when not readings.is_live then 'withdrawn'
         when ranked.place > 1 then 'superseded'
         when events.is_void then 'void'

@@ -29,6 +29,8 @@ amounts as (
     select
         facts.*,
         measures.name as measure,
+        -- A blank carrier may be any other.
+        coalesce(facts.carrier_id, min(facts.carrier_id) over (partition by facts.shipment_id)) as likely_carrier_id,
         case when measures.name = 'revenue' then facts.revenue else facts.carrier_cost end as amount
     from facts
     cross join ({{ names_of(['revenue', 'carrier_cost']) }}) as measures
@@ -43,7 +45,7 @@ neighbours as (
         lag(event_timestamp) over by_time as other_timestamp
     from amounts
     where amount != 0
-    window by_time as (partition by shipment_id, measure, amount order by event_timestamp, event_type)
+    window by_time as (partition by shipment_id, likely_carrier_id, measure, amount order by event_timestamp, event_type)
 ),
 
 long_before as (
@@ -70,10 +72,7 @@ pairs as (
         amount as other_amount,
         abs(amount) as stake
     from neighbours
-    where
-        event_type != other_event_type
-        and coalesce(carrier_id = other_carrier_id, true)
-        and {{ is_one_parcel('other_timestamp', 'event_timestamp', run) }}
+    where event_type != other_event_type and {{ is_one_parcel('other_timestamp', 'event_timestamp', run) }}
 
     union all
 

@@ -3,18 +3,17 @@
 --   carrier    the rows of a key that name one, by rank
 --   revenue    the rows of a key that state it, by rank
 --   cost       the same
---   values     all rows of a key, by rank
+--   values     the best row that is no repeat of an earlier one, and the repeats of the winner above it, by rank
 --   priced     the facts with money, of a type that repeats only by default, by time
 --   lone_void  the facts of such a type and the voids that match none, by time
 {% set run = this_run() %}
 {% set key = key_parts(run) | join(', ') %}
 {% set may_be_single = repeats_only_by_default('event_type', run) %}
 {% set beside = [
-    'delivery_id', 'line', 'carrier_id', 'event_timestamp', 'amount', 'is_void', 'ranked_at', 'updated_at', 'original',
-    'is_pending'
+    'delivery_id', 'line', 'carrier_id', 'event_timestamp', 'amount', 'is_void', 'ranked_at', 'updated_at', 'is_pending'
 ] %}
 
-with rivals as (
+with traced as (
     select
         *,
         {{ billable('revenue', 'event_type', run) }} as counted_revenue,
@@ -27,6 +26,15 @@ with rivals as (
         ) as original
     from {{ ref('int_rivals') }}
     where not is_resent
+),
+
+rivals as (
+    select
+        *,
+        min(case when arrival = original or updated_at is not null then place end) over same_key as first_news_place,
+        max(case when place = 1 then original end) over same_key as winning_original
+    from traced
+    window same_key as (partition by {{ key }}, stretch)
 ),
 
 links as (
@@ -64,7 +72,10 @@ links as (
             when 'carrier' then {{ not run.shipment_ids }} and rivals.carrier_id is not null
             when 'revenue' then rivals.counted_revenue is not null and not rivals.is_void
             when 'cost' then rivals.counted_cost is not null and not rivals.is_void
-            when 'values' then true
+            when 'values'
+                then
+                    rivals.place = rivals.first_news_place
+                    or (rivals.place < rivals.first_news_place and rivals.original = rivals.winning_original)
             when 'priced' then rivals.place = 1 and {{ may_be_single }} and rivals.key_amount != 0
             else rivals.place = 1 and {{ may_be_single }} and not (rivals.is_void and rivals.has_row)
         end
@@ -76,7 +87,10 @@ neighbours as (
         {%- for column in beside %}
         lead({{ column }}) over in_order as other_{{ column }},
         {%- endfor %}
-        first_value(original) over in_order as winning_original
+        last_value(original) over (
+            partition by {{ key }}, chain, stretch order by place asc, event_timestamp desc
+            rows between current row and unbounded following
+        ) as last_original
     from links
     window in_order as (partition by {{ key }}, chain, stretch order by place asc, event_timestamp desc)
 ),
@@ -113,10 +127,8 @@ pairs as (
                 neighbours.chain = 'values'
                 and files.written_ignore_resent_rows is null
                 and neighbours.is_pending
-                and neighbours.updated_at is null
                 and neighbours.original < files.delivery_order * 4294967296
-                and neighbours.original = neighbours.winning_original
-                and neighbours.original != neighbours.other_original
+                and neighbours.original != neighbours.last_original
                 then 'resent_rows'
             when
                 neighbours.chain not in ('revenue', 'cost')
