@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from waybill.cli import tables
+from waybill.core.csvtext import csv_line, for_a_spreadsheet
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import move_into_place
 from waybill.core.home import Home
@@ -46,8 +47,10 @@ def _parquet(reader: Warehouse, query: str, file: Path) -> int:
 
 
 def _csv(reader: Warehouse, query: str, file: Path) -> int:
+    columns, rows = selected(reader, query)
+    lines = (csv_line([for_a_spreadsheet(tables.text_of(value)) for value in row]) for row in chain([columns], rows))
     with file.open("w", encoding="utf-8", newline="") as text:
-        return tables.write_csv(text, *selected(reader, query))
+        return sum(bool(text.write(line)) for line in lines) - 1
 
 
 def _xlsx(reader: Warehouse, query: str, file: Path) -> int:
@@ -73,6 +76,9 @@ def _xlsx(reader: Warehouse, query: str, file: Path) -> int:
                     sheet.write_datetime(number, place, value, times if isinstance(value, datetime) else days)
                 elif len(text := tables.text_of(value)) > _CELL_LETTERS:
                     raise WaybillError(f"Row {number} has a text longer than a cell can hold. Write .parquet or .csv.")
+                elif text.startswith("<r>") and text.endswith("</r>"):
+                    # XlsxWriter would take it for markup of its own, which could hold a formula.
+                    sheet.write_rich_string(number, place, text[0], text[1], text[2:])
                 elif value is not None:
                     sheet.write_string(number, place, text)
     return number

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import date, time
 from decimal import Decimal
-from typing import TextIO
+from itertools import chain
 
 from rich.cells import cell_len
 
@@ -33,12 +33,8 @@ def print_table(columns: Sequence[str], rows: Rows) -> None:
 
 
 def print_csv(columns: Sequence[str], rows: Rows) -> None:
-    write_csv(sys.stdout, columns, rows)
-
-
-def write_csv(file: TextIO, columns: Sequence[str], rows: Rows) -> int:
-    file.write(csv_line(columns))
-    return sum(bool(file.write(csv_line([text_of(value) for value in row]))) for row in rows)
+    """For programs, so every value is exact."""
+    sys.stdout.writelines(csv_line([text_of(value) for value in row]) for row in chain([columns], rows))
 
 
 def print_json(columns: Sequence[str], rows: Rows) -> None:

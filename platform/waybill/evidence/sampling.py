@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from waybill.core.csvtext import for_a_spreadsheet_in_sql
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import move_into_place
 from waybill.core.home import Home
-from waybill.core.sqltext import literal
+from waybill.core.sqltext import identifier, literal
 from waybill.evidence.access import narrow, read_version
 from waybill.transform.project import load_project
 from waybill.warehouse import Warehouse
@@ -40,12 +41,18 @@ def write_sample(home: Home, folder: Path, shipments: int, seed: str = "0", vers
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".sample-", dir=folder) as draft:
             rows_by_file = {
-                file: reader.value(f"copy ({query}) to {literal(str(Path(draft, file)))} (format csv, header)")
-                for file, query in _extracts(reader, version)
+                file: _write(reader, query, Path(draft, file)) for file, query in _extracts(reader, version)
             }
             for file in rows_by_file:
                 move_into_place(Path(draft, file), folder / file)
     return Sample(version, drawn, folder, rows_by_file)
+
+
+def _write(reader: Warehouse, query: str, file: Path) -> int:
+    columns = ((identifier(name), kind) for name, kind, *_ in reader.rows(f"describe {query}"))
+    cells = (f"{for_a_spreadsheet_in_sql(name)} as {name}" if kind == "VARCHAR" else name for name, kind in columns)
+    rows = f"select {', '.join(cells)} from ({query})"
+    return int(reader.value(f"copy ({rows}) to {literal(str(file))} (format csv, header)"))
 
 
 def _checked(home: Home, folder: Path) -> Path:
