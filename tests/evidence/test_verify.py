@@ -90,7 +90,9 @@ def test_edited_and_missing_files_are_each_named(own_week):
 def test_an_edited_catalog_and_a_corrupted_index_are_found_and_recover_mends_them(own_week):
     with own_week.session("2026-03-07"):
         pass
-    with duckdb.connect(str(own_week.home.catalog)) as edited:
+    for file in (own_week.home.record, own_week.home.catalog):
+        file.chmod(0o644)
+    with duckdb.connect(str(own_week.home.record)) as edited:
         edited.execute("update published.dim_carrier set carrier_name = 'Other' where version = 1")
         edited.execute("create or replace view restatements as from changes where false")
     tier = max(own_week.home.index.glob("*/*.keys"), key=lambda file: file.stat().st_size)
@@ -98,10 +100,11 @@ def test_an_edited_catalog_and_a_corrupted_index_are_found_and_recover_mends_the
     assert_faults(
         own_week,
         "records in published.dim_carrier, restatements. Run `waybill recover`",
+        "current.duckdb is damaged, or another program has written to it. Run `waybill recover`",
         "The index of keys is not what raw gives. Run `waybill recover`",
     )
-    own_week.home.catalog.write_bytes(b"not a database" * 1000)
-    assert_faults(own_week, "current.duckdb is damaged")
+    own_week.home.record.write_bytes(b"not a database" * 1000)
+    assert_faults(own_week, "record.waybill is damaged")
 
     recover(own_week.home)
     assert_faults(own_week)

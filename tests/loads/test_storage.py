@@ -71,7 +71,7 @@ def test_a_backfill_in_batches_and_compacted_days_give_every_row_once(home, monk
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home, monkeypatch, seed):
+def test_the_index_finds_every_place_of_a_key_through_merges_and_damaged_files(home, monkeypatch, seed):
     monkeypatch.setattr(key_index, "ROWS_AT_ONCE", 16)
     monkeypatch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
     chance, places, place, most_tiers = random.Random(seed), defaultdict(list), 0, 0
@@ -92,8 +92,9 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_lost_files(home
             in_odd_readings.update(ids if reading_id % 2 else ())
             tiers = sorted(home.home.index.glob("*/*.keys"))
             most_tiers = max(most_tiers, len(tiers))
-            if reading_id % 6 == 0:
-                chance.choice(tiers).write_bytes(b"cut")
+            if reading_id % 4 == 0 and tiers:
+                tier = chance.choice(tiers)
+                tier.write_bytes(b"cut" if reading_id % 8 else chance.randbytes(tier.stat().st_size))
 
             index = KeyIndex(warehouse, home.home).catch_up()
 

@@ -80,7 +80,9 @@ def test_every_writer_refuses_bad_working_state_and_recover_rebuilds_it(site, mi
 
     assert "rebuilt from the record" in command(site, "recover")
     assert every_table(site) == tables
-    assert the_record(site).items() - record.items() == {(site.home.catalog, contents(site)[site.home.catalog])}
+    assert the_record(site).items() - record.items() == {
+        (file, contents(site)[file]) for file in (site.home.catalog, site.home.record)
+    }
 
     if mishap is roll_back:
         site.night("2026-02-07", [delivered("S1", "2026-01-30 10:00", revenue=101, cost=8)])

@@ -31,8 +31,6 @@ from waybill.cli import (
     selftest,
 )
 from waybill.core.errors import WaybillError
-from waybill.operations.copies import write_catalog
-from waybill.warehouse.reader import EarlierFormatError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [homes.init, demo.demo, homes.ui, homes.backup],
@@ -68,21 +66,12 @@ def _options(
     pass
 
 
-def _run() -> None:
-    try:
-        app()
-    except EarlierFormatError as earlier:
-        # A command that only reads finds this out before it has said anything.
-        write_catalog(earlier.home, "upgrade")
-        app()
-
-
 def main() -> None:
     # Importing Dagster and dbt makes millions of objects that never die, and the collector would walk them often.
     gc.set_threshold(100_000, 20, 100)
     try:
         with console.progress():
-            _run()
+            app()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

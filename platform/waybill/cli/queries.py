@@ -14,7 +14,7 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
 from waybill.core.wording import counted, money
 from waybill.evidence.differences import differences
-from waybill.operations.copies import follow_move
+from waybill.operations.copies import look_after_clients
 from waybill.warehouse.reader import read_published
 
 
@@ -38,7 +38,7 @@ def sql(
 ) -> None:
     """Read the published tables."""
     home = Home.locate(folder)
-    follow_move(home)
+    look_after_clients(home)
     with read_published(home, version) as reader:
         try:
             if out:

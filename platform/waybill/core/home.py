@@ -3,10 +3,13 @@
 import os
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib import resources
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
+from waybill.core import permissions
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.settings import Settings, load_settings
@@ -48,7 +51,13 @@ class Home:
 
     @property
     def catalog(self) -> Path:
+        """For other programs, which may lock it or write to it."""
         return self.published / "current.duckdb"
+
+    @property
+    def record(self) -> Path:
+        """The catalog's original, which only Waybill opens."""
+        return self.published / "record.waybill"
 
     @property
     def private(self) -> Path:
@@ -74,6 +83,15 @@ class Home:
         return self.private / "index"
 
     @property
+    def workshop(self) -> Path:
+        """Where commands that only read may keep files. A home of an earlier format is left as it is."""
+        return Path(_elsewhere().name) if self.is_of_an_earlier_format() else self.private
+
+    @property
+    def dbt(self) -> Path:
+        return self.workshop / "dbt"
+
+    @property
     def writer_lock(self) -> Path:
         return self.private / "writer.lock"
 
@@ -94,19 +112,26 @@ class Home:
         return load_settings(self.settings_file)
 
     def format_version(self) -> int | None:
-        """None for a folder that is not a home yet. A home from a newer release is refused."""
+        """None for a folder that is not a home yet, or where only its record can tell. A newer one is refused."""
         try:
             version = int(self.format_file.read_text())
-        except (FileNotFoundError, NotADirectoryError):
+        except (FileNotFoundError, NotADirectoryError, PermissionError, ValueError):
             return None
-        except ValueError:
-            raise WaybillError(f"{self.format_file} is damaged. Remove it, and run `waybill recover`.") from None
+        return self.readable(version)
+
+    def readable(self, version: int) -> int:
         if version > FORMAT_VERSION:
             raise WaybillError(
                 f"{self.root} has format version {version}, and this Waybill reads versions up to {FORMAT_VERSION}. "
                 "Upgrade Waybill to open it."
             )
         return version
+
+    def is_of_an_earlier_format(self) -> bool:
+        """Then only a writer's upgrade may change it."""
+        if version := self.format_version():
+            return version < FORMAT_VERSION
+        return self.catalog.exists() and not self.record.exists()
 
     def require(self) -> Self:
         """A mistyped --home must not start a second, empty warehouse."""
@@ -117,15 +142,19 @@ class Home:
         return self
 
     def create(self) -> Self:
-        """Add what is missing, and change nothing that is there."""
+        """Add what is missing, and close to other users what is not for them."""
         is_new = self._is_new()
         if self.root.exists() and not self.root.is_dir():
             raise UsageError(f"{self.root} is a file. A home is a folder: name another with --home.")
         # DuckDB, dbt and Dagster's SQLite read these as parts of a URL, and would write somewhere else.
         if found := re.search(r"[?#]|%[0-9A-Fa-f]{2}", str(self.root)):
             raise UsageError(f'The path of a home can\'t have "{found[0]}", as {self.root} does. Rename that folder.')
-        for folder in (self.raw, self.published, self.private, self.dagster):
-            folder.mkdir(parents=True, exist_ok=True)
+        if self.is_of_an_earlier_format():
+            return self
+        for folder in (self.root, self.published):
+            permissions.make_open_folder(folder)
+        for folder in (self.raw, self.private, self.dagster):
+            folder.mkdir(exist_ok=True)
         _copy_template(self.dagster / "dagster.yaml")
         if is_new:
             for name in INBOX_FOLDERS:
@@ -135,6 +164,7 @@ class Home:
         if not self.project.exists():
             for name in PROJECT_FOLDERS:
                 (self.project / name).mkdir(parents=True, exist_ok=True)
+        permissions.close_to_others(self.root)
         return self
 
     def _is_new(self) -> bool:
@@ -142,7 +172,13 @@ class Home:
             raise WaybillError(
                 f"{self.root} is a backup that was interrupted, and no home. Remove it, and back up again."
             )
-        return self.format_version() is None and not self.catalog.exists()
+        return self.format_version() is None and not self.catalog.exists() and not self.record.exists()
+
+
+@cache
+def _elsewhere() -> TemporaryDirectory[str]:
+    """It is removed when the process ends."""
+    return TemporaryDirectory(prefix="waybill-")
 
 
 def _copy_template(target: Path) -> None:

@@ -1,5 +1,6 @@
 """Opens the published tables for a large question, within the home's memory limit. It takes no lock."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,10 @@ import duckdb
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.core.settings import Settings
 from waybill.core.sqltext import literal
 from waybill.warehouse import Warehouse, setup
-from waybill.warehouse.reader import read_published, show
+from waybill.warehouse.reader import read_published, require_files, show
 
 
 @contextmanager
@@ -19,6 +21,7 @@ def read_version(home: Home, version: int | None = None) -> Iterator[Warehouse]:
     """`read_published`, with an unreadable file turned into advice."""
     try:
         with TemporaryDirectory(prefix="waybill-") as spill, read_published(home, version) as reader:
+            require_files(reader, home)
             limit_memory(reader, home, Path(spill))
             yield reader
     except (duckdb.IOException, duckdb.InvalidInputException) as error:
@@ -26,7 +29,8 @@ def read_version(home: Home, version: int | None = None) -> Iterator[Warehouse]:
 
 
 def limit_memory(reader: Warehouse, home: Home, spill: Path) -> None:
-    setup.configure(reader, home.settings())
+    # Another user of the machine may read published/, and not the settings.
+    setup.configure(reader, home.settings() if os.access(home.settings_file, os.R_OK) else Settings())
     reader.execute(f"set temp_directory = {literal(str(spill))}")
 
 

@@ -13,18 +13,24 @@ from pathlib import Path
 
 import duckdb
 
+from waybill.core import permissions
 from waybill.core.errors import WaybillError
 from waybill.core.files import sync
 from waybill.core.home import INBOX_FOLDERS, Home
+from waybill.core.sqltext import literal
 from waybill.core.wording import size
 from waybill.transform import definitions
 from waybill.warehouse import catalog
 from waybill.warehouse.reader import has_moved, read_record
+from waybill.warehouse.record import record_file
 from waybill.warehouse.writer import open_writer, writer_lock
 
 log = logging.getLogger(__name__)
 
-_NOT_NEEDED = {f"private/{name}" for name in ("scratch", "dbt", "verify", "candidate", "index", "warehouse.duckdb.tmp")}
+_NOT_NEEDED = {
+    *(f"private/{name}" for name in ("scratch", "dbt", "verify", "candidate", "index", "warehouse.duckdb.tmp")),
+    "published/current.duckdb.wal",
+}
 
 
 def write_catalog(home: Home, command: str, now: datetime | None = None) -> None:
@@ -33,17 +39,30 @@ def write_catalog(home: Home, command: str, now: datetime | None = None) -> None
         catalog.write(writer)
 
 
-def follow_move(home: Home) -> None:
-    """The catalog names its files by absolute path, so other clients need it written again after a move.
+def look_after_clients(home: Home) -> None:
+    """Other clients need the catalog anew when one of them has locked it, and after a move, since it has full paths.
 
     This is a courtesy of the reading commands, which work without it. So it never waits, and never fails.
     """
     with suppress(WaybillError, OSError, duckdb.Error):
+        if record_file(home.require()) != home.record or home.is_of_an_earlier_format():
+            return
         with read_record(home) as record:
             is_elsewhere = has_moved(record, home)
         if is_elsewhere:
             with open_writer(home, "follow a move", on_wait=_give_up, keeps_clock=False) as writer:
                 catalog.write(writer)
+        elif _is_locked(home.catalog):
+            with writer_lock(home, _give_up):
+                catalog.hand_out(home)
+
+
+def _is_locked(file: Path) -> bool:
+    try:
+        duckdb.connect().execute(f"attach {literal(str(file))} (read_only)").close()
+    except duckdb.IOException as error:
+        return "set lock" in str(error)
+    return False
 
 
 def _give_up(why: str) -> None:
@@ -58,7 +77,7 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
     if backup.root.exists() and (not backup.root.is_dir() or any(backup.root.iterdir())):
         raise WaybillError(f"{backup.root} is not an empty folder. Name a new one: a backup never overwrites.")
     home.create()
-    backup.root.mkdir(parents=True, exist_ok=True)
+    permissions.make_open_folder(backup.root)
     tops = [entry for entry in home.root.iterdir() if with_inbox or entry != home.inbox]
     needed = sum(status.st_size for top in tops for _, status in _walk(home, top, warn=False))
     if (free := shutil.disk_usage(backup.root).free) < needed:
@@ -66,7 +85,7 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
 
     # No command takes this folder for a home, nor the one that it is in.
     draft = backup.root / ".unfinished"
-    draft.mkdir()
+    draft.mkdir(stat.S_IRWXU)
     try:
         # Most of a home never changes once written, so a load has to wait only for the second pass.
         _copy(home, [home.raw, home.published], draft)
@@ -79,6 +98,7 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
         _copy(home, [home.inbox] if with_inbox else [], draft)
         for name in INBOX_FOLDERS:
             (draft / "inbox" / name).mkdir(parents=True, exist_ok=True)
+        permissions.close_to_others(draft)
         for path in [*draft.rglob("*"), draft]:
             sync(path)
     except BaseException:
@@ -89,6 +109,9 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
     sync(backup.root)
     draft.rmdir()
     sync(backup.root)
+    if backup.is_of_an_earlier_format():
+        # It is the way back to that release.
+        return backup
     try:
         write_catalog(backup, "backup", now)
     except WaybillError as error:
@@ -105,6 +128,7 @@ def _copy(home: Home, tops: list[Path], draft: Path) -> None:
         with _sparing(home, file):
             if stat.S_ISDIR(status.st_mode):
                 target.mkdir(exist_ok=True)
+                target.chmod(stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
             elif is_history and file.suffix == ".db":
                 with closing(sqlite3.connect(file)) as live, closing(sqlite3.connect(part)) as copy:
                     live.backup(copy)

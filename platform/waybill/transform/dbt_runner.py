@@ -149,7 +149,7 @@ def build(
     variables = {"WAYBILL_RUN": json.dumps(state, default=str), "WAYBILL_WAREHOUSE": str(database or home.warehouse)}
     outcome = invoke(
         project,
-        _quiet(home, arguments + selection, home.private / "dbt" / "target"),
+        _quiet(home, arguments + selection, home.dbt / "target"),
         variables | (_profile_variables(engine) if engine else {}),
         manifest,
         show_progress,
@@ -193,7 +193,7 @@ def compile_published(
     arguments = ["compile", "--target", engine.engine, "--select", f"tag:{PUBLISHED}", "--indirect-selection", "empty"]
     outcome = invoke(
         project,
-        _quiet(home, [*arguments, "--no-introspect", "--no-populate-cache"], home.private / "dbt" / "target"),
+        _quiet(home, [*arguments, "--no-introspect", "--no-populate-cache"], home.dbt / "target"),
         {"WAYBILL_RUN": json.dumps(state, default=str)},
         manifest_for(project, state, engine),
     )
@@ -218,7 +218,7 @@ def _move_to_work_schema(manifest: Manifest, engine: WarehouseSettings) -> None:
 
 def _quiet(home: Home, arguments: list[str], target: Path) -> list[str]:
     return [
-        *(*arguments, "--target-path", str(target), "--log-path", str(home.private / "dbt" / "logs")),
+        *(*arguments, "--target-path", str(target), "--log-path", str(home.dbt / "logs")),
         *("--log-level", "none", "--log-level-file", "info", "--no-write-json"),
     ]
 

@@ -38,9 +38,7 @@ def load(home: Home, engine: str = "duckdb") -> Project | None:
 
 def load_with_waybill(home: Home, engine: str = "duckdb") -> Project:
     folder = parsed(home, f"{code_revision()}+{revision(home)}", engine, lambda draft: _lay_out(home, draft / "root"))
-    for earlier in sorted((home.private / "dbt" / "parsed").glob("*+*"), key=lambda each: each.stat().st_mtime)[
-        :-_KEPT
-    ]:
+    for earlier in sorted((home.dbt / "parsed").glob("*+*"), key=lambda each: each.stat().st_mtime)[:-_KEPT]:
         if earlier != folder:
             shutil.rmtree(earlier, ignore_errors=True)
     return _checked(folder, home.project)

@@ -14,6 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from waybill.core import seals
 from waybill.core.checks import DBT_PROJECT
 from waybill.core.home import Home
 
@@ -143,10 +144,12 @@ def load_project(home: Home, engine: str = "duckdb") -> Project:
 
 def parsed(home: Home, revision: str, engine: str, lay_out: Callable[[Path], Path]) -> Path:
     """The folder of a parsed project. `lay_out` gives its root, which it may make in the folder that it is given."""
-    parent = Path(os.environ.get("WAYBILL_DBT_CACHE") or home.private / "dbt" / "parsed")
-    folder = parent / f"{revision}-{_versions(engine)}"
+    parent = Path(os.environ.get("WAYBILL_DBT_CACHE") or home.dbt / "parsed")
+    folder = parent / f"{revision}.{_versions(engine)}"
     if folder.is_dir():
-        return folder
+        if _is_intact(folder):
+            return folder
+        shutil.rmtree(folder, ignore_errors=True)
     # dbt takes seconds to import, and a parsed project doesn't need it.
     from waybill.transform import dbt_runner
 
@@ -154,6 +157,8 @@ def parsed(home: Home, revision: str, engine: str, lay_out: Callable[[Path], Pat
     draft = folder.with_name(f".{uuid.uuid4().hex}")
     try:
         dbt_runner.parse(home, Project(draft, lay_out(draft)), engine)
+        for part in list(draft.iterdir()):
+            seals.seal(part)
         draft.rename(folder)
     except OSError:
         # Another process may have parsed it at the same time.
@@ -162,6 +167,11 @@ def parsed(home: Home, revision: str, engine: str, lay_out: Callable[[Path], Pat
     finally:
         shutil.rmtree(draft, ignore_errors=True)
     return folder
+
+
+def _is_intact(folder: Path) -> bool:
+    parts = ["manifest.json", "manifest.msgpack", *(["root"] if "+" in folder.name.split(".")[0] else [])]
+    return all(seals.is_intact(folder / part) for part in parts)
 
 
 @cache

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 from filelock import FileLock
 
-from waybill.core import clock
+from waybill.core import clock, seals
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import identifier
 from waybill.transform import dbt_runner, own_project, state
 from waybill.transform.project import OWN, PUBLISHED, Project, load_project
 from waybill.warehouse import Warehouse, connect, log, scope, setup, views
-from waybill.warehouse.reader import read_record
+from waybill.warehouse.reader import copy_record, read_record, require_files
 from waybill.warehouse.writer import Writer
 
 _BUILDS_WHAT_IT_READS = {"build", "run", "seed", "snapshot", "ls", "list", "parse", "debug", "clean", "serve"}
@@ -28,21 +28,21 @@ def run_dbt(home: Home, arguments: Sequence[str]) -> int:
     """Returns dbt's exit status."""
     settings, project = home.require().settings(), own_project.load_with_waybill(home)
     with read_record(home) as record:
+        require_files(record, home)
         stamp = record.value("select stamp from control.catalogs")
-    parent = home.private / "dbt" / "sandbox"
+    parent = home.dbt / "sandbox"
     with FileLock(parent.with_suffix(".lock")):
         sandbox = Home(parent / f"{stamp}-{state.fingerprint(settings.model_dump())[:12]}")
-        if is_new := not (sandbox.root / "ready").exists():
+        if is_new := not seals.is_intact(sandbox.root):
             shutil.rmtree(parent, ignore_errors=True)
             sandbox.private.mkdir(parents=True)
-            shutil.copyfile(home.catalog, sandbox.warehouse)
+            copy_record(home, sandbox.warehouse)
         with connect(sandbox.warehouse) as connection:
             warehouse = Warehouse(connection)
             setup.prepare(warehouse, settings)
             if is_new:
                 _settle(warehouse, home)
                 _copy_seeds(warehouse, project)
-                (sandbox.root / "ready").touch()
             last_clock = warehouse.value("select max(clock) from control.runs")
             writer = Writer(home, settings, warehouse, 0, last_clock or clock.real_now())
             run = state.of_run(writer) | {"change_set": log.change_set_paths(sandbox, 0)}
@@ -55,6 +55,7 @@ def run_dbt(home: Home, arguments: Sequence[str]) -> int:
                 **{"DBT_TARGET_PATH": str(home.project / "target"), "DBT_LOG_PATH": str(home.project / "logs")},
             }
             outcome = dbt_runner.invoke(project, list(arguments), variables, dbt_runner.manifest_for(project, run))
+        seals.seal(sandbox.root)
     if outcome.exception:
         raise WaybillError(f"dbt: {outcome.exception}")
     return 0 if outcome.success else 1

@@ -53,6 +53,11 @@ class Warehouse:
         self.connection.commit()
 
 
+def log_of(database: Path) -> Path:
+    """DuckDB's write-ahead log, which it replays on whatever file has that name."""
+    return database.with_name(f"{database.name}.wal")
+
+
 @contextmanager
 def connect(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     try:

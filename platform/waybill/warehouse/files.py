@@ -59,6 +59,16 @@ def listed(records: Warehouse, home: Home, condition: str) -> list[tuple[Path, s
     return [(home.published / name, columns) for name, columns in rows]
 
 
+def damaged(records: Warehouse, home: Home) -> dict[str, str]:
+    """The kind of each file in use that is not as it was written, by its name."""
+    in_use = records.rows("select name, kind, sha256 from published.files where retired_at is null order by name")
+    return {
+        name: kind
+        for name, kind, sha256 in in_use
+        if not (home.published / name).is_file() or sha256_of(home.published / name) != sha256
+    }
+
+
 def retire(warehouse: Warehouse, condition: str) -> None:
     warehouse.execute(
         f"update published.files set retired_at = ? where retired_at is null and {condition}", clock.real_now()

@@ -2,20 +2,25 @@
 
 A row's place is its number among all event rows, in order of reading. The index is a few files, each for a stretch of
 places: sorted hashes, then the place of each. It is only a hint of where to look. It never decides that two keys are
-equal, and any file of it that is missing is made again from raw.
+equal. Each file is named after the readings that it was made from, and sealed. One that is missing, damaged or made
+from other readings is made again from raw.
 """
 
+import hashlib
+import re
 import shutil
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from pathlib import Path
 from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from waybill.core import seals
 from waybill.core.files import move_into_place
 from waybill.core.home import Home
 from waybill.core.progress import counting
@@ -71,14 +76,17 @@ class KeyIndex:
         self.starts = list(accumulate((file.row_count for file in self.files), initial=0))
         sample = f"select {KEY_HASH} from (select 'an id that is stored apart' as shipment_id, 'short' as event_type)"
         self._folder = home.index / str(records.value(sample))
-        self._tiers = self._sound_tiers()
+        self._digests = dict(records.rows("select reading_id, sha256 from raw.files where feed = 'events'"))
+        self._tiers = self._own_tiers()
 
     def catch_up(self) -> Self:
         """With the recorded readings. The caller holds the writer's lock."""
         if not self._folder.is_dir():
             shutil.rmtree(self._folder.parent, ignore_errors=True)
             self._folder.mkdir(parents=True)
-        for file in set(self._folder.iterdir()) - {tier.file for tier in self._tiers}:
+        self._tiers = list(takewhile(lambda tier: seals.is_intact(tier.file), self._tiers))
+        kept = {file for tier in self._tiers for file in (tier.file, seals.seal_of(tier.file))}
+        for file in set(self._folder.iterdir()) - kept:
             file.unlink()
         covered = self._tiers[-1].end if self._tiers else 0
         for group in counting(self._groups(covered, self.starts[-1]), "Indexing"):
@@ -149,15 +157,21 @@ class KeyIndex:
         with ThreadPoolExecutor() as pool:
             return list(pool.map(lambda each: search(*each), slices if len(hashes) else ()))
 
-    def _sound_tiers(self) -> list[_Tier]:
-        """The longest files that cover the first places without a gap."""
-        found = [_Tier(file, *map(int, file.stem.split("-"))) for file in self._folder.glob("*-*-*.keys")]
+    def _own_tiers(self) -> list[_Tier]:
+        """The longest files that cover this record's first places without a gap."""
+        names = (re.match(r"(\d+)-(\d+)-(\d+)\.", file.name) for file in self._folder.glob("*.keys"))
+        found = [self._tier(*map(int, name.groups())) for name in names if name]
         tiers: list[_Tier] = []
         for tier in sorted(found, key=lambda tier: (tier.first, -tier.end)):
-            follows = tier.first == (tiers[-1].end if tiers else 0)
-            if follows and tier.end in self.starts and tier.file.stat().st_size == 12 * tier.size:
+            follows = tier.first == (tiers[-1].end if tiers else 0) and tier.end in self.starts
+            if follows and tier.file.is_file() and tier.file.stat().st_size == 12 * tier.size:
                 tiers.append(tier)
         return tiers
+
+    def _tier(self, first: int, end: int, size: int) -> _Tier:
+        within = self.files[bisect_left(self.starts, first) : bisect_left(self.starts, end)]
+        made_from = hashlib.sha256("".join(self._digests[file.reading_id] for file in within).encode()).hexdigest()
+        return _Tier(self._folder / f"{first}-{end}-{size}.{made_from[:16]}.keys", first, end, size)
 
     def _entries(self, group: Sequence[int]) -> tuple[Hashes, NDArray[np.uint32]]:
         """From raw, for these of `files`: each usable row's hash, and its place counted from the first's."""
@@ -183,12 +197,12 @@ class KeyIndex:
                 self._write(tier.first, end, size, _by_range(tiers, size // ROWS_AT_ONCE + 1))
                 for each in tiers:
                     each.file.unlink()
+                    seals.seal_of(each.file).unlink()
                 return
 
     def _write(self, first: int, end: int, size: int, parts: Iterator[tuple[Hashes, NDArray[np.uint32]]]) -> None:
         """Each part's hashes are below those of the next."""
-        tier, draft = _Tier(self._folder / f"{first}-{end}-{size}.keys", first, end, size), self._folder / "draft"
-        written = 0
+        tier, draft, written = self._tier(first, end, size), self._folder / "draft", 0
         with draft.open("wb") as file:
             for hashes, offsets in parts:
                 order = _order(hashes)
@@ -198,6 +212,7 @@ class KeyIndex:
                 file.write(offsets[order].data)
                 written += len(order)
         move_into_place(draft, tier.file)
+        seals.seal(tier.file)
         self._tiers.append(tier)
 
 

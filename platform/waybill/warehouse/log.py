@@ -5,6 +5,7 @@ A row is known by where it came from: the version that added it, its reading and
 
 import shutil
 from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 
 from waybill.core.columns import MONEY
@@ -45,6 +46,16 @@ def side(records: Warehouse, home: Home, kind: str, condition: str = "true") -> 
 
 def signed(records: Warehouse, home: Home, condition: str = "true") -> str:
     return f"({' union all '.join(side(records, home, kind, condition) for kind in KINDS)})"
+
+
+def facts(records: Warehouse, home: Home, first: date, last: date) -> str:
+    """The present rows of some dates, from the log alone, to follow FROM."""
+    may_have = f"first_date <= {literal(last)} and last_date >= {literal(first)}"
+    added, removed = (side(records, home, kind, may_have) for kind in KINDS)
+    return f"""(
+        from {added} anti join {removed} using (event_date, {ORIGIN})
+        where event_date between {literal(first)} and {literal(last)}
+    )"""
 
 
 def change_set_folder(home: Home) -> Path:

@@ -15,7 +15,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
 
@@ -31,13 +31,16 @@ from waybill.warehouse.writer import Writer
 ROWS_PER_MB = 2600
 """How many rows with history one batch may have, for each MiB of DuckDB's memory."""
 _ROWS_IN_A_ROW_GROUP = 122_880
+_A_DAY = timedelta(days=1)
+
+Span = tuple[str | None, datetime, datetime]
 
 
 @dataclass(frozen=True)
 class Pending:
     readings: Sequence[int]
     """All their rows."""
-    spans: Sequence[tuple[str | None, datetime, datetime]] = ()
+    spans: Sequence[Span] = ()
     """Those of other readings too, by a carrier, or NULL for all of them, and a half-open range of event times."""
     sibling_types: Sequence[str] = ()
 
@@ -53,6 +56,10 @@ def batches(writer: Writer, pending: Pending) -> Iterator[Batch]:
     scope, most = _Scope(writer, pending), max(int(writer.settings.warehouse.memory_limit_mb * ROWS_PER_MB), 1)
     groups, number = scope.groups(most), 0
     try:
+        if scope.has_strays:
+            scope.show_strays()
+            yield Batch(number, False)
+            number += 1
         for group in counting(groups, "Comparing batch"):
             hashes = scope.hashes(group)
             counts = scope.index.count(hashes)
@@ -88,7 +95,7 @@ def clear(warehouse: Warehouse) -> None:
     )
 
 
-def _within(warehouse: Warehouse, spans: Sequence[tuple[str | None, datetime, datetime]]) -> str:
+def _within(warehouse: Warehouse, spans: Sequence[Span]) -> str:
     """A condition on raw's rows. Its constants let DuckDB pass over files, and carriers may be too many for those."""
 
     def between(start: datetime, end: datetime) -> str:
@@ -113,13 +120,57 @@ class _Scope:
         self._writer, self._warehouse, self._folder = writer, writer.warehouse, writer.home.scratch / "scope"
         self.index = KeyIndex(writer.warehouse, writer.home).catch_up()
         self._columns = raw.columns(self._warehouse, "events")
+        self._fact_columns = log.fact_columns(self._warehouse)
         self._seen = set(self._warehouse.column("select reading_id from published.readings"))
         self._whole = set(pending.readings)
-        self._is_in_a_span = _within(self._warehouse, pending.spans)
+        times = self._find_strays(pending.spans)
+        self.has_strays = bool(self._warehouse.value("select count(*) from strays"))
+        self._is_in_a_span = _within(self._warehouse, [*pending.spans, *times])
         self._sizes = {file.reading_id: file.row_count for file in self.index.files if file.reading_id in self._whole}
         if self._is_in_a_span != "false":
             others = self._pending_rows([file for file in self.index.files if file.reading_id not in self._whole])
             self._sizes |= dict(self._warehouse.rows(f"select reading_id, count(*) from {others} group by all"))
+
+    def _find_strays(self, spans: Sequence[Span]) -> list[Span]:
+        """The facts of backfilled dates that no key would lead to: they have no row in raw, or share one with another.
+
+        Those are kept in `strays`, to be removed. Returns the times that raw has for them, whose keys are then pending.
+        """
+        warehouse, home, mark = self._warehouse, self._writer.home, "hash(reading_id, line, shipment_id, event_type)"
+        backfilled = [span for span in spans if span[0] is None]
+        warehouse.execute(f"create or replace temporary table strays as from {parquet.scan([], self._fact_columns)}")
+        if not backfilled:
+            return []
+        dates = min(span[1] for span in backfilled) - _A_DAY, max(span[2] for span in backfilled) + _A_DAY
+        is_within, rows = _within(warehouse, backfilled), raw.scan(self.index.files, self._columns)
+        facts = f"(from {log.facts(warehouse, home, *(each.date() for each in dates))} where {is_within})"
+        warehouse.execute(
+            f"""
+            create or replace temporary table marks as
+            select _mark from (
+                select {mark} as _mark, 1 as weight from {facts} union all
+                select {mark}, -1 from {rows} where reason is null and ({is_within})
+            )
+            group by _mark having sum(weight) > 0
+            """
+        )
+        if not warehouse.value("select count(*) from marks"):
+            return []
+        names = ", ".join(map(identifier, self._fact_columns))
+        warehouse.execute(f"insert into strays select {names} from {facts} where {mark} in (from marks)")
+        times = warehouse.column(
+            f"select distinct event_timestamp from {rows} where reason is null and {mark} in (from marks) "
+            f"and not ({is_within})"
+        )
+        return [(None, time, time + timedelta(microseconds=1)) for time in times]
+
+    def show_strays(self) -> None:
+        """In a batch of their own, which has no delivered rows."""
+        clear(self._warehouse)
+        self._warehouse.execute(
+            "create or replace table scope.strays as from temp.strays;"
+            "create or replace view scope.facts as from scope.strays"
+        )
 
     def groups(self, most: int) -> list[list[raw.RowsFile]]:
         """The files that have pending rows. Those that no version has seen are mostly streamed, and weigh less."""
@@ -219,8 +270,7 @@ class _Scope:
             "select name, row_count, first_reading_id, last_reading_id from published.files "
             f"where kind = 'added' and {has_some} order by name"
         )
-        columns = log.fact_columns(warehouse)
-        added = []
+        columns, added = self._fact_columns, []
         for group in grouped(found, [file[1] for file in found], _ROWS_IN_A_ROW_GROUP):
             rows = log.side(warehouse, home, "added", f"name in ({', '.join(literal(file[0]) for file in group)})")
             span = f"{min(file[2] for file in group)} and {max(file[3] for file in group)}"
@@ -230,7 +280,8 @@ class _Scope:
             f"""
             create or replace table scope.removed_{name} as
             select {log.ORIGIN} from {log.side(warehouse, home, "removed", has_some)}
-            semi join origins using (reading_id, line);
+            semi join origins using (reading_id, line)
+            union all select {log.ORIGIN} from temp.strays;
             create or replace view scope.{name} as
             from {parquet.scan(added, columns)} anti join scope.removed_{name} using ({log.ORIGIN})
             """

@@ -8,6 +8,7 @@ from importlib import resources
 
 from waybill.core.columns import FEEDS
 from waybill.core.settings import Settings
+from waybill.warehouse import declared
 from waybill.warehouse.connection import Warehouse
 
 RECORD_SCHEMAS = ("raw", "control", "published", "finance")
@@ -24,23 +25,40 @@ def configure(warehouse: Warehouse, settings: Settings) -> None:
 
 def prepare(warehouse: Warehouse, settings: Settings) -> None:
     configure(warehouse, settings)
+    add_tables(warehouse)
+    columns = [(feed, column) for feed in FEEDS for column in settings.columns_of(feed)]
+    with warehouse.transaction():
+        made_from(warehouse, "columns", columns, lambda: declared.follow(warehouse, settings))
+
+
+def add_tables(warehouse: Warehouse) -> None:
+    """Give a record today's tables and columns."""
     with warehouse.transaction():
         # A hash of what the tables and views were last made from.
         warehouse.execute(
             "create schema if not exists working;create table if not exists working.made (what varchar, digest varchar)"
         )
         made_from(warehouse, "tables", _statements(), lambda: _create_tables(warehouse))
-        columns = [(feed, column) for feed in FEEDS for column in settings.columns_of(feed)]
-        made_from(warehouse, "columns", columns, lambda: _note_columns(warehouse, settings))
 
 
 def made_from(warehouse: Warehouse, what: str, inputs: object, make: Callable[[], None]) -> None:
     """Make something, unless it was last made from the same inputs."""
-    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()
-    if warehouse.value("select digest from working.made where what = ?", what) != digest:
+    if not is_made_from(warehouse, what, inputs):
         make()
-        warehouse.execute("delete from working.made where what = ?", what)
-        warehouse.execute("insert into working.made values (?, ?)", what, digest)
+        note_made(warehouse, what, inputs)
+
+
+def is_made_from(warehouse: Warehouse, what: str, inputs: object) -> bool:
+    return bool(warehouse.value("select digest from working.made where what = ?", what) == _digest(inputs))
+
+
+def note_made(warehouse: Warehouse, what: str, inputs: object) -> None:
+    warehouse.execute("delete from working.made where what = ?", what)
+    warehouse.execute("insert into working.made values (?, ?)", what, _digest(inputs))
+
+
+def _digest(inputs: object) -> str:
+    return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def record_tables(warehouse: Warehouse, database: str) -> list[str]:
@@ -86,17 +104,3 @@ def _create_tables(warehouse: Warehouse) -> None:
                     warehouse.execute(f"alter table {table[1]} add column {column}")
         else:
             warehouse.execute(statement)
-
-
-def _note_columns(warehouse: Warehouse, settings: Settings) -> None:
-    """One that is no longer declared stays, so that the views of earlier settings still bind."""
-    for feed in FEEDS:
-        for column in settings.columns_of(feed):
-            entry = (feed, column.name, column.sql_type, column.is_declared)
-            warehouse.execute("delete from raw.columns where feed = ? and name = ?", *entry[:2])
-            warehouse.execute("insert into raw.columns values (?, ?, ?, ?)", *entry)
-            if feed == "carriers" and column.is_declared:
-                name, alter = f'"{column.name}"', "alter table published.dim_carrier"
-                retyped = f"try_cast(cast({name} as varchar) as {column.sql_type})"
-                warehouse.execute(f"{alter} add column if not exists {name} {column.sql_type}")
-                warehouse.execute(f"{alter} alter {name} type {column.sql_type} using {retyped}")

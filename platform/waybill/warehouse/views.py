@@ -10,9 +10,10 @@ from collections.abc import Mapping
 import duckdb
 
 from waybill.core.columns import FEEDS, FILTERED
+from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import identifier
-from waybill.warehouse import compaction, log, parquet, raw, setup
+from waybill.warehouse import compaction, files, log, parquet, raw, setup
 from waybill.warehouse.connection import Warehouse
 
 logger = logging.getLogger(__name__)
@@ -44,7 +45,14 @@ def follow_files(warehouse: Warehouse, home: Home) -> None:
             (select max(version) from published.versions)
         """
     )
-    setup.made_from(warehouse, "views", (home.root, state), lambda: _create(warehouse, over_files(warehouse, home)))
+    try:
+        setup.made_from(warehouse, "views", (home.root, state), lambda: _create(warehouse, over_files(warehouse, home)))
+    except duckdb.Error as error:
+        if not (raw.damaged(warehouse, home) or files.damaged(warehouse, home)):
+            raise
+        raise WaybillError(
+            f"A file under published/ is missing or damaged. Run `waybill recover`. ({str(error).splitlines()[0]})"
+        ) from None
 
 
 def create_all(database: Warehouse, home: Home) -> None:

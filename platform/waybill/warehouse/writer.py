@@ -12,13 +12,13 @@ from typing import Any, Literal
 import duckdb
 from filelock import FileLock, Timeout
 
-from waybill.core import clock
+from waybill.core import clock, seals
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.warehouse import Warehouse, connect
-from waybill.warehouse.migrations import from_format_2, migrate
+from waybill.warehouse.migrations import migrate, upgrade_record
 from waybill.warehouse.record import require_sound_private
-from waybill.warehouse.setup import prepare
+from waybill.warehouse.setup import is_made_from, note_made
 
 log = logging.getLogger(__name__)
 
@@ -82,22 +82,32 @@ def open_writer(
     home.require().settings()
     with writer_lock(home, on_wait), _opened(home) as warehouse:
         settings = home.settings()
-        prepare(warehouse, settings)
-        from_format_2(warehouse, settings)
+        upgrade_record(warehouse, settings)
+        _keep_own_candidate(warehouse, home)
         [(last_run_id, last_clock)] = warehouse.rows("select coalesce(max(run_id), 0), max(clock) from control.runs")
         writer = Writer(home, settings, warehouse, last_run_id + 1, clock.run_clock(now, last_clock))
         warehouse.execute(
-            "insert into control.runs (run_id, command, clock, started_at, system_user) values (?, ?, ?, ?, ?)",
+            "insert into control.runs (run_id, command, clock, started_at, system_user, follows) "
+            "select ?, ?, ?, ?, ?, arg_max(started_at, run_id) from control.runs",
             *(writer.run_id, command, writer.now if keeps_clock else None, clock.real_now(), _system_user()),
         )
         try:
             yield writer
         finally:
             # After a fatal error DuckDB takes no more statements, and that first error is the one to show.
-            with suppress(duckdb.Error):
+            with suppress(duckdb.Error, OSError):
                 warehouse.execute(
                     "update control.runs set finished_at = ? where run_id = ?", clock.real_now(), writer.run_id
                 )
+                note_made(warehouse, "candidate", seals.checksum(home.candidate))
+
+
+def _keep_own_candidate(warehouse: Warehouse, home: Home) -> None:
+    """Only as this warehouse's last run left it. Any other is built again, as a missing one is."""
+    if not is_made_from(warehouse, "candidate", seals.checksum(home.candidate)):
+        shutil.rmtree(home.candidate, ignore_errors=True)
+    # This run may change it, and be killed.
+    note_made(warehouse, "candidate", None)
 
 
 @contextmanager

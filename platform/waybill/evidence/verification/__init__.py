@@ -22,7 +22,9 @@ from waybill.evidence.verification import change_log, replay, stored_files, work
 from waybill.evidence.verification.findings import RECOVER, Fault, Findings
 from waybill.landing.origins.tables import missed_rows
 from waybill.warehouse import Warehouse, disk
-from waybill.warehouse.reader import has_moved, read_record, show
+from waybill.warehouse.declared import Declared
+from waybill.warehouse.reader import copy_record, has_moved, read_record, require_files, show
+from waybill.warehouse.record import record_file
 from waybill.warehouse.writer import writer_lock
 
 log = logging.getLogger(__name__)
@@ -39,14 +41,15 @@ class Verification:
 
 def verify(home: Home) -> Verification:
     findings = Findings()
-    if not home.require().catalog.exists() and not home.warehouse.exists():
+    if not record_file(home.require()).exists() and not home.warehouse.exists():
         raise WaybillError(f"Nothing has run in {home.root} yet. Run `waybill run`.")
     with _scratch(home) as folder:
         try:
             with writer_lock(home):
                 # A copy, since the next run replaces it, and each step below opens it anew to start with free memory.
-                catalog = shutil.copyfile(home.catalog, folder / home.catalog.name)
+                catalog = copy_record(home, folder / home.catalog.name)
                 with read_record(home, catalog) as record:
+                    require_files(record, home)
                     version = record.value("select coalesce(max(version), 0) from published.versions")
                     _require_room(home, record)
                     working_state.check(record, home, findings)
@@ -54,7 +57,7 @@ def verify(home: Home) -> Verification:
             state = (
                 "is missing" if isinstance(error, FileNotFoundError) else f"is damaged ({str(error).splitlines()[0]})"
             )
-            findings.faults.append(Fault(f"published/{home.catalog.name} {state}.", RECOVER))
+            findings.faults.append(Fault(f"published/{record_file(home).name} {state}.", RECOVER))
             return Verification(0, findings)
         with read_record(home, catalog) as record:
             is_intact = stored_files.check(record, home, findings)
@@ -66,17 +69,17 @@ def verify(home: Home) -> Verification:
             change_log.check(reader, findings)
             findings.faults += (Fault(*fault) for fault in missed_rows(home, reader, folder))
         if fresh := replay.replay(home, catalog, findings):
-            with _opened(home, catalog, version) as reader:
+            with _opened(home, catalog, version, fresh.declared) as reader:
                 replay.compare(reader, fresh, findings)
     return Verification(version, findings)
 
 
 @contextmanager
-def _opened(home: Home, catalog: Path, version: int) -> Iterator[Warehouse]:
+def _opened(home: Home, catalog: Path, version: int, columns: Declared | None = None) -> Iterator[Warehouse]:
     with read_record(home, catalog) as reader:
         limit_memory(reader, home, catalog.parent / "spill")
-        if has_moved(reader, home):
-            show(reader, home, version)
+        if has_moved(reader, home) or any((columns or {}).values()):
+            show(reader, home, version, columns)
         yield reader
 
 
@@ -84,7 +87,7 @@ def _require_room(home: Home, record: Warehouse) -> None:
     """A full disk would also stop a load that runs meanwhile."""
     rows = record.value("select coalesce(sum(rows_read), 0) from raw.reading_states where is_live")
     needed = disk.RESERVE_BYTES + _ROOM_PER_ROW * rows
-    if (free := shutil.disk_usage(home.private).free) < needed:
+    if (free := shutil.disk_usage(home.workshop).free) < needed:
         raise WaybillError(
             f"The disk of {home.root} has {size(free)} free, and computing it all again needs about {size(needed)}. "
             "Free some room, or verify a backup on another disk."
@@ -94,7 +97,7 @@ def _require_room(home: Home, record: Warehouse) -> None:
 @contextmanager
 def _scratch(home: Home) -> Iterator[Path]:
     """In the home, whose disk has room for a warehouse. What a killed `verify` left is cleared by the next."""
-    folder, lock = home.private / "verify", FileLock(home.private / "verify.lock")
+    folder, lock = home.workshop / "verify", FileLock(home.workshop / "verify.lock")
     try:
         lock.acquire(timeout=0)
     except TimeoutError:

@@ -8,7 +8,7 @@ from datetime import date
 from waybill.core.sqltext import identifier
 from waybill.core.wording import date_ranges, listed
 from waybill.evidence.verification import digests
-from waybill.evidence.verification.findings import RECOVER, RESTORE_HOME, Fault, Findings
+from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings, backfill
 from waybill.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
@@ -87,16 +87,13 @@ def _compaction_faults(kept: Warehouse) -> Iterator[Fault]:
     declared = names[names.index("restated_at") + 1 :]
     shown = digests.digest("fct_shipments", "event_date", [*digests.FACT_VALUES, *map(identifier, declared)])
     logged = digests.digest(
-        "shipment_changes", "event_date", [*digests.FACT_VALUES, *map(identifier, declared)], "sign"
+        digests.LOGGED_FACTS, "event_date", [*digests.FACT_VALUES, *(f"declared_{name}" for name in declared)]
     )
     if days := [day for (day,) in digests.differing(kept, shown, logged, "event_date")]:
-        yield Fault(f"fct_shipments is not what the change log gives on {date_ranges(days)}.", RECOVER)
-    counted_again = """
-        select event_date, carrier_id, carrier_key, count(*), coalesce(sum(revenue), 0), coalesce(sum(carrier_cost), 0)
-        from fct_shipments group by all
-    """
+        yield Fault(f"fct_shipments is not what the change log gives on {date_ranges(days)}.", backfill(days))
+    counted_again = digests.day_totals("fct_shipments")
     if days := [day for (day,) in digests.differing(kept, "from published.member_days", counted_again, "event_date")]:
-        yield Fault(f"The recorded day totals differ from the fact on {date_ranges(days)}.", RESTORE_HOME)
+        yield Fault(f"The recorded day totals differ from the fact on {date_ranges(days)}.", backfill(days))
 
 
 def _ledger_faults(kept: Warehouse) -> Iterator[Fault]:

@@ -14,14 +14,27 @@ FACT_VALUES = (
 )
 FACT_ORIGIN = ("added_version", "reading_id", "line")
 WHOLE_FACT = (*FACT_VALUES, *FACT_ORIGIN, "restated_at is null")
+LOGGED_FACTS = f"""(
+    from (from published.change_log where sign = 1)
+    anti join (from published.change_log where sign = -1) using (event_date, {", ".join(FACT_ORIGIN)})
+)"""
+"""A removed row is matched by its origin, since its declared columns are as the settings gave them at the time."""
 
 
-def digest(relation: str, group: str, columns: Iterable[str], weight: str = "1") -> str:
+def digest(relation: str, group: str, columns: Iterable[str]) -> str:
     """A query. The second hash() keeps a change in one row from cancelling the same change, reversed, in another."""
     return f"""
-        select {group}, sum({weight}) as row_count,
-            sum({weight} * cast(hash(hash({", ".join(columns)})) >> 2 as bigint)) as checksum
-        from {relation} group by {group} having row_count != 0 or checksum != 0
+        select {group}, count(*) as row_count,
+            sum(cast(hash(hash({", ".join(columns)})) >> 2 as bigint)) as checksum
+        from {relation} group by {group}
+    """
+
+
+def day_totals(facts: str) -> str:
+    """A query for what published.member_days should have."""
+    return f"""
+        select event_date, carrier_id, carrier_key, count(*), coalesce(sum(revenue), 0), coalesce(sum(carrier_cost), 0)
+        from {facts} group by all
     """
 
 

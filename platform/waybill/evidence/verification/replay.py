@@ -20,7 +20,8 @@ from waybill.landing import readings, store
 from waybill.landing.formats import READER_VERSION
 from waybill.transform import candidate
 from waybill.transform.project import load_project
-from waybill.warehouse import Warehouse, log, parquet, raw
+from waybill.warehouse import Warehouse, log, parquet, raw, setup
+from waybill.warehouse.declared import Declared
 from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer, open_writer
 
@@ -30,8 +31,8 @@ _RESULTS = (CHANGE_SET, "int_dim_carrier")
 @dataclass(frozen=True)
 class Fresh:
     home: Home
-    declared: list[str]
-    """The fact's declared columns, as of the version."""
+    declared: Declared
+    """As of the version."""
 
 
 def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
@@ -40,7 +41,7 @@ def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
     with open_writer(scratch, "verify") as writer:
         warehouse = writer.warehouse
         warehouse.execute(f"attach {literal(str(catalog))} as record (read_only)")
-        for table in ("deliveries", "readings", "columns"):
+        for table in ("deliveries", "readings"):
             warehouse.execute(f"delete from raw.{table}; insert into raw.{table} by name from record.raw.{table}")
         _read_again(writer, home, findings)
         if not warehouse.rows("from record.published.versions"):
@@ -56,6 +57,7 @@ def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
         settings = Settings.model_validate(json.loads(recorded)).model_copy(
             update={"warehouse": writer.settings.warehouse}
         )
+        setup.prepare(warehouse, settings)
         as_then = replace(writer, now=clock, settings=settings)
         _go_back_to_published(writer, home)
         if rules != candidate.rules(as_then):
@@ -63,16 +65,16 @@ def replay(home: Home, catalog: Path, findings: Findings) -> Fresh | None:
                 "The rules have changed since the last version. The next run restates history by them."
             )
         candidate.build(as_then, {*_RESULTS, *load_project(scratch).ancestors(_RESULTS)}).raise_for_errors()
-    return Fresh(scratch, list(settings.columns.events))
+    return Fresh(scratch, settings.columns.model_dump())
 
 
 def _scratch_home(home: Home, root: Path) -> Home:
     """It takes no setting of today but the memory limit, so it runs on DuckDB, alerts nobody and calls nothing."""
     scratch = Home(root).create()
     scratch.settings_file.write_text(f"[warehouse]\nmemory_limit_mb = {home.settings().warehouse.memory_limit_mb}\n")
-    if (parsed := home.private / "dbt" / "parsed").is_dir():
-        (scratch.private / "dbt").mkdir()
-        (scratch.private / "dbt" / "parsed").symlink_to(parsed)
+    if (parsed := home.dbt / "parsed").is_dir():
+        scratch.dbt.mkdir()
+        (scratch.dbt / "parsed").symlink_to(parsed)
     return scratch
 
 
@@ -141,11 +143,11 @@ def compare(reader: Warehouse, fresh: Fresh, findings: Findings) -> None:
 
 def _fact_faults(reader: Warehouse, fresh: Fresh) -> Iterator[Fault]:
     computed = parquet.read(sorted(log.change_set_folder(fresh.home).glob("*.added.parquet")))
-    columns = [*digests.FACT_VALUES, *(f"declared_{name}" for name in fresh.declared)]
+    columns = [*digests.FACT_VALUES, *(f"declared_{name}" for name in fresh.declared["events"])]
 
     def differing(group: str, condition: str = "true") -> list[tuple[date]]:
-        sides = (f"(from {rows} where {condition})" for rows in ("published.change_log", computed))
-        logged, fresh = (digests.digest(rows, group, columns, "sign") for rows in sides)
+        sides = (f"(from {rows} where {condition})" for rows in (digests.LOGGED_FACTS, computed))
+        logged, fresh = (digests.digest(rows, group, columns) for rows in sides)
         return digests.differing(reader, logged, fresh, group)
 
     if days := [day for (day,) in differing("event_date")]:
@@ -161,5 +163,5 @@ def _dimension_faults(reader: Warehouse) -> Iterator[Fault]:
     if carriers := digests.differing(reader, published, "from fresh.analytics.int_dim_carrier", name):
         # Any backfill makes a candidate, and each candidate computes the whole dimension.
         any_day = reader.value("select cast(clock as date) - 1 from published.basis")
-        remedy = f"Run `waybill recover`. {backfill([any_day])}"
+        remedy = backfill([any_day])
         yield Fault(f"dim_carrier is not what raw gives for {listed(name for (name,) in carriers)}.", remedy)

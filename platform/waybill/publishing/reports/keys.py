@@ -1,37 +1,24 @@
 """The downstream report: each version's key columns, at published/reports/NAME/VERSION.csv."""
 
-import hashlib
 import logging
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from waybill.core.csvtext import csv_line
 from waybill.core.files import move_into_place
-from waybill.core.home import Home
 from waybill.core.wording import listed
 from waybill.publishing.reports import versions
 from waybill.publishing.reports.published import Version, read_rows
+from waybill.publishing.reports.published import location as location
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
-
-LONGEST_FOLDER_BYTES = 255
-_UNSAFE = re.compile(r"^\.|[/\\\x00-\x1f]|%(?=2[EF5]|5C|[01][0-9A-F])")
 
 
 @dataclass
 class Written:
     files: list[tuple[Version, Path]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-
-def location(home: Home, name: str, number: int) -> Path:
-    """What would lead out of a report's own folder is spelled as in a URL, so `eu/rates` is in `eu%2Frates`."""
-    folder = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name)
-    if not 0 < len(folder.encode()) <= LONGEST_FOLDER_BYTES:
-        folder = f"{folder[:50]}%{hashlib.sha256(name.encode()).hexdigest()[:16]}"
-    return home.published / "reports" / folder / f"{number}.csv"
 
 
 def write_missing(writer: Writer) -> Written:

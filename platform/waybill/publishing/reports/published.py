@@ -1,14 +1,20 @@
 """Reads report versions from the published side. It takes no lock."""
 
+import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import file_to_read
 from waybill.core.wording import listed
 from waybill.warehouse import Warehouse
+
+LONGEST_FOLDER_BYTES = 255
+_UNSAFE = re.compile(r"^\.|[/\\\x00-\x1f]|%(?=2[EF5]|5C|[01][0-9A-F])")
 
 
 @dataclass(frozen=True)
@@ -19,6 +25,14 @@ class Version:
     columns: list[str]
     rows_file: str
     """Under published/."""
+
+
+def location(home: Home, name: str, number: int) -> Path:
+    """Of a downstream file. What would lead out of a report's own folder is spelled as in a URL, as `eu%2Frates`."""
+    folder = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name)
+    if not 0 < len(folder.encode()) <= LONGEST_FOLDER_BYTES:
+        folder = f"{folder[:50]}%{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return home.published / "reports" / folder / f"{number}.csv"
 
 
 def find_version(reader: Warehouse, name: str, number: int | None = None, at: datetime | None = None) -> Version:

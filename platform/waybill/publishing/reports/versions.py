@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from waybill.core.sqltext import literal
 from waybill.landing.reports.queue import lay_out_next, queue_changes
-from waybill.publishing.reports.published import Version
+from waybill.publishing.reports.published import Version, location
 from waybill.transform import builds
 from waybill.transform.project import load_project
 from waybill.warehouse import files
@@ -32,6 +32,7 @@ def snapshot(writer: Writer, nodes: Collection[str] | None = None) -> builds.Bui
     A capture leaves the queue only after the snapshot. If a crash comes between the two, the snapshot is given the same
     content again and makes no second version of it.
     """
+    _remove_unrecorded(writer)
     queue_changes(writer)
     seconds: Counter[str] = Counter()
     while captures := _next_captures(writer):
@@ -44,6 +45,14 @@ def snapshot(writer: Writer, nodes: Collection[str] | None = None) -> builds.Bui
         for capture_id in captures:
             _publish(writer, capture_id)
     return builds.Build(dict(seconds), {})
+
+
+def _remove_unrecorded(writer: Writer) -> None:
+    """A backup that is copied over a home leaves later versions' downstream files, whose numbers are used again."""
+    known = {location(writer.home, version.report_name, version.number) for version in recorded(writer)}
+    for file in set(writer.home.published.glob("reports/*/*.csv")) - known:
+        if file.stem.isdecimal():
+            file.unlink()
 
 
 def _publish(writer: Writer, capture_id: int) -> None:

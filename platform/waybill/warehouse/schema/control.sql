@@ -9,7 +9,8 @@ create table if not exists control.runs (
     system_user varchar,
     outcome varchar,  -- published, unchanged, held, blocked or failed; NULL where it did not try to publish
     detail varchar,
-    stored_bytes bigint  -- the size of the home as the run ended
+    stored_bytes bigint,  -- the size of the home as the run ended
+    follows timestamp  -- when the run before it started, which tells it from a run of another copy of the home
 );
 
 -- The clock and the settings, as JSON, for dbt's this_run().

@@ -47,3 +47,9 @@ create table if not exists published.project (inputs varchar, present_read varch
 
 -- One row for each catalog written. Working state that lacks the present catalog's row is older than the record.
 create table if not exists control.catalogs (stamp uuid, root varchar, format_version bigint);
+
+-- The declared columns, as JSON, that the versions up to this one were published with. Later ones have today's.
+create table if not exists published.declared (last_version bigint, columns varchar);
+
+-- The values of a declared carrier column as they were published, kept when its type changes.
+create table if not exists published.carrier_values (version bigint, carrier_key bigint, name varchar, value varchar);
