@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from datetime import date
 
+from waybill import finance
 from waybill.core.errors import WaybillError
 from waybill.core.wording import listed, money
 from waybill.landing import readings, rereading
@@ -48,7 +49,10 @@ def check_the_restatement(writer: Writer) -> None:
     if not upgrade.is_due(writer):
         return
     warehouse, rows = writer.warehouse, _restated_rows(writer)
-    effects = [*_of_facts(writer, rows)]
+    effects = [*_of_facts(writer, rows)] + [
+        (day, carrier, f"that day's invoice lines by {money(amount, signed=True)}")
+        for day, carrier, amount in finance.restated_invoices(writer)
+    ]
     advice = _advice(writer, rows) if effects else ""
     with warehouse.transaction():
         build_id = builds.next_build_id(writer)

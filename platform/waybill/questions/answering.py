@@ -1,10 +1,14 @@
 """An answer is a setting. This writes it into waybill.toml, and the load that follows does the rest."""
 
 import stat
-from collections.abc import Mapping, MutableMapping
+import tomllib
+from collections.abc import Callable, Mapping, MutableMapping
+from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from waybill.core.errors import UsageError
 from waybill.core.files import write_atomically
@@ -32,9 +36,9 @@ def answer(writer: Writer, question_id: int, name: str, by: str | None = None, a
 
     # Behind a link, the file that it points to.
     file = writer.home.settings_file.resolve()
-    document = tomlkit.parse(file.read_bytes().decode("utf-8-sig") if file.exists() else "")
-    _merge(document, {"sources": {section: chosen.settings}} if section else chosen.settings)
-    settings = parse_settings(text := document.as_string(), file)
+    text = file.read_bytes().decode("utf-8-sig") if file.exists() else ""
+    text = with_settings(text, {"sources": {section: chosen.settings}} if section else chosen.settings)
+    settings = parse_settings(text, file)
     written = ", ".join(f"{key} = {_inline(value)}" for key, value in chosen.settings.items())
     written += f" under [sources.{tomlkit.key(section).as_string()}]" if section else ""
     with writer.warehouse.transaction():
@@ -66,16 +70,26 @@ def _chosen(writer: Writer, question_id: int, name: str) -> Answer:
     raise UsageError(f'"{name}" is no answer to question {question_id}. Give one of these:{choices}')
 
 
-def _merge(table: MutableMapping[str, Any], settings: Mapping[str, Any]) -> None:
+def with_settings(text: str, settings: Mapping[str, Any]) -> str:
+    """The TOML with these merged in, and all else as it was."""
+    _merge(wanted := tomllib.loads(text), settings, deepcopy)
+    # Among dotted keys a new [header] would swallow the keys after it, and there an inline table serves.
+    for as_written in (deepcopy, lambda value: tomlkit.value(_inline(value))):
+        with suppress(TOMLKitError, ValueError):
+            _merge(document := tomlkit.parse(text), settings, as_written)
+            if tomllib.loads(merged := document.as_string()) == wanted:
+                return merged
+    raise UsageError(f"waybill.toml is laid out so that this can't be added. Write it yourself: {_inline(settings)}")
+
+
+def _merge(table: MutableMapping[str, Any], settings: Mapping[str, Any], as_written: Callable[[Any], Any]) -> None:
     for key, value in settings.items():
-        if key not in table:
-            table[key] = value
-        elif isinstance(value, Mapping):
-            _merge(table[key], value)
-        elif isinstance(value, list):
+        if key in table and isinstance(value, Mapping):
+            _merge(table[key], value, as_written)
+        elif key in table and isinstance(value, list):
             table[key].extend([each for each in value if each not in table[key]])
         else:
-            table[key] = value
+            table[key] = as_written(value)
 
 
 def _inline(value: Any) -> str:
