@@ -9,6 +9,7 @@ from typing import NamedTuple
 from waybill.core.columns import MONEY
 from waybill.core.errors import FileRefusedError
 from waybill.core.expressions import input_alias, parse
+from waybill.landing.formats import capture
 from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.names import header_key, meaning_of
@@ -145,6 +146,8 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
             warnings.append(f"{doubt}, so it was left blank. {mend}")
         elif positions:
             taken.append(cell._replace(position=positions[0]))
+    marks = set(capture.roles(names, options.feed).values()) - {cell.position for cell in taken}
+    taken += [Cell(f"c_{position}", position, shown(names[position]), is_declared=True) for position in sorted(marks)]
     taken += _to_watch(names, taken, options, prefix)[:MOST_WATCHED]
     header = Header(names, {c.label: c.position for c in taken if c.alias.startswith("t_")}, taken, warnings)
     _check_nothing_is_overlooked(header, options, is_sparse)

@@ -15,7 +15,6 @@ from waybill.landing.formats.amounts import NO_AMOUNT, NOT_AN_AMOUNT, NUMERIC, S
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql, trimmed_sql
 from waybill.landing.formats.headers import Cell
-from waybill.landing.formats.names import header_key
 from waybill.landing.formats.plain import ISO_LOCAL, ISO_ZONED, plain_reading
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
@@ -164,9 +163,8 @@ class TypedQuery:
             texts["event_timestamp"] = f"case when {needs_none} then t_event_timestamp else {zoned} end"
         if CURSOR in self._names:
             cursor = f"t_{CURSOR}"
-            utc = "[UTC]" if header_key(self._options.source.cursor or "").startswith("fivetran") else ""
             is_time = f"regexp_full_match({cursor}, {literal(f'{ISO_LOCAL}|{ISO_ZONED}')})"
-            texts["updated_at"] = f"coalesce(t_updated_at, case when {is_time} then {cursor} || '{utc}' end)"
+            texts["updated_at"] = f"coalesce(t_updated_at, case when {is_time} then {cursor} || '[UTC]' end)"
         for column in self._given:
             name, text = column.name, f"t_{column.name}"
             if column.sql_type == MONEY:

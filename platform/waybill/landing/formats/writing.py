@@ -10,7 +10,7 @@ from waybill.core.columns import FILTERED
 from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import literal
-from waybill.landing.formats import limits, review, spellings
+from waybill.landing.formats import capture, limits, review, spellings
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.lookalikes import Lookalike
@@ -30,6 +30,7 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
     options, header = rows.options, grid.header
     is_small = bool(found := write_small(grid, options, rows.sink, rows.scratch))
     found = found or _write_typed(rows.con, grid, options, rows.sink, rows.scratch, member)
+    capture.settle(grid, rows)
     read, quarantined, filtered, last = (len(grid.few_rows or ()), 0, 0, 0) if is_small else rows.counts()
     check_line(last)
     warnings = [*header.warnings, *found.warnings, *review.notes(grid, rows)]
