@@ -63,7 +63,8 @@ def test_the_one_plain_currency_column_is_read_in_every_format(read):
 def test_the_deletions_of_change_capture_are_read(read, name, values):
     result = read(separated(with_column(name, *values)))
     assert (result["is_void"], result.summary.doubts) == ([False, True], ())
-    costs = read(separated([[*COST_NAMES, name], *(["A", "2026-03-14", "5", value] for value in values)]), "costs")
+    lines = ([carrier, "2026-03-14", "5", value] for carrier, value in zip("AB", values, strict=True))
+    costs = read(separated([[*COST_NAMES, name], *lines]), "costs")
     assert costs["amount"] == [5, 0]
 
 
