@@ -125,8 +125,9 @@ def check_accruals(site, audit, frozen):
 @pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 16, marks=pytest.mark.slow)])
 def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, steps):
     home.configure(
-        'shipment_ids = "global"\nbillable_events = []\nsources.events.newest_first = false\n'
+        'shipment_ids = "global"\nbillable_events = []\n'
         f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
+        "[sources.events]\nnewest_first = false\n"
     )
     chance, files, withdrawn, facts, frozen, kinds = random.Random(seed), {}, set(), [], {}, set()
     answers = {}

@@ -170,10 +170,10 @@ def test_answers_settle_them_and_a_withdrawn_replacement_brings_the_old_lines_ba
     accrued = "select carrier_id from reconciliation where accrued = 9 order by all"
     assert site.rows(accrued) == [("REBILLED",), ("RENUMBERED",), ("WHOLE",)]
 
-    before = {"WHOLE": 17, "REBILLED": 17, "RENUMBERED": 21, "CANCELLED": 18}
+    before = {"WHOLE": 17, "REBILLED": 17, "RENUMBERED": 21, "CANCELLED": 18, "ZEROED": 17}
     with site.session("2026-03-08") as writer:
-        for name in before:
-            set_withdrawn(writer, f"costs/{name}/1.txt", True)
+        for path in [*(f"{name}/1" for name in before), "ZEROED/2", "REDATED/1"]:
+            set_withdrawn(writer, f"costs/{path}.txt", True)
     assert totals(site) == expected(4) | before
     assert site.rows(accrued) == []
 

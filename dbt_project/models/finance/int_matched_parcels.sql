@@ -21,7 +21,7 @@ parcels as (
     group by shipment_id, carrier_id, parcel_day
 ),
 
-bills as (
+every_bill as (
     select
         shipment_id,
         carrier_id,
@@ -34,6 +34,27 @@ bills as (
         max(reading_id) as last_reading_id
     from lines
     group by shipment_id, carrier_id, event_date, invoice_id
+),
+
+-- A line that was replaced under another date may come back, so its reading is kept with the lines that replaced it.
+{% set same_item = "partition by shipment_id, carrier_id, invoice_id, case when shipment_id = '' then event_date end" %}
+with_readings as (
+    select
+        shipment_id,
+        carrier_id,
+        event_date,
+        invoice_id,
+        billed,
+        charges,
+        credits,
+        min(first_reading_id) over ({{ same_item }}) as first_reading_id,
+        max(last_reading_id) over ({{ same_item }}) as last_reading_id
+    from every_bill
+),
+
+bills as (
+    select * from with_readings
+    where billed is not null
 ),
 
 {% set same_bill = 'partition by bills.shipment_id, bills.carrier_id, bills.event_date, bills.invoice_id' %}

@@ -45,7 +45,7 @@ class Accept(dg.Config):
 
 class Answer(dg.Config):
     question_id: int = Field(description="From the failed check `files_loaded`, or the table `questions`.")
-    answer: str = Field(description='One of those that the question offers, in quotes, such as "delivered" or "true".')
+    answer: Any = Field(description="One of those that the question offers, such as delivered or true.")
     by: str | None = Field(default=None, description=_BY)
     all_sources: bool = Field(default=False, description="Give an answer about one source for every source.")
 
@@ -85,7 +85,7 @@ def accept(writer: Writer, config: Accept) -> str:
 
 def answer(writer: Writer, config: Answer) -> str:
     """Answers a question: writes its setting into waybill.toml, and publishes the files that waited."""
-    return on_call.answer(writer, config.question_id, config.answer, config.by, config.all_sources)
+    return on_call.answer(writer, config.question_id, str(config.answer), config.by, config.all_sources)
 
 
 def withdraw(writer: Writer, config: Withdraw) -> str:
