@@ -57,19 +57,19 @@ def rules(writer: Writer) -> str:
 
 def _delivered(writer: Writer) -> tuple[str, str, int]:
     """What counts of the events and of the carriers, and how many backfills have been asked for."""
-    [delivered] = writer.warehouse.rows(
-        """
-        with feeds as (
-            select feed, md5(string_agg(concat(reading_id, is_live, landed_at, ranking), '' order by reading_id))
-                as readings
-            from raw.reading_states group by feed
-        )
-        select max(readings) filter (feed = 'events'), max(readings) filter (feed = 'carriers'),
-            (select count(*) from control.backfill_requests)
-        from feeds
-        """
+    # A load asks many times, and the tables are quicker to hash than the view over them is to plan.
+    [key] = writer.warehouse.rows(
+        "select (select sum(hash(each)) from raw.readings as each), "
+        "(select sum(hash(each)) from raw.deliveries as each), (select count(*) from control.backfill_requests)"
     )
-    return delivered
+    if (_delivered, key) not in writer.opened:
+        feeds = writer.warehouse.rows(
+            "select feed, md5(string_agg(concat(reading_id, is_live, landed_at, ranking), '' order by reading_id)) "
+            "from raw.reading_states group by feed"
+        )
+        writer.opened[_delivered, key] = dict(feeds)
+    by_feed = writer.opened[_delivered, key]
+    return by_feed.get("events"), by_feed.get("carriers"), key[-1]
 
 
 def _carrier_inputs(writer: Writer, readings: str) -> str:

@@ -35,12 +35,12 @@ def carrier_aliases(writer: Writer) -> dict[str, str]:
 
     Ids that differ only in letter case go by the spelling that landed first, unless an alias respells them.
     """
-    catch_up(writer)
     state = writer.warehouse.rows(
         "select (select count(*) from raw.files), sum(hash(delivery_id)) from raw.deliveries where is_withdrawn"
     )
     key = (carrier_aliases, *state, *writer.settings.carrier_aliases.items())
     if key not in writer.opened:
+        catch_up(writer)
         spellings = writer.warehouse.column(
             """
             select carrier_id from raw.contents inner join raw.reading_states using (reading_id)
