@@ -84,7 +84,7 @@ class Heading:
         left = [each for each in self._amounts(options, values) if each.line not in read]
         left = [each for each in left if round(abs(each.amount), 2) not in sums]
         charges = [each for each in left if not A_SUM.search(each.text)]
-        extra = sum(each.amount for each in charges)
+        extra = sum((each.amount for each in charges), Decimal())
         if not left or (charges == left and round(extra, 2) == round(total, 2)):
             return
         yield Doubt(
