@@ -83,6 +83,34 @@ def test_a_document_is_refused_by_cause(read, monkeypatch):
     assert "10 times its size" in read.refusal(json.dumps(DOCUMENT | {"data": {"parcels": [many]}}), **SOURCE)
 
 
+def test_a_list_at_a_second_depth_is_named_and_then_read(read):
+    parcels = [{"id": "A", "items": [{"no": 1, "scans": [SCAN, SCAN]}]}, {"id": "B", "scans": [SCAN]}]
+    content, paths = json.dumps(DOCUMENT | {"data": {"parcels": parcels}}), [SOURCE["records"]]
+    paths.append("data.parcels[].items[].scans[]")
+    for first, second in (paths, paths[::-1]):
+        assert f'records = ["{first}", "{second}"]' in read.refusal(content, **SOURCE | {"records": first})
+    assert f"records = {json.dumps(paths)}" in read.refusal(content)
+    result = read(content, **SOURCE | {"records": paths})
+    assert (result["shipment_id"], result["hub_id"], result.summary.objection) == (["A", "A", "B"], ["007"] * 3, None)
+    assert read(content, ignore_columns=paths[1:], **SOURCE).summary.objection is None
+    parcels[0]["scans"] = [SCAN]  # A shipment's own scans, which its pieces repeat.
+    assert read(json.dumps(DOCUMENT | {"data": {"parcels": parcels}}), **SOURCE).summary.objection is None
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"data": {"parcels": [{"id": "A", "warnings": [{"code": "TW1", "message": "nothing yet"}]}]}},
+        {"data": {"warnings": []}},
+        {"data": None},
+        {"status": 404, "title": "No result found"},
+    ],
+)
+def test_a_service_that_finds_nothing_gives_no_rows(read, reply):
+    result = read(json.dumps(reply), **SOURCE)
+    assert (result.rows, result.summary.objection) == ([], None)
+
+
 def test_the_benchmarks_file_is_sound(read, tmp_path):
     write_json(tmp_path / "a", 10)
     assert read((tmp_path / "a").read_bytes(), **tomllib.loads(JSON_SOURCE))["reason"] == [None] * 10

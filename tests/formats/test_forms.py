@@ -71,7 +71,7 @@ REFUSED = {
     "pdf": (b"%PDF-1.7", "a PDF document"),
     "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old Excel workbook"),
     "opendocument": (zipped({"META-INF/manifest.xml": ""}), "an OpenDocument file"),
-    "edifact": ("UNB+UNOA:1+A+B'", "Give its source a reader"),
+    "edifact": ("UNB+UNOA:1+A+B'", "has no UNZ"),
     "false workbook": (zipped({"xl/workbook.xml": CLEAN}), "workbook is damaged"),
     "binary": (bytes(range(256)) * 8, "binary data"),
     "cut gzip": (FORMS["gzip"][:-12], "gzip data is damaged"),

@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from formats.files import events, interchange
-from waybill.cli.inspect import inspect
+from waybill.cli.inspect import inspect, presets
 from waybill.core.errors import UsageError
 
 
@@ -94,7 +94,8 @@ def test_it_proposes_what_a_document_a_headerless_file_and_a_split_time_need(run
         assert "2025-03-01 10:00:00" in run(content).stdout
     save(home, "")
     result = run("1Z1,2025-03-01,14.20\n", path=home / "inbox/costs/ups/a.csv")
-    assert tomllib.loads(block(result)) == {"sources": {"costs/ups": {"header": False}}}
+    source = {"header": False, "columns": {"event_date": "column2"}}
+    assert tomllib.loads(block(result)) == {"sources": {"costs/ups": source}}
     assert "column3  14.20" in result.stdout
 
 
@@ -127,3 +128,48 @@ def test_it_maps_money_only_where_nothing_casts_doubt_on_it(run, names, amount):
     result = run(f"carrier_id,event_date,{names}\n", "--feed", "costs")
     assert tomllib.loads(block(result))["sources"]["costs"].get("columns", {}).get("amount") == amount
     assert "CAD" not in block(result)
+
+
+def guessed(result):
+    [source] = tomllib.loads(block(result))["sources"].values()
+    return source.get("columns", {}) | source.get("expressions", {})
+
+
+def test_it_prefers_a_scans_fields_to_its_shipments_and_shows_the_rows_that_its_guess_gives(run, home):
+    scans = [{"date": "2026-03-30", "time": "15:00:00", "typeCode": "PU"}]
+    scans.append({"date": "2026-04-01", "time": "02:00:00", "typeCode": "OK"})
+    shipment = {"trackingNo": "2500000033", "status": "delivered", "timestamp": "2026-03-30T10:00:00", "events": scans}
+    save(home, 'timezone = "America/Chicago"')
+    result = run(json.dumps({"shipments": [shipment]}))
+    assert guessed(result) == {
+        "shipment_id": "shipments.trackingNo",
+        "event_type": "shipments.events.typeCode",
+        "event_timestamp": """"shipments.events.date" || ' ' || "shipments.events.time\"""",
+    }
+    assert ["2", "2500000033", "ok", "2026-04-01", "07:00:00", "?", "2026-04-01"] in map(
+        str.split, result.stdout.split("\n")
+    )
+
+
+def test_it_judges_a_column_by_its_values_and_says_when_it_cannot_tell(run):
+    result = run(
+        "Tracking,Ref,Status Date,Status,Estimated Date,Carrier Tracking URL,Freight Charge,Cost\n"
+        "yes,1Z999AA10123456784,2026-03-14 10:00,DL,2026-03-15,https://example.com/1,prepaid,7.50\n"
+    )
+    assert guessed(result) == {
+        "shipment_id": "Ref",
+        "event_type": "Status",
+        "event_timestamp": "Status Date",
+        "carrier_cost": "Cost",
+    }
+    result = run("Parcel,Status,Ship Date,Delivery Date\nP1,DL,2026-03-14,2026-03-16\n")
+    assert "event_timestamp" not in guessed(result) and "can't show the rows" in result.stdout
+    assert "can't tell which column is event_timestamp" in block(result) and 'such as "2026-03-16"' in block(result)
+
+
+def test_it_names_the_preset_that_a_file_fits(run):
+    result = run("PARCELNO;SCAN_CODE;DEPOT_CODE;EVENT_DATE_TIME\n1;13;7;20260314100000\n")
+    assert result.exit_code == 0 and " delivered " in result.stdout and 'preset = "dpd-status"' in block(result)
+    app = typer.Typer()
+    app.command()(presets)
+    assert "dpd-status" in CliRunner().invoke(app, []).stdout

@@ -81,6 +81,22 @@ def test_dates_that_a_spreadsheet_half_converted_refuse_the_file(read, text):
     assert read(file(swapped, datetime(2026, 4, 13), text))["reason"] == [None] * 3
 
 
+def test_dates_that_were_all_swapped_are_refused_if_another_column_shows_it(read):
+    def file(*days):
+        pickups = ["23/12/2025", datetime(2026, 2, 1)]
+        rows = ([*EVENT[:2], datetime(2026, 7, day), "A", 1, other] for day, other in zip(days, pickups, strict=True))
+        return workbook(A=[[*NAMES, "Pickup"], *rows])
+
+    assert re.search('in event_timestamp, .* column "Pickup", .* swapped their day', read.refusal(file(1, 2)))
+    assert read(file(1, 13))["reason"] == [None, None]
+
+
+def test_a_table_that_names_every_column_of_its_sheet_is_read(read):
+    names = [*NAMES, *(f"Column{number}" for number in range(1, 16_380))]
+    assert read(workbook(A=[["Report"], names, [*EVENT, 46.13]]))["revenue"] == [Decimal("46.13")]
+    assert "more columns than the limit" in read.refusal(workbook(A=[names[:2100], [*EVENT, *"1" * 2096]]))
+
+
 def test_a_workbook_may_count_days_from_1904_and_have_backslashes_in_its_parts(read):
     times = [datetime(2026, 3, 14, 12), 44633.5, "44633.5"]
     file = workbook(is_1904=True, A=[NAMES, *([*EVENT[:2], time, "A", 1] for time in times)])

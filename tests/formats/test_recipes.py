@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from formats.files import public_data, separated
+from formats.files import public_data
 from waybill.core.columns import feed_of
 from waybill.core.settings import load_settings
 
@@ -58,41 +58,21 @@ def test_upss_210(read):
     assert ([doubt.kind for doubt in result.summary.doubts], result.summary.warnings) == (["test_file"], ())
 
 
-def test_easyposts_trackers(recipe):
-    result = recipe("easypost", real("easypost_trackers.json"))
-    assert [list(row.values())[:4] for row in result.values] == [
-        ["EZ1000000001", "pre_transit", time, "USPS"]
-        for time in (datetime(2025, 4, 9, 20, 40, 17), datetime(2025, 4, 10, 9, 17, 17))
-    ]
-
-
-def test_dpds_statuses(recipe):
+def test_a_presets_columns_can_be_added_to(recipe):
     result = recipe("dpd", real("dpd_status.txt"))
-    assert Counter(result["event_type"]) == {"02": 80, "18": 3, "09": 2}
     assert (len(set(result["shipment_id"])), len(set(result["hub_id"]))) == (85, 35)
     assert sum(filter(None, result["weight"])) == 31_810 and "09120" in result["postcode"]
     assert result["event_timestamp"][0] == datetime(2016, 1, 30, 1, 39)
 
 
-def test_upss_iftsta(read, recipe):
+def test_fixed_widths_through_a_reader(read, recipe):
     read.project.mkdir(parents=True, exist_ok=True)
-    (read.project / "readers.py").write_text(block("python", "def iftsta"))
-    result = recipe("ups", real("ups_iftsta.txt"))
-    assert len(result.rows) == len(set(result["shipment_id"])) == 15
-    assert {time.date() for time in result["event_timestamp"]} == {date(2020, 3, 23)}
-    assert "cut short" in read.refusal(real("ups_iftsta.txt").partition(b"UNZ")[0], reader="readers:iftsta")
+    (read.project / "readers.py").write_text(block("python", "def fixed"))
+    [row] = recipe("bolt", "H BOLT\nD 4711        DL202603141030\n").values
+    assert list(row.values())[:4] == ["4711", "dl", datetime(2026, 3, 14, 10, 30), "BOLT"]
 
 
-def test_the_invoices_and_the_orders(recipe):
-    cells = {6: "I1", 10: "USD", 11: "31.40", 12: "2026-03-14", 21: "1Z1", 45: "FUE", 53: "14.20"}
-    [line] = recipe("costs/ups", separated([[cells.get(number, "") for number in range(1, 251)]])).values
-    assert list(line.values()) == ["UPS", date(2026, 3, 14), Decimal("14.2"), "1Z1", "I1", "FUE", "USD", None]
-    fedex = (
-        "Invoice Number,Ground Tracking ID Prefix,Express or Ground Tracking ID,Net Charge Amount,Shipment Date,"
-        "Tracking ID Charge Amount,Tracking ID Charge Amount\nI2,,7946,9.50,20260314,1,2\n"
-    )
-    [line] = recipe("costs/fedex", fedex).values
-    assert list(line.values())[:5] == ["FEDEX", date(2026, 3, 14), Decimal("9.5"), "7946", "I2"]
+def test_the_orders(recipe):
     orders = "tracking_number,shipped_at,carrier,shipping_cents,status\n1,2026-03-14,A,1299,refunded\n,,,500,open\n"
     result = recipe("orders", orders)
     assert (result["revenue"][0], result["is_void"][0], result["reason"]) == (

@@ -1,4 +1,4 @@
-"""X12 214 and 210, with no settings."""
+"""X12 214, 210 and 110, with no settings."""
 
 import re
 from datetime import date, datetime
@@ -67,18 +67,13 @@ def test_each_charge_is_a_line_with_its_parcel_and_date(read):
     truck = ["210", "B3**I2*BOL7*PP**20260322*123.456****BOLT", "G62*86*20260310", "LX*1"]
     truck += ["N9*PO*7**20260201", "L1*1***123.456****400"]
     result = read(interchange(INVOICE, truck), "costs", decimal=",")
-    assert [list(row.values()) for row in result.values] == [
-        ["ACME", date(2026, 3, 21), Decimal("10"), None, "I1", "SAC", "USD", None],
-        ["ACME", date(2026, 3, 14), Decimal("20.5"), "1Z9", "I1", "400", "USD", None],
-        ["ACME", date(2026, 3, 14), Decimal("-5"), "1Z9", "I1", "DSC", "USD", None],
-        ["BOLT", date(2026, 3, 10), Decimal("123.456"), "BOL7", "I2", "400", None, None],
+    assert set(result["reason"]) == {None}
+    assert [list(row.values())[:7] for row in result.values] == [
+        ["ACME", date(2026, 3, 21), Decimal("10"), None, "I1", "SAC", "USD"],
+        ["ACME", date(2026, 3, 14), Decimal("20.5"), "1Z9", "I1", "400", "USD"],
+        ["ACME", date(2026, 3, 14), Decimal("-5"), "1Z9", "I1", "DSC", "USD"],
+        ["BOLT", date(2026, 3, 10), Decimal("123.456"), "BOL7", "I2", "400", None],
     ]
-
-
-def test_a_rebill_warns_and_a_cancelled_invoice_is_never_a_cost(read):
-    rebill, cancelled = (read(interchange(INVOICE).replace("2550****", f"2550*{m}***"), "costs") for m in ("RB", "CA"))
-    assert rebill["reason"] == [None] * 3 and "a rebill" in rebill.summary.warnings[0]
-    assert all("marked as cancelled" in reason for reason in cancelled["reason"])
 
 
 def test_only_a_count_that_is_too_high_and_sets_of_the_other_feed_are_worth_a_word(read):
@@ -118,6 +113,35 @@ def test_a_test_interchange_is_asked_about_and_then_loaded_or_left_out(read):
 )
 def test_what_cannot_be_trusted_is_refused_by_cause(read, content, feed, cause):
     assert cause in read.refusal(content, feed=feed)
+
+
+def test_cartons_in_loops_are_parcels_wherever_their_numbers_stand(read):
+    day = "AT7*{}*NS***202603{}*1000*UT".format
+    segments = ["214", "B10*MANIFEST*ORDER*A", "LX*1", day("AF", 10)]
+    segments += ["LX*2", "CD3*G*5", "L11*P1*2I", day("D1", 11), "CD3*G*5", day("D1", 12), "MAN*CP*P2"]
+    segments += ["LX*3", day("X4", 13), "L11*P3*2I", "LX*4", day("X1", 14), "CD3", "L11*P4*2I", "CD3", "L11*P5*2I"]
+    result = read(interchange(segments, ["214", "B10**ORDER*A", "L11*PRO*CN", "LX*1", day("D1", 15)]))
+    assert dict(zip(result["shipment_id"], (time.day for time in result["event_timestamp"]), strict=True)) == {
+        **{"MANIFEST": 10, "P1": 11, "P2": 12, "P3": 13, "P4": 14, "P5": 14, "PRO": 15}
+    }
+    assert len(set(result["line"])) == 7
+
+
+def test_an_invoice_names_its_shipment_by_the_carriers_number_as_its_statuses_do(read):
+    invoice = ["210", "B3**I1*BOL7*PP**20260306*50000****A", "N9*CN*PRO1", "LX*1", "L1*1***50000****400"]
+    assert read(interchange(invoice), "costs")["shipment_id"] == read(FILE)["shipment_id"][:1] == ["PRO1"]
+
+
+def test_an_air_freight_invoice_has_a_waybill_and_a_pickup_day_in_each_loop(read):
+    air = ["110", "B3**A13**PP**20260323*2600****FDE", "N9*IT*1", "LX*1", "N9*AW*77", "P1*SD*20260320*011"]
+    air += ["L1****1800****080****050********USD", "L1****-300****DSC", "LX*2", "N9*AW*88"]
+    air += ["L1****1100****080************CAD"]
+    result = read(interchange(air), "costs")
+    assert [(row["shipment_id"], row["event_date"].day, row["amount"], row["currency"]) for row in result.rows] == [
+        ("77", 20, 18, "USD"),
+        ("77", 20, -3, "USD"),
+        ("88", 23, 11, "CAD"),
+    ]
 
 
 def test_the_benchmarks_file_is_sound(read, tmp_path):

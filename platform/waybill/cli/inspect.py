@@ -1,5 +1,6 @@
-"""`waybill inspect`: shows how a file would be read, and lands nothing."""
+"""`waybill inspect`: shows how a file would be read, and lands nothing. `waybill presets` lists the known layouts."""
 
+import tomllib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -16,8 +17,8 @@ from waybill.core.home import Home
 from waybill.core.wording import counted, printable
 
 if TYPE_CHECKING:
-    from waybill.landing.formats import ReadSummary
-    from waybill.landing.formats.inspection import Inspection
+    from waybill.landing.formats import ReadOptions, ReadSummary
+    from waybill.landing.formats.inspection import Inspection, Inspector
 
 CELL_CHARACTERS = 30
 
@@ -39,10 +40,10 @@ def inspect(
 ) -> None:
     """Show how a file would be read, and settings to start from. Nothing is landed."""
     # Imported here, so that other commands don't wait for the readers.
+    from waybill.landing.formats.edi import OtherFeedError
     from waybill.landing.formats.headers import HeaderRefusedError
-    from waybill.landing.formats.inspection import inspect_file
+    from waybill.landing.formats.inspection import Inspector
     from waybill.landing.formats.suggestions import settings_block
-    from waybill.landing.formats.x12 import OtherFeedError
     from waybill.landing.readings import options_under
 
     place = Home.locate(home)
@@ -55,10 +56,11 @@ def inspect(
         _show_report(path, file)
         return
 
-    def attempt(name: FeedName, **needs: str | bool) -> "Inspection":
+    inspector = Inspector(path, settings.warehouse.memory_limit_mb, place.root / "project")
+
+    def attempt(name: FeedName, **needs: object) -> "Inspection":
         options = options_under(settings, name, source or name, datetime.now(UTC).replace(tzinfo=None))
-        options = options.model_copy(update={"source": options.source.model_copy(update=needs)})
-        return inspect_file(path, options, settings.warehouse.memory_limit_mb, place.root / "project")
+        return inspector.inspect(options.with_settings(needs))
 
     inspection = attempt("carriers" if feed is Feed.carriers else "costs" if feed is Feed.costs else "events")
     misfits = (HeaderRefusedError, OtherFeedError)
@@ -72,9 +74,37 @@ def inspect(
         if "header" in outcome.needs:
             _say("Its first row:")
             _table([(f"column{number}", cell) for number, cell in enumerate(outcome.names, 1) if cell.strip()], 80)
-    _say(f"# For waybill.toml\n{settings_block(mended.options, mended.outcome)}")
+    names = mended.outcome.names if isinstance(mended.outcome, HeaderRefusedError) else []
+    block = settings_block(mended.options, mended.outcome, inspector.samples(mended.options, names) if names else {})
+    if isinstance(outcome, HeaderRefusedError):
+        [guessed] = tomllib.loads(block)["sources"].values()
+        _show_the_guess(inspector, mended.options.with_settings(guessed))
+    _say(f"# For waybill.toml\n{block}")
     if isinstance(outcome, FileRefusedError):
         raise typer.Exit(1)
+
+
+def presets(home: HomeOption = None) -> None:
+    """List the layouts that are read with no settings, or with `preset = "NAME"` in a source's section."""
+    from waybill.landing.formats.presets import files, load
+
+    found = map(load, files(Home.locate(home).root / "project").values())
+    _table([(preset.name, preset.about.feed or "", preset.about.description) for preset in found], 100)
+
+
+def _show_the_guess(inspector: "Inspector", options: "ReadOptions") -> None:
+    """A file that names no carrier can still be shown."""
+    from waybill.landing.formats.headers import HeaderRefusedError
+
+    trial = inspector.inspect(options)
+    if isinstance(trial.outcome, HeaderRefusedError) and "carrier_id" not in options.source.columns:
+        trial = inspector.inspect(options.with_settings({"constants": {"carrier_id": "?"}}))
+    if isinstance(trial.outcome, HeaderRefusedError):
+        _say("Waybill doesn't know all the columns that it needs, so it can't show the rows.\n")
+    elif isinstance(trial.outcome, FileRefusedError):
+        _say(f"With the settings below, it would still be refused: {trial.outcome}\n")
+    else:
+        _show(trial, "With the settings below, it")
 
 
 def _origin(path: Path, inbox: Path, feed: Feed | None, source: str | None) -> tuple[Feed | None, str | None]:
@@ -93,7 +123,7 @@ def _origin(path: Path, inbox: Path, feed: Feed | None, source: str | None) -> t
     return feed, None
 
 
-def _show(inspection: "Inspection", file: Path) -> None:
+def _show(inspection: "Inspection", file: Path | str) -> None:
     outcome = inspection.outcome
     if isinstance(outcome, FileRefusedError):
         typer.echo(printable(f"{file} would be refused: {outcome}\n"), err=True)
@@ -104,7 +134,7 @@ def _show(inspection: "Inspection", file: Path) -> None:
         _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
 
 
-def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path) -> None:
+def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path | str) -> None:
     doubts = [doubt for doubt in outcome.doubts if doubt.details.get("looks_cut", True)]
     counts = f"{counted(outcome.rows_read, 'row')}, {outcome.rows_quarantined:,} quarantined"
     counts += f", {outcome.rows_filtered:,} filtered" if outcome.rows_filtered else ""
@@ -118,7 +148,7 @@ def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path) 
     for warning in outcome.warnings:
         _say(f"Warning: {warning}\n")
     if inspection.rows:
-        _say("First rows, with times in UTC:")
+        _say(f"First rows, with times in UTC and dates in {inspection.options.business_timezone}:")
         _table([inspection.columns, *inspection.rows], CELL_CHARACTERS)
     for doubt in outcome.doubts:
         subject = f' about "{doubt.subject}"' if doubt.subject else ""

@@ -101,7 +101,7 @@ def _add_or_ignore(case: Case) -> list[Answer]:
 
 
 def _test_file(case: Case) -> str:
-    return "An X12 file is flagged as a test. Some senders leave that flag on their real files. Should it count?"
+    return "An EDI file is flagged as a test. Some senders leave that flag on their real files. Should it count?"
 
 
 def _load_or_leave(case: Case) -> list[Answer]:

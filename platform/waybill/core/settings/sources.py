@@ -4,7 +4,16 @@ import re
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from waybill.core.expressions import parse
 from waybill.core.settings.section import Section, Zone
@@ -46,6 +55,13 @@ def _condition(text: str) -> str:
     return text
 
 
+def _one_problem(paths: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(paths)
+    except ValidationError:
+        raise ValueError('write a path such as "trackers[].events[]", or a list of them') from None
+
+
 def _shaped(pattern: str, advice: str) -> AfterValidator:
     """The message never repeats the value, which may hold a secret."""
 
@@ -85,6 +101,7 @@ ANSWER_KEYS = (
 class SourceSettings(Section):
     """How one source writes its files."""
 
+    preset: Name | None = None
     columns: dict[str, str] = {}
     constants: dict[str, str | bool | int | Decimal] = {}
     event_types: dict[str, str] = {}
@@ -100,7 +117,8 @@ class SourceSettings(Section):
     header: StrictBool = True
     expressions: dict[str, Annotated[str, AfterValidator(_one_expression)]] = {}
     where: Annotated[str, AfterValidator(_condition)] | None = None
-    records: RecordsPath | None = None
+    records: Annotated[RecordsPath | tuple[RecordsPath, ...], WrapValidator(_one_problem)] | None = None
+    latest_scan_stands: StrictBool = False
     reader: Function | None = None
     heading: dict[str, Annotated[str, AfterValidator(_regular_expression)]] = {}
     # These are ANSWER_KEYS. None is unwritten, which lets a question be asked.
@@ -136,6 +154,10 @@ class SourceSettings(Section):
         if both := self.constants.keys() & self.expressions.keys():
             raise ValueError(f"{min(both)} has both a constant and an expression; keep one")
         return self
+
+    @property
+    def record_paths(self) -> tuple[str, ...]:
+        return (self.records,) if isinstance(self.records, str) else self.records or ()
 
     def answered_by(self, other: "SourceSettings") -> Self:
         """With the other's answers, wherever this has none."""

@@ -12,6 +12,7 @@ from waybill.core.errors import FileRefusedError
 from waybill.landing.formats import limits
 from waybill.landing.formats.containers import check_is_a_table, files_of, unpack
 from waybill.landing.formats.documents import is_document
+from waybill.landing.formats.edifact import is_edifact
 from waybill.landing.formats.jsonlines import NOT_JSON_LINES, checked_blocks, is_json
 from waybill.landing.formats.parquet import ParquetFile, refusing_damage
 from waybill.landing.formats.preamble import evenness, first_rows, split_lines, usual_width
@@ -47,6 +48,8 @@ def read_cells(path: Path, scratch: Path) -> Table:
         return _workbook_table(content.path, scratch)
     text = open_text(content.path, None, "Save it as UTF-8.")
     check_is_a_table(text)
+    if is_edifact(text):
+        raise FileRefusedError("it is EDIFACT, not a table. Statuses go in inbox/events/.")
     if is_document(text) and ("\n" in text.head or not is_json(text)):
         raise FileRefusedError(f"it is one JSON document, not JSON Lines. {NOT_JSON_LINES}")
     table = _json_table(text) if is_json(text) else _delimited_table(text)

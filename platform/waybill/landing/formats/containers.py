@@ -34,11 +34,10 @@ FOREIGN_PARTS = {
     "meta-inf/manifest.xml": "an OpenDocument file",
     "[content_types].xml": "an Office document, but no workbook",
 }
-USABLE_FORMATS = "Send CSV, JSON, X12, Parquet or xlsx, or give its source a reader."
+USABLE_FORMATS = "Send CSV, JSON, X12, EDIFACT, Parquet or xlsx, or give its source a reader."
 GZIP_LAYERS = 2
 CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0e-\x19]")
 MARKUP = re.compile(r"<(!doctype|!--|\?xml|(html|head|body|script|meta|table|div|title|h1|p|a|center)[\s>])", re.I)
-EDIFACT = re.compile(r"UNA.{6}\s*UNB|UNB\+")
 LITTER = re.compile(r"(.*/)?(__macosx/.*|\.[^/]*|~\$[^/]*|thumbs\.db|desktop\.ini|_success|)", re.S)
 """What an archiver packs beside the files: folders, and the notes that systems leave in them."""
 
@@ -85,8 +84,6 @@ def check_is_a_table(text: Text) -> None:
         raise FileRefusedError(f"it is binary data, not a table. {USABLE_FORMATS}")
     if MARKUP.match(head):
         raise FileRefusedError(f"it is a web page or XML, not a table; a login page, perhaps. {USABLE_FORMATS}")
-    if EDIFACT.match(head):
-        raise FileRefusedError("it is EDIFACT. Give its source a reader: docs/recipes.md has one for IFTSTA.")
 
 
 def part_name(member: zipfile.ZipInfo) -> str:

@@ -59,6 +59,8 @@ class Grid:
     doubts: tuple[Doubt, ...] = ()
     """Those that put all of the file's money at stake."""
     has_last_line_end: bool | None = None
+    objection: str | None = None
+    """As in ReadSummary."""
     few_rows: list[tuple[int, list[str]]] | None = None
     """Every row's line and cells, if there are few and none has a fault."""
 

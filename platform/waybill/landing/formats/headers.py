@@ -24,7 +24,7 @@ MOST_WATCHED = 20
 class HeaderRefusedError(FileRefusedError):
     """The file's likeliest header doesn't fit the feed. `waybill inspect` suggests settings from it."""
 
-    def __init__(self, message: str, names: Sequence[str] = (), needs: dict[str, str | bool] | None = None) -> None:
+    def __init__(self, message: str, names: Sequence[str] = (), needs: dict[str, object] | None = None) -> None:
         super().__init__(message)
         self.names = list(names)
         self.needs = needs or {}
@@ -126,6 +126,8 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
         )
     for name in _missing_inputs(found, options):
         lack = f"it lacks the column {shown(name)}, which {options.inputs[name]} names."
+        if options.source.preset and found and _has_another_input(name, found, options):
+            continue  # A preset names each column that some version of its layout has.
         if not is_sparse or not found or _leaves_no_money(options.inputs[name], found, options):
             raise HeaderRefusedError(f"{lack} {_listing(names)} {remedy(options.inputs[name], options)}", names)
         warnings.append(f"{lack} It was read as blank.")
@@ -187,6 +189,11 @@ def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse
             header.warnings.append(f"{doubts[0].partition(' Its columns')[0]} It was left blank. {mend}")
         elif doubts:
             raise HeaderRefusedError(f"{doubts[0]} {mend}", header.names)
+
+
+def _has_another_input(name: str, found: dict[str, list[int]], options: ReadOptions) -> bool:
+    expression = options.source.expressions.get(options.inputs[name].removeprefix("expressions."))
+    return bool(expression) and not found.keys().isdisjoint(map(input_alias, parse(expression or "").inputs))
 
 
 def _leaves_no_money(setting: str, found: dict[str, list[int]], options: ReadOptions) -> bool:

@@ -58,7 +58,7 @@ def invoice(grid: Grid, rows: Written) -> tuple[str | None, list[Doubt]]:
 def notes(grid: Grid, rows: Written) -> Iterator[str]:
     options = rows.options
     names = [name for name in grid.header.ignored if looks_like_money(name) and not is_set_aside(name, options)]
-    if names and options.feed == "events" and not rows.money("true"):
+    if names and options.feed == "events" and not options.source.preset and not rows.money("true"):
         yield (
             f"no money is read from it, though it has {listed(map(shown, names))}. "
             + remedy("columns.revenue, columns.carrier_cost or ignore_columns", options)

@@ -11,21 +11,22 @@ import duckdb
 
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import file_to_read, literal
-from waybill.landing.formats import limits
+from waybill.landing.formats import limits, presets
 from waybill.landing.formats.containers import Content, check_is_a_table, check_unpacked_size, files_of, unpack
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
 from waybill.landing.formats.custom import read_with_reader
 from waybill.landing.formats.delimited import read_delimited
-from waybill.landing.formats.documents import is_document, likeliest_records, read_document
+from waybill.landing.formats.documents import Outline, is_document, likeliest_records, read_document
+from waybill.landing.formats.edifact import is_edifact, read_edifact
 from waybill.landing.formats.grid import Grid
-from waybill.landing.formats.headers import HeaderRefusedError
+from waybill.landing.formats.headers import HeaderRefusedError, fit, numbered
 from waybill.landing.formats.jsonlines import is_json, read_json_lines
 from waybill.landing.formats.lookalikes import lookalikes
 from waybill.landing.formats.parquet import read_parquet, refusing_damage
 from waybill.landing.formats.sheets import read_workbook
 from waybill.landing.formats.text import Text, open_text
 from waybill.landing.formats.totals import check_totals
-from waybill.landing.formats.wording import remedy, shown, toml_string
+from waybill.landing.formats.wording import remedy, shown, toml_value
 from waybill.landing.formats.writing import check_line, write
 from waybill.landing.formats.written import Written
 from waybill.landing.formats.x12 import is_x12, read_x12
@@ -59,6 +60,18 @@ class Reader:
     project: Path | None
 
     def read_file(self, content: Content, sink: RowSink, scratch: Path, member: str = "") -> ReadSummary:
+        """Under the preset that the source names, or else the one that a file with no settings fits."""
+        options = presets.applied(self.options, self.project)
+        try:
+            return replace(self, options=options)._read(content, sink, scratch, member)
+        except HeaderRefusedError as refusal:
+            names = numbered(len(refusal.names)) if "header" in refusal.needs else refusal.names
+            if not (presets.has_no_layout(options) and (preset := presets.fitting(names, options, self.project))):
+                raise
+        summary = replace(self, options=preset.under(options))._read(content, sink, scratch, member)
+        return replace(summary, warnings=(f"it fits the preset {preset.name}, and is read with it.", *summary.warnings))
+
+    def _read(self, content: Content, sink: RowSink, scratch: Path, member: str) -> ReadSummary:
         is_parquet = content.kind == "parquet" and not self.options.source.reader
         with refusing_damage(self.con, content.path) if is_parquet else nullcontext(), self._refusing_expressions():
             grid = self._grid(content, scratch)
@@ -66,7 +79,7 @@ class Reader:
             unread = lookalikes(self.con, grid, options)
             if certain := next((column for column in unread if column.is_certain), None):
                 reader = replace(self, options=self.options.with_settings(certain.settings))
-                return reader.read_file(content, sink, scratch, member)
+                return reader._read(content, sink, scratch, member)
             return write(grid, Written(self.con, sink, options, scratch), member, unread)
 
     @contextmanager
@@ -95,7 +108,13 @@ class Reader:
         options = self.options
         if is_x12(text):
             return read_x12(text, options, scratch)
+        if is_edifact(text):
+            return read_edifact(text, options, scratch)
         check_is_a_table(text)
+        if presets.has_no_layout(options) and (is_document(text) or is_json(text)):
+            paths = Outline(text, pieces=1).paths
+            if not fit(list(paths), options)[0] and presets.fitting(paths, options, self.project):
+                raise HeaderRefusedError("it fits a preset.", list(paths))  # That spares a pass over all of it.
         try:
             if is_document(text) or (options.source.records and is_json(text)):
                 return read_document(text, options, scratch)
@@ -105,7 +124,7 @@ class Reader:
             records = None if options.source.records and refusal.names else likeliest_records(text, options)
             if not records:
                 raise
-            advice = f"Its rows seem to be in a list. {remedy(f'records = {toml_string(records)}', options)}"
+            advice = f"Its rows seem to be in a list. {remedy(f'records = {toml_value(records)}', options)}"
             raise HeaderRefusedError(f"{refusal.cause} {advice}", refusal.names, {"records": records}) from None
         return read_delimited(text, options, scratch)
 

@@ -1,5 +1,7 @@
 """Read a feed from the one sheet of a workbook that has its columns."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,6 +18,9 @@ from waybill.landing.formats.records import Record, is_blank
 from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import EMPTY, remedy, shown
 from waybill.landing.formats.workbook import UNCALCULATED, Cell, Sheet, cell_text, open_sheets
+
+ELSEWHERE = "every day is up to 12, and in the column"
+NUMERIC_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d\d")
 
 
 @dataclass
@@ -40,8 +45,12 @@ class Dates:
             self.swappable.add(str(day_first.wall.date()), line, 1)
 
     @property
+    def could_be_swapped(self) -> bool:
+        return bool(self.swappable.rows) and not self.has_a_late_day
+
+    @property
     def doubt(self) -> str | None:
-        if self.has_a_late_day or not (self.swappable.rows and self.left_as_text.rows):
+        if not (self.could_be_swapped and self.left_as_text.rows):
             return None
         return (
             f"only the days up to 12 are date cells, as {self.swappable.at('row')}, and the rest are text, as "
@@ -57,6 +66,9 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
     times = {column.name for column in options.columns if column.sql_type in (TIME, DAY)}
     times |= {shown(name) for name, setting in options.inputs.items() if setting.partition(".")[2] in times}
     dates = {wanted: Dates() for wanted in header.cells if wanted.label in times}
+    every_column = defaultdict(Dates, {wanted.position: seen for wanted, seen in dates.items()})
+    dates = {wanted: every_column[wanted.position] for wanted in dates}
+    read_as_dates = set(every_column)
     with Spool(scratch / "rows.csv", header.cells) as spool:
         for line, cells in sheet.rows():
             texts = [cell_text(cell) for cell in cells]
@@ -72,10 +84,14 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
                 elif text == UNCALCULATED:
                     flaws[index] = f'"{text}" is an uncalculated formula; open the workbook in Excel and save it'
                 values.append(text)
-            for wanted, seen in dates.items():
-                seen.add(cells[wanted.position], texts[wanted.position], line, sheet.is_1904)
+            for position, cell in () if all(seen.has_a_late_day for seen in dates.values()) else enumerate(cells):
+                if position in read_as_dates or isinstance(cell, list) or NUMERIC_DATE.match(texts[position]):
+                    every_column[position].add(cell, texts[position], line, sheet.is_1904)
             spool.add(line, values, ABOVE_THE_HEADER if line < names.line else "", flaws)
-    doubts = {wanted: doubt for wanted, seen in dates.items() if (doubt := seen.doubt)}
+    # A column whose days are all up to 12 shows nothing by itself, but it was opened with the others.
+    shows = (f"{ELSEWHERE} {shown(header.names[p])}, {seen.doubt}" for p, seen in every_column.items() if seen.doubt)
+    elsewhere = next(shows, None)
+    doubts = {w: doubt for w, seen in dates.items() if seen.could_be_swapped and (doubt := seen.doubt or elsewhere)}
     for wanted, doubt in doubts.items():
         if not wanted.is_declared:
             raise FileRefusedError(f"in {wanted.label}, {doubt}. Ask for the file as it was before Excel opened it.")

@@ -93,6 +93,9 @@ def _finish(values: dict[str, list[Any]], options: ReadOptions, count: int) -> b
         values["currency"] = [text and options.currency for text in values["currency"]]
     if options.feed != "events":
         return True
+    if source.latest_scan_stands:
+        pairs = zip(values.get("updated_at", blank), values.get("event_timestamp", blank), strict=True)
+        values["updated_at"] = [updated_at or event_timestamp for updated_at, event_timestamp in pairs]
     codes = {code.strip(BLANKS): name.strip(BLANKS) for code, name in source.event_types.items()}
     loose = {code.lower(): name for code, name in reversed(codes.items())}
     types = [codes.get(text, loose.get(text.lower(), text)) for text in values["event_type"]]

@@ -183,6 +183,8 @@ class TypedQuery:
         if column.sql_type == FLAG and not column.is_declared:
             flags = [flag for flag in {name, "_fivetran_deleted" if name == "is_void" else name} if flag in self._names]
             return f"coalesce({' or '.join(f'v_{flag}' for flag in sorted(flags))}, false)" if flags else "false"
+        if name == "updated_at" and source.latest_scan_stands and self._options.feed == "events":
+            return f"coalesce({'v_updated_at, ' * (name in self._names)}v_event_timestamp)"
         if name not in self._names:
             return f"null::{column.sql_type}"
         if column.sql_type != TEXT or column.is_declared:

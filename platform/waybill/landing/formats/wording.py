@@ -19,6 +19,12 @@ def toml_string(text: str) -> str:
     return '"' + "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in escaped) + '"'
 
 
+def toml_value(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    return toml_string(value) if isinstance(value, str) else str(value).lower()
+
+
 def section(source_name: str) -> str:
     bare = source_name.isascii() and source_name.replace("-", "a").replace("_", "a").isalnum()
     return f"[sources.{source_name if bare else toml_string(source_name)}]"

@@ -6,8 +6,10 @@ import signal
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -29,6 +31,12 @@ CELL_TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 ASKS_TO_BE_CALCULATED = re.compile(rb"""\b(?:fullCalcOnLoad=["'](?:1|true)|calc(?:OnSave|Completed)=["'](?:0|false))""")
 COUNTS_FROM_1904 = re.compile(rb"""\bdate1904=["'](?:1|true)""")
 UNCALCULATED = "#UNCALCULATED"
+FAR_CELL = re.compile(rb"""\sr=["'][A-Z]{3}\d""")
+FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,7})["'][^<>]*(?<!/)>.*?</(?:\w+:)?c>""", re.S
+)
+SPARE_COLUMNS = 64
+"""An empty column this near the data keeps its name, since a setting may look for it."""
 CELL_END = re.compile(rb".*</(?:\w+:)?(?:c|si)>", re.S)
 
 
@@ -104,10 +112,30 @@ def _repack(path: Path, target: Path) -> bool:
         is_stale = bool(ASKS_TO_BE_CALCULATED.search(about))
         for name, member in members.items():
             if name.lower().endswith((".xml", ".rels")):
+                with source.open(member) as reader:
+                    trim = _without_names_of_empty_columns(reader)
                 with source.open(member) as reader, copy.open(name, "w") as writer:
-                    pieces = (_with_errors_as_text(xml, is_stale) for xml in _whole_cells(reader))
+                    pieces = (_with_errors_as_text(trim(xml), is_stale) for xml in _whole_cells(reader))
                     writer.writelines(xml.replace(b"\\", b"/") if name.endswith(".rels") else xml for xml in pieces)
     return bool(COUNTS_FROM_1904.search(about))
+
+
+def _without_names_of_empty_columns(reader: IO[bytes]) -> Callable[[bytes], bytes]:
+    """A table that was made of whole rows names all 16,384 columns. Only its header reaches that far."""
+    pieces = _whole_cells(reader)
+    first = next(pieces)
+    if len(FAR_CELL.findall(first)) < SPARE_COLUMNS:
+        return bytes
+    widths: dict[bytes, int] = {}
+    for letters, row in chain.from_iterable(map(FILLED_CELL.findall, chain([first], pieces))):
+        widths[row] = max(widths.get(row, 0), _column_number(letters))
+    header = max(widths, key=widths.__getitem__, default=b"")
+    last = max((width for row, width in widths.items() if row != header), default=0) + SPARE_COLUMNS
+    return partial(FILLED_CELL.sub, lambda cell: b"" if _column_number(cell[1]) > last else cell[0])
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)
 
 
 def _whole_cells(reader: IO[bytes]) -> Iterator[bytes]:

@@ -36,8 +36,8 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
     warnings = [*header.warnings, *found.warnings, *review.notes(grid, rows)]
     if read and filtered == read and options.source.where:
         warnings.append(f"every row was filtered out. If that is wrong: {remedy('where', options)}")
-    objection = review.other_currency(grid, options)
-    if read and quarantined == read and not options.source.table:
+    objection = grid.objection or review.other_currency(grid, options)
+    if read and quarantined == read and not options.source.table and not objection:
         objection = review.nothing_usable(rows, grid.unit == "line" and not member)
     doubts: list[Doubt] = []
     if options.feed == "costs":
@@ -49,7 +49,7 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
         read,
         quarantined,
         found.uses_business_timezone,
-        grid.form | found.findings,
+        ({"preset": options.source.preset} if options.source.preset else {}) | grid.form | found.findings,
         found.settled,
         {column: header.names[position] for column, position in header.positions.items()},
         filtered,

@@ -1,4 +1,4 @@
-"""X12 210: each charge of an invoice is a cost line."""
+"""X12 210 and 110: each charge of an invoice is a cost line."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ NAMES = [
     *("carrier_id", "event_date", "amount", "shipment_id", "invoice_id", "charge_code", "currency"),
     *("invoice_date", "correction", X12_MARK, X12_OFFSET),
 ]
-PARCEL_QUALIFIERS = ("CN", "2I")
+PARCEL_QUALIFIERS = ("CN", "2I", "AW")
+"""The carrier's number, a tracking number, and an air waybill."""
 REPLACING = ("RB", "PD", "CA")
 """A rebill, a past-due notice and a cancellation, which take the place of the invoice of that number."""
 MARKS = (*REPLACING, "BD")
@@ -28,7 +29,7 @@ class Loop:
     """The invoice's heading, or one LX loop. Its references may follow its charges."""
 
     def __init__(self) -> None:
-        self.parcel = self.day = self.other_day = ""
+        self.parcel = self.day = self.other_day = self.currency = ""
         self.charges: list[tuple[int, Decimal, str]] = []
 
 
@@ -39,10 +40,11 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
 
     def lines() -> Iterator[tuple[int, Fields]]:
         parcel = loop.parcel if loop is not heading else ""
-        shipment = parcel or invoice.get("shipment_id") or heading.parcel
+        shipment = parcel or heading.parcel or invoice.get("shipment_id", "")  # B303 is the shipper's number.
         day = iso_day(loop.day or heading.day or loop.other_day) or invoice.get("invoice_date", "")
         for line, amount, code in loop.charges:
             own: Fields = {"amount": f"{amount:f}".encode(), "charge_code": code}
+            own |= {"currency": invoice.get("currency") or loop.currency}
             own |= {X12_MARK: mark, X12_OFFSET: b"%d" % (line - start)} if mark in MARKS else {}
             yield line, {**invoice, **own, "shipment_id": shipment, "event_date": day}
 
@@ -69,7 +71,10 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
                 loop.other_day = loop.other_day or day
         elif tag == "G62" and segment[1] in ("86", "11"):
             loop.day = segment[2] if segment[1] == "86" else loop.day or segment[2]
+        elif tag == "P1" and segment[2]:  # Air freight's pickup.
+            loop.day = segment[2]
         elif tag == "L1" and segment[4]:
+            loop.currency = loop.currency or segment[20]
             loop.charges.append((number, amount := _amount(segment[4], number), segment[8]))
             total, has_charges = total + amount, True
             if len(loop.charges) > limits.LOOP_CHARGES:
