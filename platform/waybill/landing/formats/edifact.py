@@ -180,7 +180,7 @@ def _segments(pieces: Iterator[str]) -> Iterator[Segment]:
 
 class Syntax:
     def __init__(self, advice: str) -> None:
-        self._component, self._element, _, self._release, _, self.ender = advice
+        self._component, self._element, _, self._release, _, self.ender = list(advice)
         marks = (self._component, self._element, self.ender)
         if len({*marks, self._release}) < 4 or any(mark.isalnum() for mark in marks):
             raise _broken(f"its UNA names the separators {shown(advice)}")

@@ -76,7 +76,7 @@ def _column_lines(names: Sequence[str], samples: Samples, options: ReadOptions) 
             others = "".join(f", or {toml_value(other)}" for other in possible[1:4])
             lines[key] = f"{key} = {toml_value(chosen)}  # a guess: check it{others}"
         elif possible:
-            choices = (f"# {key} = {toml_value(each)}{_example(each, samples)}" for each in possible[:8])
+            choices = [f"# {key} = {toml_value(each)}{_example(each, samples)}" for each in possible[:8]]
             lines[key] = "\n".join([f"# Waybill can't tell which column is {name}. Choose one:", *choices])
     for name, key in ((name, f"columns.{name}") for name, column in lacking.items() if column.required):
         if not lines.get(key):
