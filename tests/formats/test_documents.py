@@ -111,6 +111,12 @@ def test_a_service_that_finds_nothing_gives_no_rows(read, reply):
     assert (result.rows, result.summary.objection) == ([], None)
 
 
+def test_a_time_that_is_taken_from_the_shipment_in_place_of_the_scan_is_pointed_out(read):
+    scans = [{"event_type": "x", "date": "2026-04-02"}]
+    content = json.dumps({"shipment_id": "A", "carrier_id": "B", "event_timestamp": "2026-03-30", "scans": scans})
+    assert 'though each has "scans.date"' in read(content, records="scans[]").summary.warnings[0]
+
+
 def test_the_benchmarks_file_is_sound(read, tmp_path):
     write_json(tmp_path / "a", 10)
     assert read((tmp_path / "a").read_bytes(), **tomllib.loads(JSON_SOURCE))["reason"] == [None] * 10

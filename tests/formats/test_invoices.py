@@ -48,6 +48,7 @@ def test_a_total_is_checked_and_not_booked_in_every_format(read):
         ("I,P1,FRT,8 / I,,TOTAL VAT,2 / I,,TOTAL DUE,10", 10),
         ("I,P1,FRT,8.004 / I,P2,FRT,-1 / I,,TOTAL,7.00", Decimal("7.004")),
         ("I,,TOTAL,17", 17),
+        (",P1,FRT,8 / ,,FUEL,5,Total,2026-03-01 / ,,,13,Total,", 13),
         ("I,,SUBTOTAL,17 / I,,TOTAL,17", 17),
         ("I,,TOTAL,17 / J,P1,FRT,5 / J,,TOTAL,5 / ,,TOTAL,22,,", 22),
         (",,TOTAL,17,A,2026-03-01 / ,,TOTAL,17,A,2026-03-02", 34),

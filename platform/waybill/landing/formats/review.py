@@ -1,5 +1,6 @@
 """Judge a file as a whole, once its rows are written: what refuses it, what is asked, and what is only said."""
 
+import re
 from collections.abc import Iterator
 
 from waybill.core.columns import MONEY, TEXT
@@ -9,9 +10,10 @@ from waybill.core.wording import counted, listed
 from waybill.landing.formats import totals
 from waybill.landing.formats.amounts import currency_in
 from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.documents import records_prefix
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.headers import is_set_aside
-from waybill.landing.formats.names import looks_like_money
+from waybill.landing.formats.names import leaf_key, looks_like_money
 from waybill.landing.formats.text import GUESSED, WESTERN
 from waybill.landing.formats.wording import remedy, shown
 from waybill.landing.formats.written import Written
@@ -63,6 +65,17 @@ def notes(grid: Grid, rows: Written) -> Iterator[str]:
             f"no money is read from it, though it has {listed(map(shown, names))}. "
             + remedy("columns.revenue, columns.carrier_cost or ignore_columns", options)
         )
+    prefix, when = records_prefix(options), grid.header.positions.get("event_timestamp")
+    if "records" in grid.form and when is not None and not grid.header.names[when].startswith(prefix):
+        own = [
+            name for name in grid.header.ignored if name.startswith(prefix) and re.search("date|time", leaf_key(name))
+        ]
+        if own := [name for name in own if not is_set_aside(name, options, prefix)]:
+            yield (
+                f"event_timestamp is read from {shown(grid.header.names[when])}, which is the same for all of a "
+                f"shipment's scans, though each has {listed(map(shown, own))}. "
+                + remedy("columns or expressions", options)
+            )
     if grid.form.get("encoding") == WESTERN and not options.source.encoding:
         texts = f"concat({', '.join(identifier(c.name) for c in options.columns if c.sql_type == TEXT)})"
         if rows.select("line", f"where strlen({texts}) > length({texts}) limit 1"):

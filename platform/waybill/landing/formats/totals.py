@@ -15,7 +15,7 @@ from functools import cached_property
 from itertools import accumulate, groupby
 
 from waybill.core.columns import FILTERED
-from waybill.core.sqltext import identifier, literal
+from waybill.core.sqltext import literal
 from waybill.core.wording import money
 from waybill.landing.formats.headings import Stated
 from waybill.landing.formats.wording import shown
@@ -178,7 +178,9 @@ def add_charges(rows: Written, charges: Iterable[Stated]) -> None:
 
 
 def _unless_a_label(name: str) -> str:
-    return f"case when not regexp_full_match({identifier(name)}, '{AS_AN_ID}') then {identifier(name)} end"
+    """A carrier may be called Total, but its lines have dates."""
+    is_dated = " or event_date is not null" * (name == "carrier_id")
+    return f"case when not regexp_full_match({name}, '{AS_AN_ID}'){is_dated} then {name} end"
 
 
 _LABEL = "coalesce({})".format(

@@ -43,9 +43,10 @@ def charges(segments: Iterator[Segment], warn: Warn) -> Iterator[tuple[int, Fiel
         shipment = parcel or heading.parcel or invoice.get("shipment_id", "")  # B303 is the shipper's number.
         day = iso_day(loop.day or heading.day or loop.other_day) or invoice.get("invoice_date", "")
         for line, amount, code in loop.charges:
-            own: Fields = {"amount": f"{amount:f}".encode(), "charge_code": code}
+            own: dict[str, str | bytes] = {"amount": f"{amount:f}".encode(), "charge_code": code}
             own |= {"currency": invoice.get("currency") or loop.currency}
-            own |= {X12_MARK: mark, X12_OFFSET: b"%d" % (line - start)} if mark in MARKS else {}
+            if mark in MARKS:
+                own |= {X12_MARK: mark, X12_OFFSET: b"%d" % (line - start)}
             yield line, {**invoice, **own, "shipment_id": shipment, "event_date": day}
 
     for number, segment in segments:
