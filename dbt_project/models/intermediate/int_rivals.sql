@@ -3,6 +3,7 @@
 {{ config(materialized='view') }}
 
 {% set key = key_parts(this_run()) | join(', ') ~ ', stretch' %}
+{% set gives_an_amount = billable('place in (revenue_place, cost_place)', 'event_type', this_run()) %}
 
 with contested as (
     select * from {{ ref('stg_events') }}
@@ -31,13 +32,12 @@ with_amounts as (
         *,
         max(case when place = revenue_place and not is_void then revenue end) over same_key as key_revenue,
         max(case when place = cost_place and not is_void then carrier_cost end) over same_key as key_carrier_cost,
-        max(coalesce(pending_cause = 'arrival' and place in (1, revenue_place, cost_place), false)) over same_key
+        max(coalesce(pending_cause = 'arrival' and (place = 1 or {{ gives_an_amount }}), false)) over same_key
             as is_changed_by_arrival,
         -- The file that changes the fact: the winner's, or one that only brings it an amount.
         coalesce(
             case when pending_cause is not null then delivery_id end,
-            max(case when pending_cause is not null and place in (revenue_place, cost_place) then delivery_id end)
-                over same_key
+            max(case when pending_cause is not null and {{ gives_an_amount }} then delivery_id end) over same_key
         ) as pending_delivery_id
     from stated
     window same_key as (partition by {{ key }})
