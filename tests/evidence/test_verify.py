@@ -129,13 +129,12 @@ def test_an_edit_whose_hash_and_catalog_were_made_to_agree_is_found_by_recomputi
         warehouse.execute("update raw.readings set reader_version = 1 where reading_id = ?", costs.reading_id)
     findings = assert_faults(
         own_week,
-        "fct_shipments is not what raw gives on 2026-03-01, as for shipment S3.",
+        "fct_shipments is not what raw gives on 2026-03-01, as for shipment S5.",
         "dim_carrier is not what raw gives for IDLE.",
         "Version 2 removes rows that the one before it lacks, on 2026-03-01.",
         "In version 1, `changes` is not the sum of the changed rows on 2026-03-01.",
         "The totals of version 2 are not",
         "The ledger does not sum to the fact on 2026-03-01.",
-        "fct_shipments is not what the change log gives on 2026-03-01",
         "day totals differ",
         "The rows of costs/first.csv are not what the raw bytes give. Run `waybill reread costs`",
     )

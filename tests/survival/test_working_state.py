@@ -112,13 +112,17 @@ def test_a_damaged_parsed_project_is_parsed_again_and_a_copied_one_is_not(home, 
     assert sha256_of(folder / name) == sha256_of(parsed_project.folder / name)
 
 
-def test_recover_clears_every_working_file_and_vouches_for_none(site):
+def test_recover_clears_every_working_file_and_the_next_night_loads(site):
     files = [site.home.private / name / "cut" for name in ("index", "candidate", "landed_rows", "dbt/parsed")]
     for file in files:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(b"cut")
     assert "sound" not in command(site, "recover")
     assert not any(file.exists() for file in files)
+
+    site.night("2026-03-03", five("A", revenue=11))
+    assert site.rows(TOTALS) == [(5, 55)]
+    assert site.rows("select distinct origin from raw.deliveries") == [("folder",)]
 
 
 def forge(file, query):
@@ -163,12 +167,21 @@ def test_a_backfill_mends_all_that_verify_finds(site, monkeypatch):
             update analytics.int_carrier_ranges set carrier_name = 'x'
             """
         )
-    for file in (min(home.rows.glob("events/*/*")), min(home.published.glob("days/*/*"))):
-        file.write_bytes(file.read_bytes()[:-9])
+        record_forgery(min(home.published.glob("days/*/*")), "select * replace ('forged' as hub_id) from rows")
     for tier in home.index.glob("*/*.keys"):
         tier.write_bytes(bytes(tier.stat().st_size))
         seals.seal(tier)
-    assert verify(home).findings.faults
+    found = " ".join(map(str, verify(home).findings.faults))
+    for fault in (
+        "index of keys",
+        "what the change log gives",
+        "day totals",
+        "fct_shipments is not what raw",
+        "for ACME",
+    ):
+        assert fault in found
+    rows = min(home.rows.glob("events/*/*"))
+    rows.write_bytes(rows.read_bytes()[:-9])
 
     assert site.backfill("2026-03-10", "2026-03-01", "2026-03-02").reasons == ()
     assert site.rows("select * exclude (restated_at) from fct_shipments order by all") == facts

@@ -34,7 +34,7 @@ from waybill.core.errors import WaybillError
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [homes.init, demo.demo, homes.ui, homes.backup],
-    "Load": [loads.run, loads.backfill, inspect.inspect],
+    "Load": [loads.run, loads.backfill, inspect.inspect, inspect.presets],
     "Read": [queries.sql, queries.diff],
     "Other dbt projects": [lint_views.lint_views],
 }

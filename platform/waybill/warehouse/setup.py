@@ -100,7 +100,10 @@ def _create_tables(warehouse: Warehouse) -> None:
         if table and table[1] in there:
             present = warehouse.column(f"describe {table[1]}")
             for column in re.split(r",(?![^(]*\))", table[2]):
-                if column.split()[0] not in present:
+                if (name := column.split()[0]) not in present:
                     warehouse.execute(f"alter table {table[1]} add column {column}")
+                elif default := column.partition(" default ")[2]:
+                    # A copy of a table, such as `recover` makes, has none.
+                    warehouse.execute(f"alter table {table[1]} alter {name} set default {default}")
         else:
             warehouse.execute(statement)

@@ -99,11 +99,12 @@ def _read_again(writer: Writer, home: Home, findings: Findings) -> None:
             is_same = not digests.differing(warehouse, new, old, "true")
             rows.clear()
         if not is_same:
-            is_by_another = delivery.reader_version != READER_VERSION or bool(delivery.options.source.reader)
+            source = delivery.options.source
+            is_by_another = delivery.reader_version != READER_VERSION or bool(source.reader or source.preset)
             differing[delivery.source, is_by_another].append(delivery.path)
     faults = []
-    for (source, is_by_another), paths in differing.items():
-        remedy = f"Run `{command('reread', source)}`"
+    for (name, is_by_another), paths in differing.items():
+        remedy = f"Run `{command('reread', name)}`"
         if is_by_another:
             findings.notes.append(f"Today's reader would read {listed(paths)} differently. {remedy} to take that up.")
         else:
@@ -118,12 +119,16 @@ def _go_back_to_published(writer: Writer, home: Home) -> None:
     writer.warehouse.execute(
         """
         create temporary table counted as from record.published.readings where is_live;
-        delete from raw.readings where reading_id not in (select reading_id from record.published.readings);
+        delete from raw.readings where run_id > (select run_id from record.published.basis);
+        -- A reading that waited counts for nothing, but may give its file's place in the order.
+        update raw.readings set is_waiting = true;
         update raw.readings set is_waiting = false,
             options = json_merge_patch(options, json_object('source', json(seen.ranking)))
         from record.published.readings as seen where readings.reading_id = seen.reading_id;
         update raw.deliveries
-        set is_withdrawn = delivery_id not in (select delivery_id from counted), replaced_by = null;
+        set is_withdrawn = delivery_id in (
+            select delivery_id from record.published.readings except select delivery_id from counted
+        ), replaced_by = null;
         insert into raw.files by name from record.raw.files semi join counted using (reading_id);
         detach record
         """
