@@ -10,7 +10,7 @@ def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
     told = site.cli("demo").stdout
 
     assert "Landed nothing new." in told
-    assert site.version == 8
+    assert (site.version, site.rows("from questions")) == (8, [])
     assert {"new", "late", "correction", "void", "carrier_change"} == {
         row[0] for row in site.rows("select cause from changes")
     }

@@ -38,7 +38,7 @@ def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepare
 
     assert receiver.take() == []
     assert site.rows("select * from check_results where not passed") == []
-    assert site.rows("select * from breaks") == []
+    assert site.rows("select * from breaks") == site.rows("select * from questions") == []
     assert site.version == 30
     assert site.value("select status from periods where period = '2026-02'") == "closed"
     assert set(site.rows("select status from reconciliation")) == {("matched",), ("unbilled",)}
@@ -54,13 +54,8 @@ def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepare
         ),
         (SilentCarrier(SHARED_NIGHTS), {"freshness"}, r"freshness failed on 2026-02-09 for HERON\..*waybill pause"),
         (HalfDay(SHARED_NIGHTS), {"row_count_variance"}, r"row_count_variance failed on 2026-02-09\..*waybill pause"),
-        (
-            OldFileResent(SHARED_NIGHTS),
-            {"reverted_rows", "duplicate_rate"},
-            r"reverted_rows failed on .*waybill withdraw events/2026-02-06_amended_2026-02-09\.csv",
-        ),
     ],
-    ids=["cents", "silent carrier", "half a day", "old file"],
+    ids=["cents", "silent carrier", "half a day"],
 )
 def test_a_planted_fault_raises_its_own_alert(prepared, tmp_path, receiver, fault, checks, named):
     site = prepared(first_nights, tmp_path)
@@ -70,4 +65,18 @@ def test_a_planted_fault_raises_its_own_alert(prepared, tmp_path, receiver, faul
     [alert] = receiver.take()
     assert re.search(named, alert, re.DOTALL), alert
     assert set(re.findall(r"^(\w+) failed", alert, re.MULTILINE)) == checks, alert
-    assert alert.count("were delivered before") == ("duplicate_rate" in checks), alert
+
+
+def test_an_old_file_that_would_undo_corrections_waits_and_its_answer_keeps_them(prepared, tmp_path, receiver):
+    site = prepared(first_nights, tmp_path)
+
+    play(site, replace(NETWORK, faults=(OldFileResent(SHARED_NIGHTS),)), [SHARED_NIGHTS])
+
+    [alert] = receiver.take()
+    assert re.search(r"resent_rows.*events/2026-02-06_amended_2026-02-09\.csv", alert, re.DOTALL), alert
+    assert site.questions() == ["resent_rows"]
+
+    site.answer(NETWORK.clock(SHARED_NIGHTS), "resent_rows", "true")
+
+    assert site.rows("select sign, cause from shipment_changes where version = ?", site.version) == [(1, "late")]
+    receiver.take()

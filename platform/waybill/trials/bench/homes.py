@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.transform.project import load_project
 from waybill.trials.bench import processes
@@ -13,6 +14,7 @@ from waybill.trials.bench.plan import Plan
 from waybill.trials.bench.processes import Usage
 from waybill.trials.bench.scratch import Scratch
 from waybill.trials.bench.workload import Workload
+from waybill.warehouse.reader import read_published
 
 _PARSED_PROJECT = "WAYBILL_DBT_CACHE"
 
@@ -51,6 +53,14 @@ def load_untimed(home: Home, now: datetime) -> None:
 
     with pipeline.session(home, "run", now) as writer:
         pipeline.load(writer)
+    _require_no_question(home)
+
+
+def _require_no_question(home: Home) -> None:
+    """A file that waits is not loaded, so what follows would be measured on too little."""
+    with read_published(home) as reader:
+        for kind, text in reader.rows("select kind, text from questions where status = 'open'"):
+            raise WaybillError(f"its workload raised the question {kind}, and should raise none: {text}")
 
 
 def warm_up(home: Home) -> None:
@@ -62,7 +72,7 @@ def warm_up(home: Home) -> None:
 
 
 def timed(home: Home, now: datetime | None, *words: object) -> Usage:
-    """A whole `waybill` process."""
+    """A whole `waybill` process. One that asks a question exits 4, which is a failure here."""
     return processes.run(
         (*processes.WAYBILL, *words, "--home", home.root, *(("--now", now) if now else ())), home.root
     ).usage

@@ -28,7 +28,7 @@ class HalfDay:
 
 @dataclass(frozen=True)
 class OldFileResent:
-    """An earlier night's file comes again with one more row, and undoes the corrections made since."""
+    """An earlier night's file comes again with one more row, and would undo the corrections made since."""
 
     night: int
     nights_old: int = 3
