@@ -37,7 +37,7 @@ def night(now, path, *rows):
 
 
 def play(*steps, **settings):
-    oracle = Oracle(History(**settings))
+    oracle = Oracle(History(settings=settings))
     for step in steps:
         oracle.apply(step)
     return oracle
@@ -50,6 +50,10 @@ def only(facts, key=S1):
 
 def revenues(oracle):
     return [fact.revenue for fact in sorted(oracle.facts(), key=lambda fact: fact.event_timestamp)]
+
+
+def fates(oracle):
+    return Counter(fate for *_, fate in oracle.fates().elements())
 
 
 def causes(oracle):
@@ -68,9 +72,9 @@ def test_the_winner_has_the_greatest_stamp_then_the_later_path_then_the_later_li
         File("events/a.csv", (event("S2"), event("S2"), event(revenue="1", updated_at=stamp))),
         File("events/c.csv", (event(revenue="4", updated_at=at("03-01 19:00")),)),
     )
-    oracle = play(Night(at("03-02 01:00"), files))
+    oracle = play(Night(at("03-02 01:00"), files), sources={"events": {"file_order": "name"}})
     assert only(oracle.facts()).revenue == 3
-    assert oracle.fates() == {"current": 2, "superseded": 4}
+    assert fates(oracle) == {"current": 2, "superseded": 4}
 
 
 def test_a_void_beats_older_rows_that_come_later_and_a_return_is_a_correction():
@@ -85,18 +89,24 @@ def test_a_void_beats_older_rows_that_come_later_and_a_return_is_a_correction():
     assert only(oracle.published_facts()).restated_at == at("03-05 01:00")
 
 
-def test_a_resent_row_undoes_its_correction_unless_its_source_says_otherwise():
+def test_a_resent_row_waits_until_its_source_says_whether_it_undoes_its_correction():
     steps = (
         night("03-02 01:00", "events/acme/1.csv", event()),
         night("03-03 01:00", "events/acme/2.csv", event(revenue="11")),
         night("03-04 01:00", "events/acme/copy.csv", event()),
+        night("03-05 01:00", "events/acme/3.csv", event(), event("S2", revenue="5")),
     )
-    resent = night("03-05 01:00", "events/acme/3.csv", event(), event("S2"))
-    assert only(play(*steps).facts()).revenue == 11
-    assert only(play(*steps, resent).facts()).revenue == 10
-    assert only(play(*steps, resent, resent_sources=("acme",)).facts()).revenue == 11
-    withdrawal = Withdraw(at("03-05 02:00"), "events/acme/1.csv")
-    assert only(play(*steps, resent, withdrawal, resent_sources=("acme",)).facts()).revenue == 10
+    assert (revenues(play(*steps)), play(*steps).questions()) == ([11], {("resent_rows", "events/acme/3.csv")})
+    for answer, expected in ((True, [5, 11]), (False, [5, 10])):
+        assert sorted(revenues(play(*steps, sources={"acme": {"ignore_resent_rows": answer}}))) == expected
+
+
+def test_a_blank_erases_no_amount_above_a_void_and_a_carrier_keeps_its_first_spelling():
+    rows = event(carrier_id="Acme", carrier_cost=Decimal(7)), event(is_void=True), event(revenue="11")
+    oracle = play(night("03-02", "events/1.csv", rows[0]), night("03-03", "events/2.csv", EventRow(hub_id="H")))
+    assert only(oracle.facts())[4:9] == ("Acme", BEGINNING, "H", 10, 7)
+    oracle.apply(night("03-04", "events/3.csv", *rows[1:]))
+    assert only(oracle.facts())[4:9] == ("Acme", BEGINNING, None, 11, None)
 
 
 def test_dates_and_quarantine_follow_the_business_zone():
@@ -112,7 +122,7 @@ def test_dates_and_quarantine_follow_the_business_zone():
         night("03-02 01:00", "events/1.csv", *rows),
         timezone="Europe/Berlin",
         start_date=date(2026, 3, 1),
-        billable_events=("delivered",),
+        billable_events=["delivered"],
     )
     assert oracle.quarantined() == {("events/1.csv", 3), ("events/1.csv", 4), ("events/1.csv", 6)}
     assert {fact.key: (fact.event_date, fact.revenue) for fact in oracle.facts()} == {
@@ -158,7 +168,7 @@ def test_a_pause_publishes_only_the_net_difference():
         night("03-02 01:00", "events/1.csv", event()),
         Pause(at("03-02 09:00")),
         night("03-03 01:00", "events/2.csv", event(revenue="11"), event("S2", "03-02 00:00"), event("S3")),
-        night("03-04 01:00", "events/3.csv", event(), event("S2", "03-02 00:00", "12")),
+        night("03-04 01:00", "events/3.csv", event(updated_at=at("03-04")), event("S2", "03-02 00:00", "12")),
     )
     assert (oracle.version, len(oracle.published_facts()), len(oracle.facts())) == (1, 1, 3)
     oracle.apply(Resume(at("03-04 09:00")))
@@ -167,7 +177,7 @@ def test_a_pause_publishes_only_the_net_difference():
 
 def test_withdrawing_and_restoring_are_both_withdrawals():
     oracle = play(night("03-02 01:00", "events/1.csv", event()), Withdraw(at("03-02 09:00"), "events/1.csv"))
-    assert (oracle.facts(), oracle.fates(), causes(oracle)) == (set(), {"withdrawn": 1}, {S1: "withdrawal"})
+    assert (oracle.facts(), fates(oracle), causes(oracle)) == (set(), {"withdrawn": 1}, {S1: "withdrawal"})
     oracle.apply(Restore(at("03-02 10:00"), "events/1.csv"))
     assert oracle.changes(3) == Counter([(1, S1, date(2026, 3, 1), "ACME", "withdrawal")])
 
@@ -177,6 +187,7 @@ def test_changes_to_a_closed_month_and_those_before_it_go_to_the_first_open_one(
         night("03-01 01:00", "events/1.csv", event("S1", "02-28 12:00")),
         CloseMonth(at("03-05"), "2026-02"),
         night("04-02", "events/2.csv", event("S1", "03-01 12:00", carrier_id="B"), event("S2", "01-20", "7")),
+        shipment_ids="global",
     )
     assert oracle.ledger() == {
         ("2026-02", date(2026, 2, 28), "ACME", False): (10, 0),
@@ -188,7 +199,7 @@ def test_changes_to_a_closed_month_and_those_before_it_go_to_the_first_open_one(
 
 def test_each_time_of_a_repeating_event_is_a_fact_that_only_a_row_of_that_time_corrects():
     scans = event(when="03-01 08:00", revenue="1"), event(revenue="2"), event(revenue="2")
-    oracle = play(night("03-02 01:00", "events/1.csv", *scans), repeating_events=("delivered",))
+    oracle = play(night("03-02 01:00", "events/1.csv", *scans), repeating_events=["delivered"])
     assert revenues(oracle) == [1, 2]
     oracle.apply(night("03-03 01:00", "events/2.csv", event(is_void=True), event(when="03-01 08:00:01", revenue="3")))
     assert revenues(oracle) == [1, 3]
@@ -210,6 +221,8 @@ def test_a_lower_priority_loses_whatever_its_time_and_newest_first_turns_the_lin
         night("03-02", "events/own/1.csv", event(revenue="1"), event(revenue="2")),
         night("03-03", "events/tracker/1.csv", event(revenue="3")),
     )
-    assert revenues(play(*steps)) == [3]
-    assert revenues(play(*steps, priorities=(("tracker", -1),))) == [2]
-    assert revenues(play(*steps, priorities=(("tracker", -1),), newest_first_sources=("own",))) == [1]
+    assert play(*steps).questions() == {("line_order", "events/own/1.csv")}
+    for priority, newest_first, revenue in ((0, False, 3), (1, False, 2), (1, True, 1)):
+        assert revenues(play(*steps, sources={"own": {"priority": priority, "newest_first": newest_first}})) == [
+            revenue
+        ]

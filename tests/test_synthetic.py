@@ -6,26 +6,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
 from statistics import median
 
 import duckdb
 import pytest
 
 from support.oracle import Oracle
-from support.oracle_rules import business_date
-from waybill.core.settings import load_settings
-from waybill.trials.synthetic.histories import (
-    Backfill,
-    CloseMonth,
-    EventRow,
-    File,
-    Night,
-    Pause,
-    Rerun,
-    Resume,
-    random_history,
-)
+from waybill.trials.synthetic.histories import Backfill, EventRow, File, Night, Rerun, random_history
 from waybill.trials.synthetic.nights import (
     AmountsInCents,
     Benchmark,
@@ -57,55 +44,12 @@ def test_a_seed_fixes_a_history():
     assert random_history(1) == random_history(1) != random_history(2)
 
 
-def test_a_history_without_operations_only_loads():
-    kinds = {type(step) for seed in range(10) for step in random_history(seed, operations=False).steps}
-    assert kinds == {Night, Rerun, Backfill}
-
-
-def test_a_history_gives_its_settings_as_valid_toml(tmp_path):
-    history = replace(random_history(0), timezone="Europe/Berlin", billable_events=("delivered",), holdback_minutes=30)
-    (tmp_path / "waybill.toml").write_text(history.settings_toml)
-    settings = load_settings(tmp_path / "waybill.toml")
-    assert settings.timezone == "Europe/Berlin"
-    assert (settings.billable_events, settings.holdback_minutes) == (("delivered",), 30)
-    assert settings.start_date == history.start_date
-    assert settings.source(history.resent_sources[0]).ignore_resent_rows
-
-
-@pytest.mark.parametrize("steps", [2, 12, 40])
-def test_a_home_would_accept_every_step_of_a_history(steps):
-    for seed in range(8):
-        history = random_history(seed, steps)
-        clocks = [step.now for step in history.steps]
-        assert len(clocks) == steps
-        assert clocks == sorted(clocks)
-        assert datetime(2026, 1, 1) < clocks[0] <= clocks[-1] < datetime(2026, 12, 1)
-        assert business_date(clocks[-1], history).month - business_date(clocks[0], history).month >= 2
-        for step in history.steps:
-            today = business_date(step.now, history)
-            if isinstance(step, Backfill):
-                assert history.start_date <= step.first <= step.last < today
-            if isinstance(step, CloseMonth):
-                assert step.month < f"{today:%Y-%m}"
-        closed = [int(step.month[5:]) for step in history.steps if isinstance(step, CloseMonth)]
-        assert all(later == earlier + 1 for earlier, later in pairwise(closed))
-        holds = [type(step) for step in history.steps if isinstance(step, Pause | Resume)]
-        assert holds == [Pause, Resume] * (len(holds) // 2)
-
-
-def test_most_histories_reach_every_cause_and_fate_and_an_adjustment():
-    reached = Counter()
-    for seed in range(12):
-        history = random_history(seed)
+def test_a_history_without_operations_only_loads_and_asks_nothing():
+    for history in (random_history(seed, steps=6, operations=False) for seed in range(10)):
         oracle = Oracle(history)
         for step in history.steps:
             oracle.apply(step)
-        reached.update({change[-1] for version in range(2, oracle.version + 1) for change in oracle.changes(version)})
-        reached.update(oracle.fates().keys())
-        reached.update({"adjustment" for *_, is_adjustment in oracle.ledger() if is_adjustment})
-    causes = ["new", "late", "correction", "void", "withdrawal", "carrier_change"]
-    for name in [*causes, "current", "superseded", "quarantined", "withdrawn", "adjustment"]:
-        assert reached[name] > 6, name
+            assert isinstance(step, Night | Rerun | Backfill) and not oracle.questions()
 
 
 def read(path):

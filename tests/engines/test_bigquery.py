@@ -49,7 +49,13 @@ def test_the_seeded_history_gives_duckdbs_tables(played):
     assert {
         (each.table, each.where): (each.expected - each.found, each.found - each.expected) for each in differing
     } == {}
-    assert {each.table for each in comparisons if each.found} >= {"fct_shipments", "ledger", "reconciliation", "breaks"}
+    assert {each.table for each in comparisons if each.found} >= {
+        "fct_shipments",
+        "ledger",
+        "reconciliation",
+        "breaks",
+        "questions",
+    }
 
 
 def test_every_model_and_check_that_runs_in_the_engine_was_built(played, parsed_project):

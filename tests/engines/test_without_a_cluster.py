@@ -35,14 +35,16 @@ def test_a_wrong_setting_is_named(home, toml, message):
         home.home.settings()
 
 
-def test_the_selftests_history_has_every_cause_that_deliveries_can_give():
+def test_the_selftests_history_has_one_question_and_every_cause_that_files_can_give():
     history = selftest.seeded_history(selftest.DEFAULT_SEED)
-    oracle = Oracle(history)
+    oracle, asked = Oracle(history), set()
     for step in history.steps:
         oracle.apply(step)
+        asked |= oracle.questions()
+    assert (asked, oracle.questions()) == ({("line_order", "events/selftest/prices.csv")}, set())
     causes = {change[-1] for version in (1, 2, 3) for change in oracle.changes(version)}
     assert causes == {"new", "late", "correction", "void", "carrier_change", "withdrawal"}
-    assert history.timezone != "UTC" and history.billable_events
+    assert oracle.settings.timezone != "UTC" and oracle.settings.billable_events and oracle.settings.carrier_aliases
 
 
 def test_maintain_has_nothing_to_do_on_duckdb_and_refuses_dates_out_of_order(home):

@@ -1,16 +1,36 @@
 """Plays a history on a home, and holds the published tables against the plain-Python model of it."""
 
 import hashlib
+import shutil
 from collections import Counter
+
+import tomlkit
 
 from support.oracle import PublishedFact
 from support.oracle_rules import BLANK_MEMBER, Member
 from waybill import finance
-from waybill.trials.synthetic.histories import Backfill, CloseMonth, Night, Pause, Rerun, Restore, Resume, Withdraw
+from waybill.operations import on_call, pipeline
+from waybill.operations.copies import back_up
+from waybill.trials.synthetic.histories import (
+    Answer,
+    Backfill,
+    BackUp,
+    CloseMonth,
+    CopyBack,
+    Join,
+    Night,
+    Pause,
+    Rerun,
+    Restore,
+    Resume,
+    Withdraw,
+)
 from waybill.warehouse.reader import read_published
 
 
-def play(site, step):
+def play(site, step, oracle=None):
+    """A step that writes settings needs the model as it is before the step, which knows what there is to answer."""
+    backup = site.root.with_name(f"{site.root.name}-backup")
     match step:
         case Night():
             for file in step.files:
@@ -30,8 +50,32 @@ def play(site, step):
             site.resume(step.now)
         case CloseMonth():
             with site.session(step.now) as writer:
-                finance.signoff(writer, step.month, "controller")
+                finance.signoff(writer, step.month, "controller", despite="Files wait, and rows are quarantined.")
                 finance.close(writer, step.month, "director")
+        case Answer(by_hand=False):
+            with site.session(step.now) as writer:
+                for doubt, name in oracle.replies(step):
+                    on_call.answer(writer, _question_id(site, doubt, name), name)
+                pipeline.load(writer, land=False)
+        case Answer() | Join():
+            site.configure(tomlkit.dumps(oracle.written_after(step)))
+            site.run(step.now)
+        case BackUp():
+            shutil.rmtree(backup, ignore_errors=True)
+            back_up(site.home, backup, now=step.now)
+        case CopyBack():
+            shutil.copytree(backup, site.root, dirs_exist_ok=True)
+            site.run(step.now)
+
+
+def _question_id(site, doubt, answer):
+    asked = site.rows(
+        "select question_id, text from questions "
+        "where status = 'open' and kind = ? and list_contains(paths, ?) and list_contains(answers, ?)",
+        *(doubt.kind, doubt.delivery.file.path, answer),
+    )
+    fitting = [question_id for question_id, text in asked if all(name in text for name in doubt.subjects)]
+    return (fitting or [question_id for question_id, _ in asked])[0]
 
 
 def expected_key(member):
@@ -43,15 +87,17 @@ def expected_key(member):
 
 def assert_matches(site, oracle):
     with read_published(site.home) as reader:
+        asked = reader.rows("select kind, unnest(paths) from questions where status = 'open'")
+        assert set(asked) == oracle.questions()
+        assert sorted(reader.rows("select path, status from deliveries")) == sorted(oracle.deliveries())
         assert reader.value("select count(*) from versions") == oracle.version
         _assert_dimension_matches(reader, oracle)
         _assert_facts_match(reader, oracle)
         _assert_log_matches(reader, oracle)
-        assert sorted(reader.rows("select path, status from deliveries")) == sorted(oracle.deliveries())
         assert set(reader.rows("select path, line from quarantine")) == oracle.quarantined()
         ledger = reader.rows("select period, event_date, carrier_id, is_adjustment, revenue, carrier_cost from ledger")
         assert Counter(ledger) == Counter((*entry, *sums) for entry, sums in oracle.ledger().items())
-        assert Counter(dict(reader.rows("select fate, count(*) from event_fates group by all"))) == oracle.fates()
+        assert Counter(reader.rows("select path, line, fate from event_fates")) == oracle.fates()
 
 
 def _assert_dimension_matches(reader, oracle):
@@ -63,9 +109,9 @@ def _assert_dimension_matches(reader, oracle):
 
 def _assert_facts_match(reader, oracle):
     rows = reader.rows(
-        f"""
+        """
         select shipment_id, event_type, event_timestamp, event_date, fact.carrier_id, effective_start, hub_id,
-            revenue, carrier_cost, {"weight_kg" if oracle.settings.declares_weight else "null"}, restated_at
+            revenue, carrier_cost, weight_kg, restated_at
         from fct_shipments as fact left join dim_carrier using (carrier_key)
         """
     )

@@ -1,16 +1,69 @@
 """One fresh computation of the facts and the carrier dimension from delivered rows, in plain Python."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from waybill.trials.synthetic.histories import CarrierRow, EventRow
+from waybill.trials.synthetic.histories import CarrierRow, EventRow, File
 
 BEGINNING = datetime(1900, 1, 1)
 END = datetime(9999, 12, 31)
+AMOUNTS = ("revenue", "carrier_cost")
+SINGLE_BY_DEFAULT = (
+    *("created", "purchased", "sold", "shipped", "picked_up"),
+    *("delivered", "returned", "cancelled", "refunded", "d1"),
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keys of waybill.toml that the model knows, with their defaults. None is unwritten."""
+
+    timezone: str = "UTC"
+    start_date: date = date(1990, 1, 1)
+    holdback_minutes: int = 60
+    billable_events: list | None = None
+    repeating_events: list = field(default_factory=list)
+    single_events: list = field(default_factory=list)
+    id_reuse_days: int | bool = 120
+    shipment_ids: str | None = None
+    carrier_aliases: dict = field(default_factory=dict)
+    sources: dict = field(default_factory=dict)
+    columns: dict | None = None
+    reconciliation: dict | None = None
+
+    def of(self, source, key):
+        return self.sources.get(source, {}).get(key)
+
+    def counts(self, event_type):
+        return not self.billable_events or event_type in self.billable_events
+
+    def says_it_repeats(self, event_type):
+        """None where neither list covers the type."""
+        if event_type in self.repeating_events + self.single_events:
+            return event_type in self.repeating_events
+        if "*" in self.repeating_events and event_type not in self.billable_events:
+            return True
+        return False if "*" in self.single_events else None
+
+    @property
+    def parcel_life(self):
+        return timedelta(self.id_reuse_days) if self.id_reuse_days else timedelta.max
+
+    def gap(self, event_type):
+        """The furthest apart that two neighbours of one stretch can be."""
+        written = self.says_it_repeats(event_type)
+        repeats = event_type not in SINGLE_BY_DEFAULT if written is None else written
+        return timedelta(0) if repeats else self.parcel_life
+
+    def key(self, row):
+        """Of a row or a fact."""
+        return row.shipment_id, row.event_type, row.carrier_id if self.shipment_ids == "per_carrier" else None
 
 
 class Fact(NamedTuple):
@@ -44,36 +97,51 @@ class Member(NamedTuple):
 BLANK_MEMBER = Member(None, None, None, False, BEGINNING, END, True, False)
 
 
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    """A file that has landed. `number` counts in landing order, `run` the runs, and `written` the writes of files."""
+
+    number: int
+    file: File
+    run: int
+    landed_at: datetime
+    written: int
+    after: datetime | None
+    """When the last version before it was published."""
+
+
 @dataclass(frozen=True)
 class Line:
-    """A delivered row. `delivery` counts from 0 in landing order."""
+    """A delivered row, and where today's settings place it."""
 
-    delivery: int
+    delivery: Delivery
     number: int
-    path: str
-    source: str
-    landed_at: datetime
     row: EventRow | CarrierRow
     priority: int = 0
-    is_newest_first: bool = False
+    place: tuple = ()
 
     @property
-    def key(self):
-        return self.row.shipment_id, self.row.event_type
+    def source(self):
+        return self.delivery.file.source
 
     @property
-    def place(self):
-        return self.delivery, -self.number if self.is_newest_first else self.number
+    def landed_at(self):
+        return self.delivery.landed_at
 
-    def rank(self, stamp):
-        return self.priority, stamp or self.landed_at, self.place
+    @property
+    def ranked_at(self):
+        return self.row.updated_at or self.landed_at
+
+    @property
+    def values(self):
+        return self.priority, replace(self.row, currency=None)
 
 
 def business_date(moment, settings):
     return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(settings.timezone)).date()
 
 
-def cleaned(row, settings):
+def cleaned(row):
     def text(value):
         return (value or "").strip() or None
 
@@ -90,7 +158,6 @@ def cleaned(row, settings):
         hub_id=text(row.hub_id),
         revenue=money(row.revenue),
         carrier_cost=money(row.carrier_cost),
-        weight_kg=row.weight_kg if settings.declares_weight else None,
     )
 
 
@@ -100,45 +167,89 @@ def is_unusable(line, settings):
         return row.carrier_id is None
     latest = line.landed_at + timedelta(hours=24)
     return (
-        None in line.key
-        or (row.currency or "USD").upper() != "USD"
+        None in (row.shipment_id, row.event_type)
+        or ((row.currency or "USD").upper() != "USD" and (row.revenue or row.carrier_cost))
         or business_date(row.event_timestamp, settings) < settings.start_date
         or row.event_timestamp > latest
         or (row.updated_at is not None and row.updated_at > latest)
     )
 
 
-def gap(event_type, settings):
-    """The furthest apart that two neighbours of one stretch can be."""
-    repeating = settings.repeating_events
-    if event_type in repeating or ("*" in repeating and event_type not in settings.billable_events):
-        return timedelta(0)
-    return timedelta(settings.id_reuse_days) if settings.id_reuse_days else timedelta.max
+def placed(lines, deliveries, settings):
+    """The lines, which come in landing order, with one spelling for each carrier and their places in the order."""
+    spellings = {}
+    for line in lines:
+        if line.row.carrier_id:
+            spellings.setdefault(line.row.carrier_id.lower(), line.row.carrier_id)
+    for alias, target in settings.carrier_aliases.items():
+        spellings[alias.lower()] = spellings.get(target.lower(), target)
+
+    # Under `modified`, the files that a source sent for one run trade places among themselves.
+    together, places = defaultdict(list), {}
+    for delivery in deliveries:
+        together[delivery.run, delivery.file.source].append(delivery)
+    for (_, source), own in together.items():
+        in_order = (
+            sorted(own, key=lambda each: each.written) if settings.of(source, "file_order") == "modified" else own
+        )
+        places |= {delivery: slot.number for delivery, slot in zip(in_order, own, strict=True)}
+
+    return [
+        replace(
+            line,
+            row=replace(line.row, carrier_id=line.row.carrier_id and spellings[line.row.carrier_id.lower()]),
+            priority=settings.of(line.source, "priority") or 0,
+            place=(places[line.delivery], -line.number if settings.of(line.source, "newest_first") else line.number),
+        )
+        for line in lines
+    ]
+
+
+class Stretch:
+    """The rows that compete for one fact, best first. Those that are ignored as sent again are only in `all_lines`.
+
+    `resends` has each row without updated_at that says what an earlier one did, with the first that said it.
+    """
+
+    def __init__(self, lines, settings):
+        originals, heeded, self.resends = {}, [], {}
+        for line in sorted(lines, key=lambda line: line.place):
+            if line.row.updated_at is None and originals.setdefault(line.values, line) is not line:
+                self.resends[line] = originals[line.values]
+            if line not in self.resends or not settings.of(line.source, "ignore_resent_rows"):
+                heeded.append(line)
+        self.lines = sorted(heeded, key=lambda line: (line.priority, line.ranked_at, line.place), reverse=True)
+        self.all_lines = lines
+        self.winner = self.lines[0]
+        self.is_counted = settings.counts(self.winner.row.event_type)
+
+    def giver(self, amount):
+        """The line that gives the fact this amount, if any does."""
+        above_voids = takewhile(lambda line: not line.row.is_void, self.lines)
+        return next((line for line in above_voids if self.is_counted and getattr(line.row, amount) is not None), None)
+
+    @property
+    def givers(self):
+        """The lines that make the fact: the winner, then those that give it an amount."""
+        return [line for line in (self.winner, *map(self.giver, AMOUNTS)) if line]
+
+    @cached_property
+    def row(self):
+        """The winner's, with the amounts that count."""
+        givers = {amount: self.giver(amount) for amount in AMOUNTS}
+        return replace(self.winner.row, **{name: line and getattr(line.row, name) for name, line in givers.items()})
 
 
 def stretches(lines, settings):
-    """For each (shipment_id, event_type), its live lines in order of time, cut into one list for each fact."""
+    """For each key, its lines in order of time, cut into a stretch for each fact."""
     found = defaultdict(list)
     for line in sorted(lines, key=lambda line: line.row.event_timestamp):
-        own = found[line.key]
-        if own and line.row.event_timestamp - own[-1][-1].row.event_timestamp <= gap(line.row.event_type, settings):
+        own = found[settings.key(line.row)]
+        if own and line.row.event_timestamp - own[-1][-1].row.event_timestamp <= settings.gap(line.row.event_type):
             own[-1].append(line)
         else:
             own.append([line])
-    return found
-
-
-def winner(stretch, settings):
-    """Void or not."""
-    rivals, unstamped = [], set()
-    for line in sorted(stretch, key=lambda line: line.place):
-        if line.row.updated_at is None:
-            values = line.priority, replace(line.row, currency=None)
-            if values in unstamped and line.source in settings.resent_sources:
-                continue
-            unstamped.add(values)
-        rivals.append(line)
-    return max(rivals, key=lambda line: line.rank(line.row.updated_at))
+    return {key: [Stretch(each, settings) for each in own] for key, own in found.items()}
 
 
 def _attributes(line):
@@ -165,7 +276,7 @@ def _is_undone(deletion, seen_at, lines, holdback):
     return any(
         line.landed_at - seen_at <= holdback or old._fivetran_synced < line.row._fivetran_synced <= seen_at
         for line in lines
-        if line.delivery > deletion.delivery
+        if line.delivery.number > deletion.delivery.number
         and (line.row.carrier_id, line.row.effective_start) == (old.carrier_id, old.effective_start)
         and not line.row._fivetran_deleted
         and (line.row._fivetran_synced or datetime.min) >= old._fivetran_synced
@@ -189,7 +300,8 @@ def recorded_members(lines, latest_run, settings):
     for carrier_id, rivals_by_start in records.items():
         versions = []
         for start, rivals in sorted(rivals_by_start.items()):
-            attributes = _attributes(max(rivals, key=lambda line: line.rank(line.row._fivetran_synced)))
+            best = max(rivals, key=lambda line: (line.row._fivetran_synced or line.landed_at, line.place))
+            attributes = _attributes(best)
             if not versions or versions[-1][1] != attributes:
                 versions.append((start if versions else BEGINNING, attributes))
         ends = [start for start, _ in versions[1:]] + [END]
@@ -198,10 +310,14 @@ def recorded_members(lines, latest_run, settings):
     return members
 
 
-def dimension(recorded, winning_lines):
-    used = {line.row.carrier_id for line in winning_lines if not line.row.is_void}
+def dimension(recorded, rows):
+    used = {row.carrier_id for row in rows}
     unknown = used - {member.carrier_id for member in recorded} - {None}
     return {BLANK_MEMBER, *recorded, *(Member(name, None, None, None, BEGINNING, END, True, True) for name in unknown)}
+
+
+def as_published(row):
+    return replace(row, updated_at=None, currency=None)
 
 
 def fact(row, members, settings):
@@ -210,7 +326,6 @@ def fact(row, members, settings):
         for member in members
         if member.carrier_id == row.carrier_id and member.effective_start <= row.event_timestamp < member.effective_end
     ]
-    billable = not settings.billable_events or row.event_type in settings.billable_events
     return Fact(
         row.shipment_id,
         row.event_type,
@@ -219,7 +334,7 @@ def fact(row, members, settings):
         row.carrier_id,
         member.effective_start,
         row.hub_id,
-        row.revenue if billable else None,
-        row.carrier_cost if billable else None,
+        row.revenue,
+        row.carrier_cost,
         row.weight_kg,
     )

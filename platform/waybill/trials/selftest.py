@@ -1,6 +1,5 @@
 """Plays one seeded history on DuckDB and in a scratch schema of the configured engine, and compares every table."""
 
-import json
 import logging
 import os
 import secrets
@@ -15,14 +14,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from waybill import finance
+import tomlkit
+
+from waybill import finance, questions
 from waybill.core.home import Home
 from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.core.sqltext import identifier
+from waybill.landing.file_names import sort_key
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
 from waybill.publishing import holds
 from waybill.trials.synthetic.histories import (
+    Answer,
     Backfill,
     CloseMonth,
     EventRow,
@@ -40,15 +43,11 @@ from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
 
-DEFAULT_SEED = 118
+DEFAULT_SEED = 52
 _NOT_COMPARED = ("recorded_at", "statement_sha256")
 """They follow the real clock."""
 
-_DECLARED = """\
-columns.events.weight_kg = "number"
-columns.carriers.order = "date"
-columns.costs.zone = "integer"
-"""
+_DECLARED = {"events": {"weight_kg": "number"}, "carriers": {"order": "date"}, "costs": {"zone": "integer"}}
 _PROJECT = {
     "models/margins.sql": """\
 {{ config(materialized='table') }}
@@ -67,7 +66,7 @@ where carriers.is_current
 select shipment_id, event_type from {{ ref('changed_shipments') }} where cause != 'new'
 """,
 }
-_WATCHED_UNDER_A_HOLD = ("versions", "fct_shipments", "margins")
+_WATCHED_UNDER_A_HOLD = ("versions", "fct_shipments", "margins", "questions")
 
 Rows = Counter[tuple[Any, ...]]
 
@@ -125,35 +124,49 @@ def _clean_up(engine: Engine) -> None:
 def seeded_history(seed: int) -> History:
     """A night, its month's close, a held night that restates that month, then a backfill with a withdrawal.
 
+    One file of the held night waits, and is answered as the hold is lifted.
     Each load costs minutes, so there are three.
     """
     drawn = random_history(seed, steps=6, operations=False)
     first, *others = (step for step in drawn.steps if isinstance(step, Night))
     # The first night is two days before a month's end, and the last step is well into a later month.
     later = drawn.steps[-1].now
-    last = later + timedelta(hours=8)
+    last, start_date = later + timedelta(hours=8), drawn.settings["start_date"]
     # Of two files with the same rows, the first by path is the one that lands.
     events = (file for file in first.files if file.feed == "events")
-    withdrawn = min(events, key=lambda file: (-len(file.rows), file.path))
+    withdrawn = min(events, key=lambda file: (-len(file.rows), sort_key(file.path)))
     files = tuple(file for night in others[:1] for file in night.files if file.path != withdrawn.path)
     steps = (
         Night(first.now, (*first.files, _parcel(first.now))),
-        CloseMonth(later, f"{drawn.start_date:%Y-%m}"),
+        CloseMonth(later, f"{start_date:%Y-%m}"),
         Pause(later),
-        Night(later, (*files, _parcel(later))),
+        Night(later, (*files, _parcel(later), _two_prices(later))),
+        Answer(later, by_hand=False, seed=0),
         Resume(later),
-        Backfill(last, drawn.start_date, first.now.date()),
+        Backfill(last, start_date, first.now.date()),
         Withdraw(last, withdrawn.path),
     )
-    return replace(drawn, steps=steps, repeating_events=("in_transit",), id_reuse_days=10)
+    left_out = ("columns", "reconciliation", "single_events")
+    settings = {key: value for key, value in drawn.settings.items() if key not in left_out}
+    return History(steps, settings | {"repeating_events": ["in_transit"], "id_reuse_days": 10})
 
 
 def _parcel(now: datetime) -> File:
-    """One that is scanned twice on its way, under an id that each night uses again."""
+    """One that is scanned twice on its way, under an id that each night uses again.
+
+    Its proof of delivery has blank amounts, and spells the carrier another way.
+    """
     parcel = EventRow("REUSED", carrier_id="SELF", weight_kg=Decimal("1.123456789"))
     scans = (replace(parcel, event_type="in_transit", event_timestamp=now - timedelta(hours=age)) for age in (9, 8))
     arrival = replace(parcel, event_timestamp=now - timedelta(hours=7), revenue=Decimal(9), carrier_cost=Decimal(7))
-    return File(f"events/selftest/{now:%Y-%m-%d}.csv", (*scans, arrival))
+    proof = replace(arrival, carrier_id="Self", hub_id="DOOR", revenue=None, carrier_cost=None)
+    return File(f"events/selftest/{now:%Y-%m-%d}.csv", (*scans, arrival, proof))
+
+
+def _two_prices(now: datetime) -> File:
+    """It waits until someone says which of its lines is the newer."""
+    rows = (EventRow("ASKED", event_timestamp=now, carrier_id="SELF", revenue=Decimal(price)) for price in (4, 6))
+    return File("events/selftest/prices.csv", tuple(rows))
 
 
 def play(
@@ -161,11 +174,12 @@ def play(
 ) -> Home:
     """The columns are declared after the first version, as they would be in a running warehouse."""
     history = seeded_history(seed)
-    first, close, _, second, _, backfill, withdrawal = history.steps
+    first, close, _, second, _, _, backfill, withdrawal = history.steps
     assert isinstance(first, Night) and isinstance(close, CloseMonth) and isinstance(second, Night)
     assert isinstance(backfill, Backfill) and isinstance(withdrawal, Withdraw)
     home = Home(folder).create()
-    home.settings_file.write_text(settings := _settings(history, warehouse), encoding="utf-8")
+    settings = history.settings | {"warehouse": warehouse.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
+    home.settings_file.write_text(tomlkit.dumps(settings), encoding="utf-8")
     for name, text in _PROJECT.items():
         (home.project / name).parent.mkdir(parents=True, exist_ok=True)
         (home.project / name).write_text(text, encoding="utf-8")
@@ -178,12 +192,14 @@ def play(
         _night(first, writer)
     with session("a month's close", close.now) as writer:
         _close(close.month, writer)
-    home.settings_file.write_text(settings + _DECLARED, encoding="utf-8")
+    home.settings_file.write_text(tomlkit.dumps(settings | {"columns": _DECLARED}), encoding="utf-8")
     with session("a night under a hold", second.now) as writer:
         holds.pause(writer, "selftest", by="selftest")
         _night(second, writer)
     while_held(home)
-    with session("its release", second.now) as writer:
+    with session("an answer and the hold's release", second.now) as writer:
+        [question] = questions.open_questions(writer.warehouse)
+        questions.answer(writer, question.question_id, "true", by="selftest")
         holds.resume(writer, by="selftest")
         pipeline.load(writer, land=False)
     with session("a backfill and a withdrawal", withdrawal.now) as writer:
@@ -193,33 +209,18 @@ def play(
     return home
 
 
-def _settings(history: History, warehouse: WarehouseSettings) -> str:
-    section = warehouse.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-    keys = {
-        "timezone": history.timezone,
-        "billable_events": history.billable_events,
-        "repeating_events": history.repeating_events,
-        "id_reuse_days": history.id_reuse_days,
-        **{f"sources.{source}.ignore_resent_rows": True for source in history.resent_sources},
-        **{f"sources.{source}.newest_first": True for source in history.newest_first_sources},
-        **{f"sources.{source}.priority": priority for source, priority in history.priorities},
-        **{f"warehouse.{key}": value for key, value in section.items()},
-    }
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
-    return f"start_date = {history.start_date}\n{''.join(lines)}"
-
-
 def _night(night: Night, writer: Writer) -> None:
     files = {file.path: file.to_csv() for file in night.files}
     files[f"costs/{night.now:%Y-%m-%d}.csv"] = "".join(_cost_lines(night)).encode()
     carrier = f"carrier_id,carrier_name,order\nSELF,Selftest,{night.now:%Y-%m-%d}\n"
     files[f"carriers/selftest-{night.now:%Y-%m-%d}.csv"] = carrier.encode()
-    for path, content in files.items():
+    started = time.time()
+    for place, (path, content) in enumerate(files.items()):
         target = writer.home.inbox / path
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(content)
-        # Old enough that the load doesn't wait to see whether it grows.
-        os.utime(target, (time.time() - 5,) * 2)
+        # Old enough that the load doesn't wait to see whether it grows, and in one order on any file system.
+        os.utime(target, (started - 2 * (len(files) - place) - 5,) * 2)
     pipeline.load(writer)
 
 
@@ -230,7 +231,8 @@ def _cost_lines(night: Night) -> Iterator[str]:
     for place, row in enumerate(rows):
         if row.carrier_cost and row.carrier_id and row.shipment_id:
             amount = row.carrier_cost + (0 if place % 3 else 25)
-            cells = (row.carrier_id, row.event_timestamp.date(), f"{amount:.4f}", row.shipment_id, f"I{place % 2}")
+            invoice_id = f"{night.now:%Y%m%d}-{place % 2}"
+            cells = (row.carrier_id, row.event_timestamp.date(), f"{amount:.4f}", row.shipment_id, invoice_id)
             yield ",".join('"{}"'.format(str(cell).replace('"', '""')) for cell in (*cells, place)) + "\n"
 
 
@@ -238,7 +240,7 @@ def _close(month: str, writer: Writer) -> None:
     finance.refresh(writer)
     if writer.warehouse.rows("from finance.breaks where status = 'open' and strftime(event_date, '%Y-%m') = ?", month):
         finance.resolve(writer, month=month, by="selftest", reason="planted")
-    finance.signoff(writer, month, by="selftest signer")
+    finance.signoff(writer, month, by="selftest signer", despite="Unusable rows were planted.")
     finance.close(writer, month, by="selftest closer")
 
 

@@ -3,9 +3,13 @@
 from waybill.trials.synthetic.histories.files import CarrierRow, EventRow, File
 from waybill.trials.synthetic.histories.plot import random_history
 from waybill.trials.synthetic.histories.steps import (
+    Answer,
     Backfill,
+    BackUp,
     CloseMonth,
+    CopyBack,
     History,
+    Join,
     Night,
     Pause,
     Rerun,
@@ -16,12 +20,16 @@ from waybill.trials.synthetic.histories.steps import (
 )
 
 __all__ = [
+    "Answer",
+    "BackUp",
     "Backfill",
     "CarrierRow",
     "CloseMonth",
+    "CopyBack",
     "EventRow",
     "File",
     "History",
+    "Join",
     "Night",
     "Pause",
     "Rerun",

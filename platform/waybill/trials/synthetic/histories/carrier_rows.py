@@ -8,6 +8,8 @@ from waybill.trials.synthetic.histories.calendar import SECOND, Calendar
 from waybill.trials.synthetic.histories.files import CarrierRow
 
 _FLIPPING = "FLIP"
+ALIAS = ("Bolt Ground", "BOLT")
+"""Two carriers, unless a setting joins them."""
 
 
 class CarrierRows:
@@ -23,7 +25,11 @@ class CarrierRows:
         """Carriers, and moments at which one of their ranges may start."""
 
     def ids(self) -> list[str]:
-        return [*self._with_records, *self._strangers, _FLIPPING]
+        return [*self._with_records, *self._strangers, _FLIPPING, ALIAS[0]]
+
+    def spelled(self, carrier_id: str | None) -> str | None:
+        """Now and then in another letter case."""
+        return carrier_id and self._random.choice([carrier_id] * 4 + [carrier_id.lower(), carrier_id.title()])
 
     def stranger(self) -> str:
         """A carrier for events to name. It gets records in a later sync."""
@@ -54,7 +60,7 @@ class CarrierRows:
     def _row(self, now: datetime) -> CarrierRow:
         random = self._random
         if not self._sent or random.random() < 0.5:
-            return self._record(random.choice(self._with_records), now)
+            return self._record(random.choice([*self._with_records * 2, ALIAS[0]]), now)
         earlier = random.choice(self._sent)
         other = self._record(earlier.carrier_id, now)
         return random.choice(
@@ -73,7 +79,7 @@ class CarrierRows:
         back_dated = now.replace(minute=0, second=0) - timedelta(hours=random.randrange(24 * 30))
         long_ago = edge - timedelta(hours=random.randint(1, 200))
         return CarrierRow(
-            carrier_id,
+            self.spelled(carrier_id),
             f"{carrier_id} {random.choice(['Freight', 'Freight', 'Cargo, Inc.'])}",
             random.choice(["ground", "ground", "air", None]),
             random.choice([None, None, None, back_dated, back_dated, now - timedelta(hours=9), now + timedelta(2)]),

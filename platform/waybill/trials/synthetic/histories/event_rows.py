@@ -8,10 +8,9 @@ from random import Random
 from waybill.trials.synthetic.histories.calendar import SECOND, Calendar
 from waybill.trials.synthetic.histories.carrier_rows import CarrierRows
 from waybill.trials.synthetic.histories.files import EventRow
-from waybill.trials.synthetic.histories.steps import History
 
 _EVENT_TYPES = ("picked_up", "in_transit", "delivered")
-_AMOUNTS = (None, None, *map(Decimal, ("10", "12.49", "12.4900", "7.0001", "9.99985", "0.00", "-3.50", "25.75")))
+_AMOUNTS = (None, None, None, *map(Decimal, ("10", "12.49", "12.4900", "7.0001", "9.99985", "0.00", "-3.50", "25.75")))
 _WEIGHTS = (None, *map(Decimal, ("1.5", "1.50", "2", "0.000000001")))
 _DAY = timedelta(1)
 
@@ -19,8 +18,8 @@ _DAY = timedelta(1)
 class EventRows:
     """Files stay far below the 100 priced rows at which `amount_variance` could hold publication."""
 
-    def __init__(self, random: Random, calendar: Calendar, carriers: CarrierRows, settings: History) -> None:
-        self._settings = settings
+    def __init__(self, random: Random, calendar: Calendar, carriers: CarrierRows, id_reuse_days: int | None) -> None:
+        self._id_reuse_days = id_reuse_days
         self._random = random
         self._calendar = calendar
         self._carriers = carriers
@@ -33,20 +32,33 @@ class EventRows:
         self._night += 1
         self._shipments += [f"S{2 * self._night - 1}", f"S{2 * self._night}"]
 
-    def draw(self, now: datetime, repeats: float) -> tuple[EventRow, ...]:
-        """One file's rows, of which about the share `repeats` were sent before."""
-        random = self._random
+    def parcels(self, now: datetime, count: int) -> tuple[EventRow, ...]:
+        """New parcels that raise no question: each has one carrier, and money only on its delivery."""
         rows = []
-        for _ in range(random.randint(8, 16)):
-            if self._sent and random.random() < repeats:
+        for _ in range(count):
+            last = replace(self._first(f"P{len(self._sent)}", now), event_type="delivered")
+            last = replace(last, event_timestamp=now - timedelta(minutes=self._random.randrange(2000)))
+            scan = replace(last, event_type="in_transit", revenue=None, carrier_cost=None)
+            hours = self._random.sample(range(1, 30), self._random.choice([0, 0, 1, 2]))
+            parcel = [*(replace(scan, event_timestamp=last.event_timestamp - timedelta(hours=h)) for h in hours), last]
+            self._sent += parcel
+            rows += parcel
+        return tuple(rows)
+
+    def draw(self, now: datetime, repeats: float) -> tuple[EventRow, ...]:
+        """One file's rows, of which about the share `repeats` were sent before. Some of them are always usable."""
+        random = self._random
+        rows = list(self.parcels(now, 1))
+        for _ in range(random.randint(1, 6)):
+            if random.random() < repeats:
                 row = random.choice(self._sent[-120:])
-            elif self._sent and random.random() < 0.55:
-                row = self._revision(random.choice(self._sent), now)
+            elif random.random() < 0.7:
+                row = self._revision(random.choice(self._sent[-random.choice([4, 20, 1000]) :]), now)
             else:
                 row = self._first(random.choice(self._shipments[-4:] if self._night > 1 else self._shipments), now)
             self._sent.append(row)
             rows.append(row)
-        for _ in range(random.choice([0, 1, 2])):
+        for _ in range(random.choice([0, 0, 1])):
             rows.insert(random.randrange(len(rows)), self._unusable(random.choice(self._sent), now))
         return tuple(rows)
 
@@ -55,6 +67,7 @@ class EventRows:
         random = self._random
         lone = replace(self._first(f"LONE{self._night}", now), carrier_id=f"ONCE{self._night}")
         voided = replace(self._first(f"VOID{self._night}", now), updated_at=now - _DAY)
+        priced = replace(self._first(f"AGAIN{self._night}", now), revenue=Decimal(20), updated_at=None)
         self._sequels += [
             [lone, random.choice([replace(lone, is_void=True), replace(lone, carrier_id="ACME")])],
             [
@@ -63,10 +76,11 @@ class EventRows:
                 *random.sample([replace(voided, updated_at=now - SECOND), replace(voided, updated_at=None)], 2),
             ],
             [replace(self._first(f"ODD{self._night}", now), carrier_id=self._carriers.stranger())],
+            [priced, replace(priced, revenue=Decimal(2)), priced],
         ]
-        if self._settings.id_reuse_days:
+        if self._id_reuse_days:
             # Two parcels of one id, and a row between them that makes them one for as long as it is not withdrawn.
-            parcel, gap = self._first(f"TWICE{self._night}", now), self._settings.id_reuse_days * _DAY
+            parcel, gap = self._first(f"TWICE{self._night}", now), self._id_reuse_days * _DAY
             times = [now - gap * share for share in (0, 0.75, 1.5)]
             self._sequels.append([replace(parcel, event_timestamp=time) for time in random.sample(times, 3)])
         rows = tuple(story.pop(0) for story in self._sequels)
@@ -80,12 +94,12 @@ class EventRows:
             shipment_id,
             random.choice(_EVENT_TYPES),
             moment,
-            carrier_id,
+            self._carriers.spelled(carrier_id),
             random.choice(["H1", "H2", None]),
             random.choice(_AMOUNTS),
             random.choice(_AMOUNTS),
             updated_at=random.choice([None, now - timedelta(hours=random.randint(1, 3))]),
-            weight_kg=random.choice(_WEIGHTS) if self._settings.declares_weight else None,
+            weight_kg=random.choice(_WEIGHTS),
         )
 
     def _carrier_and_moment(self, now: datetime) -> tuple[str | None, datetime]:
@@ -123,7 +137,11 @@ class EventRows:
                 replace(row, carrier_id=other.carrier_id),
                 replace(row, event_timestamp=other.event_timestamp, carrier_id=other.carrier_id),
                 replace(row, event_type=f" {(row.event_type or '').strip().upper()}", revenue=other.revenue),
-                *([replace(row, weight_kg=other.weight_kg)] if self._settings.declares_weight else []),
+                replace(row, weight_kg=other.weight_kg),
+                replace(row, hub_id=other.hub_id, revenue=None, carrier_cost=None),
+                replace(row, revenue=None, carrier_cost=other.carrier_cost),
+                replace(row, carrier_id=self._carriers.spelled(row.carrier_id)),
+                replace(row, event_type=other.event_type),
                 *(replace(row, event_timestamp=row.event_timestamp + shift) for shift in self._shifts()),
             ]
         )
@@ -132,8 +150,8 @@ class EventRows:
 
     def _shifts(self) -> list[timedelta]:
         """Steps in time that just keep a row in its stretch, and that just don't."""
-        shifts = [SECOND] if self._settings.repeating_events else []
-        if days := self._settings.id_reuse_days:
+        shifts = [SECOND]
+        if days := self._id_reuse_days:
             shifts += [-days * _DAY, -days * _DAY - SECOND, days * _DAY]
         return shifts
 

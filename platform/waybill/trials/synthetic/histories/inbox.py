@@ -5,11 +5,11 @@ from datetime import datetime
 from random import Random
 
 from waybill.core.columns import folder_of
+from waybill.landing.file_names import sort_key
 from waybill.trials.synthetic.histories.calendar import Calendar
 from waybill.trials.synthetic.histories.carrier_rows import CarrierRows
 from waybill.trials.synthetic.histories.event_rows import EventRows
 from waybill.trials.synthetic.histories.files import File
-from waybill.trials.synthetic.histories.steps import History
 
 RESENT_SOURCE = "echo"
 EVENT_SOURCES = ("events", "acme", RESENT_SOURCE)
@@ -17,25 +17,35 @@ _EVENT_FOLDERS = tuple(map(folder_of, EVENT_SOURCES))
 
 
 class Inbox:
-    def __init__(self, random: Random, calendar: Calendar, settings: History) -> None:
+    def __init__(self, random: Random, calendar: Calendar, id_reuse_days: int | None, starts_calm: bool) -> None:
+        """One that `starts_calm` has a first night that raises no question, so that later files have rows to meet."""
         self._random = random
+        self._starts_calm = starts_calm
         self._carriers = CarrierRows(random, calendar)
-        self._events = EventRows(random, calendar, self._carriers, settings)
+        self._events = EventRows(random, calendar, self._carriers, id_reuse_days)
         self._night = 0
         self._delivered: list[File] = []
+        self._nights_by_path: dict[str, int] = {}
+        self._unsure: set[str] = set()
         self.withdrawn: list[str] = []
 
     def withdrawable(self) -> list[str]:
         """Recent paths that name exactly one delivery. Older ones have few winners left to take away."""
         deliveries = Counter(file.path for file in self._delivered)
-        return [path for path, count in deliveries.items() if count == 1 and path not in self.withdrawn][-10:]
+        barred = {*self.withdrawn, *self._unsure}
+        return [path for path, count in deliveries.items() if count == 1 and path not in barred][-16:]
+
+    def lands_again(self, after_night: int) -> None:
+        """Those files now land in one run, so another of two copies may be the one that is skipped."""
+        self._unsure |= {path for path, night in self._nights_by_path.items() if night > after_night}
 
     def fill(self, now: datetime) -> tuple[File, ...]:
         self._night += 1
         files = {file.path: file for file in (*self._carrier_files(now), *self._event_files(now))}
         # A withdrawn path gets no second delivery, so that its name is still enough to restore it.
-        tonight = [files[path] for path in sorted(files) if path not in self.withdrawn]
+        tonight = [files[path] for path in sorted(files, key=sort_key) if path not in self.withdrawn]
         for file in tonight:
+            self._nights_by_path[file.path] = self._night
             if self._is_new(file):
                 self._delivered.append(file)
         self._random.shuffle(tonight)
@@ -49,8 +59,12 @@ class Inbox:
         return file.to_csv() not in [rival.to_csv() for rival in rivals]
 
     def _name(self, folder: str) -> str:
-        """The letter makes the order of paths differ from the order in which their rows were drawn."""
-        return f"{folder}/{self._random.choice('bmx')}{self._night:03}{self._random.randrange(1000):03}.csv"
+        """The letter makes the order of paths differ from the order in which their rows were drawn.
+
+        Names with one letter differ only by a counter, which has more digits in some than in others.
+        """
+        counter = self._night * self._random.choice([100, 10_000]) + self._random.randrange(100)
+        return f"{folder}/{self._random.choice('bmx')}{counter}.csv"
 
     def _carrier_files(self, now: datetime) -> list[File]:
         random = self._random
@@ -65,9 +79,12 @@ class Inbox:
     def _event_files(self, now: datetime) -> list[File]:
         random = self._random
         self._events.start_night()
+        if self._starts_calm and self._night == 1:
+            return [File(self._name(folder), self._events.parcels(now, 3)) for folder in _EVENT_FOLDERS]
+        # Small files, since one row is enough to make a whole file wait.
         files = [
             File(self._name(folder), self._events.draw(now, repeats=0.4 if RESENT_SOURCE in folder else 0.12))
-            for folder in random.sample(_EVENT_FOLDERS, len(_EVENT_FOLDERS))
+            for folder in random.sample(_EVENT_FOLDERS * 3, 8)
         ]
         files.append(File(self._name("events/acme"), self._events.set_pieces(now)))
         earlier = [file for file in self._delivered if file.feed == "events"]

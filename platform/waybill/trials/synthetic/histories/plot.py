@@ -1,15 +1,21 @@
-"""Draws a history's settings, its clocks and the order of its steps."""
+"""Draws a history's clocks and the order of its steps."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from random import Random
 
 from waybill.trials.synthetic.histories.calendar import Calendar, month_after
-from waybill.trials.synthetic.histories.inbox import EVENT_SOURCES, RESENT_SOURCE, Inbox
+from waybill.trials.synthetic.histories.carrier_rows import ALIAS
+from waybill.trials.synthetic.histories.inbox import Inbox
+from waybill.trials.synthetic.histories.settings import draw_settings
 from waybill.trials.synthetic.histories.steps import (
+    Answer,
     Backfill,
+    BackUp,
     CloseMonth,
+    CopyBack,
     History,
+    Join,
     Night,
     Pause,
     Rerun,
@@ -32,41 +38,27 @@ _PLACES = (
 _LAST_CLOCK = datetime(2026, 11, 29)
 
 
-def random_history(seed: int, steps: int = 12, operations: bool = True, plain: bool = False) -> History:
+def random_history(
+    seed: int, steps: int | Sequence[type[Step]] = 12, operations: bool = True, asks: bool | None = None
+) -> History:
     """A history that starts with a night, crosses two month ends or more, and does not end paused.
 
-    Without `operations` it has only nights, reruns and backfills. A `plain` one has one fact for each shipment and
-    event type, no declared column, and sources that all rank alike.
+    `steps` is their number, or their kinds in order.
+    Without `operations` it has only nights, reruns and backfills. Unless it `asks`, which by default one with
+    operations does, its settings leave no question to be raised.
     """
-    if steps < 2:
+    kinds = [object] * steps if isinstance(steps, int) else steps
+    if len(kinds) < 2:
         raise ValueError("A history needs at least 2 steps to cross a month end.")
-    random = Random(seed)
+    random, asks = Random(seed), operations if asks is None else asks
     zone, month, clock_change = random.choice(_PLACES)
-    settings = History(
-        timezone=zone,
-        billable_events=random.choice([(), ("delivered",), ("delivered", "picked_up")]),
-        holdback_minutes=random.choice([0, 30, 60, 60, 180]),
-        start_date=date(2026, month, 15),
-        resent_sources=(RESENT_SOURCE,),
-    )
-    if not plain:
-        settings = _with_keys_and_ranks(random, settings)
-    calendar = Calendar(zone, settings.start_date, timedelta(minutes=settings.holdback_minutes), clock_change)
-    plot = _Plot(random, calendar, Inbox(random, calendar, settings), operations)
-    clocks = _clocks(random, calendar, steps)
-    return replace(settings, steps=tuple(plot.step(now, steps - 1 - index) for index, now in enumerate(clocks)))
-
-
-def _with_keys_and_ranks(random: Random, settings: History) -> History:
-    every_other_type = [("*",)] if settings.billable_events else []
-    return replace(
-        settings,
-        repeating_events=random.choice([(), ("in_transit",), ("in_transit", "delivered"), *every_other_type]),
-        id_reuse_days=random.choice([None, 1, 3, 3, 10]),
-        priorities=((random.choice(EVENT_SOURCES), random.choice([-1, -1, 2])),),
-        newest_first_sources=tuple(random.sample(EVENT_SOURCES, random.choice([1, 2]))),
-        declares_weight=True,
-    )
+    holdback = timedelta(minutes=random.choice([0, 30, 60, 60, 180]))
+    calendar = Calendar(zone, date(2026, month, 15), holdback, clock_change)
+    settings = draw_settings(random, calendar, asks)
+    inbox = Inbox(random, calendar, settings.get("id_reuse_days"), starts_calm=asks)
+    plot = _Plot(random, calendar, inbox, operations, is_joined="carrier_aliases" in settings)
+    clocks = enumerate(_clocks(random, calendar, len(kinds)))
+    return History(tuple(plot.step(now, kinds[index], len(kinds) - 1 - index) for index, now in clocks), settings)
 
 
 def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
@@ -86,7 +78,7 @@ def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
 class _Plot:
     """Picks each step among those that the home would accept at that point."""
 
-    def __init__(self, random: Random, calendar: Calendar, inbox: Inbox, operations: bool) -> None:
+    def __init__(self, random: Random, calendar: Calendar, inbox: Inbox, operations: bool, is_joined: bool) -> None:
         self._random = random
         self._calendar = calendar
         self._operations = operations
@@ -95,13 +87,17 @@ class _Plot:
         self._steps_since_night = 0
         self._paused = False
         self._last_closed: date | None = None
+        self._is_joined = is_joined
+        self._nights = 0
+        self._backup: tuple[int, bool, date | None, list[str]] | None = None
 
-    def step(self, now: datetime, steps_left: int) -> Step:
-        options = self._options(now, steps_left)
+    def step(self, now: datetime, kind: type, steps_left: int) -> Step:
+        options = {step: weight for step, weight in self._options(now, steps_left).items() if isinstance(step, kind)}
         step = self._random.choices(list(options), list(options.values()))[0]
         match step:
             case Night():
                 step = Night(now, self._inbox.fill(now))
+                self._nights += 1
             case Withdraw():
                 self._inbox.withdrawn.append(step.path)
             case Restore():
@@ -110,13 +106,21 @@ class _Plot:
                 self._paused = not self._paused
             case CloseMonth():
                 self._last_closed = date.fromisoformat(f"{step.month}-01")
+            case Join():
+                self._is_joined = True
+            case BackUp():
+                self._backup = self._nights, self._paused, self._last_closed, list(self._inbox.withdrawn)
+            case CopyBack() if self._backup:
+                nights, self._paused, self._last_closed, self._inbox.withdrawn = self._backup
+                self._inbox.lands_again(after_night=nights)
+                self._backup = None
         self._previous = step
         self._steps_since_night = 0 if isinstance(step, Night) else self._steps_since_night + 1
         return step
 
     def _options(self, now: datetime, steps_left: int) -> dict[Step, int]:
         """Possible steps and their weights. A night gets its files once it is picked."""
-        options: dict[Step, int] = {Night(now, ()): 20 + 40 * self._steps_since_night}
+        options: dict[Step, int] = {Night(now, ()): 30 + 40 * self._steps_since_night}
         if self._previous is None:
             return options
         if self._paused and not steps_left:
@@ -125,6 +129,15 @@ class _Plot:
         options[self._backfill(now)] = 7
         if not self._operations:
             return options
+        if self._nights > 1:
+            answer = Answer(now, self._random.random() < 0.4, self._random.randrange(1000))
+            options[answer] = 45 if isinstance(self._previous, Answer) else 110
+        if not self._is_joined:
+            options[Join(now, *ALIAS)] = 6
+        if not self._backup and not self._paused and steps_left >= 3:
+            options[BackUp(now)] = 16
+        if self._backup and self._backup[0] < self._nights:
+            options[CopyBack(now)] = 45
         if paths := self._inbox.withdrawable():
             options[Withdraw(now, self._random.choice(paths))] = 32
         if self._inbox.withdrawn:
@@ -134,7 +147,7 @@ class _Plot:
         if not self._paused and steps_left >= 2:
             options[Pause(now)] = 9
         if steps_left and (months := self._closable_months(now)):
-            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 90
+            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 60
         return options
 
     def _backfill(self, now: datetime) -> Backfill:

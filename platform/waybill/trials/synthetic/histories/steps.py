@@ -1,8 +1,10 @@
 """The steps of a history, and the settings that it is played under. `now` is UTC, without a zone."""
 
-import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import Any
+
+import tomlkit
 
 from waybill.trials.synthetic.histories.files import File
 
@@ -58,45 +60,47 @@ class CloseMonth:
     """Such as `2026-03`."""
 
 
-Step = Night | Rerun | Backfill | Withdraw | Restore | Pause | Resume | CloseMonth
+@dataclass(frozen=True)
+class Answer:
+    """Some of the open questions are answered, and the load runs. Which are open is known only when it is played."""
+
+    now: datetime
+    by_hand: bool
+    """In waybill.toml, and not with the command."""
+    seed: int
+    """Picks the questions and their answers."""
+
+
+@dataclass(frozen=True)
+class Join:
+    """An alias is written into waybill.toml, and the load runs."""
+
+    now: datetime
+    alias: str
+    carrier_id: str
+
+
+@dataclass(frozen=True)
+class BackUp:
+    now: datetime
+
+
+@dataclass(frozen=True)
+class CopyBack:
+    """The latest backup is copied over the home, whose newer files stay where they are, and the load runs."""
+
+    now: datetime
+
+
+Step = Night | Rerun | Backfill | Withdraw | Restore | Pause | Resume | CloseMonth | Answer | Join | BackUp | CopyBack
 
 
 @dataclass(frozen=True)
 class History:
     steps: tuple[Step, ...] = ()
-    timezone: str = "UTC"
-    billable_events: tuple[str, ...] = ()
-    holdback_minutes: int = 60
-    start_date: date = date(2020, 1, 1)
-    resent_sources: tuple[str, ...] = ()
-    """The sources that have `ignore_resent_rows`."""
-    newest_first_sources: tuple[str, ...] = ()
-    priorities: tuple[tuple[str, int], ...] = ()
-    """Sources, each with its `priority`."""
-    repeating_events: tuple[str, ...] = ()
-    id_reuse_days: int | None = None
-    declares_weight: bool = False
-    """Whether `weight_kg` is a declared column of events."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """What waybill.toml says before the first step."""
 
     @property
     def settings_toml(self) -> str:
-        lines = [
-            f"timezone = {json.dumps(self.timezone)}",
-            f"start_date = {self.start_date}",
-            f"billable_events = {json.dumps(self.billable_events)}",
-            f"holdback_minutes = {self.holdback_minutes}",
-            *([f"repeating_events = {json.dumps(self.repeating_events)}"] if self.repeating_events else []),
-            *([f"id_reuse_days = {self.id_reuse_days}"] if self.id_reuse_days else []),
-            *(["", "[columns.events]", 'weight_kg = "number"'] if self.declares_weight else []),
-            "",
-            "[reconciliation]",
-            "tolerance = 1000000  # so wide that no restatement opens a break, which would stop a sign-off",
-        ]
-        keys = [
-            *((source, "ignore_resent_rows = true") for source in self.resent_sources),
-            *((source, "newest_first = true") for source in self.newest_first_sources),
-            *((source, f"priority = {priority}") for source, priority in self.priorities),
-        ]
-        for name in sorted(dict(keys)):
-            lines += ["", f"[sources.{json.dumps(name)}]", *(key for source, key in keys if source == name)]
-        return "\n".join(lines) + "\n"
+        return tomlkit.dumps(self.settings)
