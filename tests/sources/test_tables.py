@@ -13,7 +13,8 @@ from engines.fixtures import shared_cluster
 from snapshot_tools.engines import PostgreSQL, start_postgres
 from waybill.core.sqltext import identifier
 from waybill.landing import readings
-from waybill.landing.origins import databases, tables
+from waybill.landing.origins import tables
+from waybill.landing.origins.tables import comparison, databases
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.warehouse.engines.engine import Result
 
@@ -128,23 +129,31 @@ def test_a_run_that_dies_between_the_parts_of_a_first_load_loses_and_repeats_not
     assert dock.shipments() == ["S1", "S2", "S3", "S4", "S5"]
 
 
-def test_large_days_are_fetched_when_their_count_moves_and_otherwise_in_turn(dock, scans, monkeypatch):
+def test_days_are_fetched_when_they_grow_and_otherwise_each_in_its_turn(dock, scans, monkeypatch):
     def watch(rows, target, write=databases.write_csv):
         rows = list(rows)
-        fetched.append({row[0][0] for row in rows[1:]})
+        fetched.append({row[0][0] for row in rows})
         write(rows, target)
 
     fetched = []
-    monkeypatch.setattr(tables, "LARGE_DAY_ROWS", 2)
+    monkeypatch.setattr(comparison, "TURN_ROWS_FETCHED", 2)
     monkeypatch.setattr(databases, "write_csv", watch)
-    scans.add(*((f"{day}{letter}", f"03-0{day}T12:00:00Z") for day in "123" for letter in "ab"))
+    dock.configure(f"{SECTION}cursor_days = 1")
+    scans.add(*((f"{day}{letter}", f"03-0{day}T12:00:00Z") for day in "1234" for letter in "ab"))
     dock.land()
-    scans.add(("2c", "03-02T23:59:59Z"))
-    scans.execute("update scans set carrier_id = 'BOLT' where shipment_id = '3a'")
-    for _ in range(4):
+    scans.add(("4c", "03-04T23:59:59Z"))
+    scans.execute("update scans set carrier_id = 'BOLT' where shipment_id = '1a'")
+    dock.land()
+    for day in "567":
+        # Neither a window that moves nor other commands may cost a day its turn.
+        scans.add((f"{day}a", f"03-0{day}T12:00:00Z"))
+        with dock.writer():
+            pass
         dock.land()
-    assert fetched[1:] == [{"1", "2"}, {"1"}, {"2"}, {"3"}]
-    assert dock.live("shipment_id, carrier_id")[6:] == [("2c", "ACME"), ("3a", "BOLT")]
+    assert fetched[1] == {"2", "3", "4"}
+    assert ["1" in days for days in fetched[1:3]] == [False, True]
+    assert all(len(days) < 6 for days in fetched)
+    assert dock.live("shipment_id, carrier_id")[8:11] == [("4c", "ACME"), ("1a", "BOLT"), ("5a", "ACME")]
 
 
 def test_a_table_of_carriers_lands_whole_and_can_return_to_earlier_content(dock, scans):
@@ -180,7 +189,6 @@ def test_a_table_that_cannot_be_read_is_a_finding_with_its_cause(dock, scans, wr
 @pytest.mark.slow
 def test_a_row_that_postgresql_commits_late_under_an_old_cursor_lands_once(dock, tmp_path, monkeypatch, caplog):
     insert = "insert into scans values ('{}', 'delivered', '2026-03-01 10:00+02', 'ACME', {}, false, '{{}}', '{}')"
-    monkeypatch.setattr(tables, "LARGE_DAY_ROWS", 1)
     with start_postgres(None, None) as server:
         login = {key: server.profile[key] for key in ("host", "port", "user", "password", "dbname")}
         url = "postgresql://{user}:{password}@{host}:{port}/{dbname}".format(**login)

@@ -24,7 +24,7 @@ def find(writer: Writer, feed: str, connections: ExitStack) -> Iterator[Offer | 
     for table in tables.configured(writer.settings):
         if feed_of(table.source) == feed:
             try:
-                yield from tables.find(writer, table)
+                yield from tables.find(writer, table, connections)
             except UnreachableError as error:
                 yield Outage("table", table.source, table.path, str(error))
 
