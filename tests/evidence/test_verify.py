@@ -90,8 +90,6 @@ def test_edited_and_missing_files_are_each_named(own_week):
 def test_an_edited_catalog_and_a_corrupted_index_are_found_and_recover_mends_them(own_week):
     with own_week.session("2026-03-07"):
         pass
-    for file in (own_week.home.record, own_week.home.catalog):
-        file.chmod(0o644)
     with duckdb.connect(str(own_week.home.record)) as edited:
         edited.execute("update published.dim_carrier set carrier_name = 'Other' where version = 1")
         edited.execute("create or replace view restatements as from changes where false")

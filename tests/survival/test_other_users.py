@@ -95,6 +95,7 @@ def test_a_home_in_a_folder_that_is_shared_with_a_group_stays_open_to_it(tmp_pat
 def test_a_client_that_opens_the_catalog_for_writing_locks_nobody_out_and_changes_no_record(prepared, tmp_path):
     site = prepared(a_night, tmp_path)
     command(site, "init")
+    site.root.chmod(0o750)
     # As for root, whom no mode stops.
     site.home.catalog.chmod(0o644)
     with subprocess.Popen(
@@ -107,6 +108,7 @@ def test_a_client_that_opens_the_catalog_for_writing_locks_nobody_out_and_change
             backup = back_up(site.home, tmp_path / "backup")
             assert "10.0000" in command(site, "sql", REVENUE)
             assert python(READS, site.home.catalog) == python(READS, backup.catalog) == ["10.0000"]
+            assert mode(backup.root) == 0o750
         finally:
             client.kill()
 

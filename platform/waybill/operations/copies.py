@@ -77,7 +77,10 @@ def back_up(home: Home, destination: Path, with_inbox: bool = True, now: datetim
     if backup.root.exists() and (not backup.root.is_dir() or any(backup.root.iterdir())):
         raise WaybillError(f"{backup.root} is not an empty folder. Name a new one: a backup never overwrites.")
     home.create()
-    permissions.make_open_folder(backup.root)
+    if not backup.root.exists():
+        backup.root.mkdir(parents=True)
+        # Its published/ is open to just those who can read the home's.
+        backup.root.chmod(stat.S_IMODE(home.root.stat().st_mode) | stat.S_IRWXU)
     tops = [entry for entry in home.root.iterdir() if with_inbox or entry != home.inbox]
     needed = sum(status.st_size for top in tops for _, status in _walk(home, top, warn=False))
     if (free := shutil.disk_usage(backup.root).free) < needed:

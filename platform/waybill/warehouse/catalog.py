@@ -33,7 +33,7 @@ def write(writer: Writer) -> None:
         writer.warehouse.execute("delete from control.catalogs where rowid < (select max(rowid) from control.catalogs)")
     permissions.close_to_others(home.root)
     permissions.open_within(home.published)
-    draft.chmod(_READ_ONLY)
+    draft.chmod(0o644)
     move_into_place(draft, home.record)
     hand_out(home)
     workplace_of(writer).show()
@@ -43,6 +43,7 @@ def hand_out(home: Home) -> None:
     """Give clients a new copy of the record. The caller holds the writer's lock."""
     (copy := home.private / home.catalog.name).unlink(missing_ok=True)
     shutil.copy2(home.record, copy)
+    copy.chmod(_READ_ONLY)
     # What a client wrote and left there would be replayed on the new file.
     log_of(home.catalog).unlink(missing_ok=True)
     move_into_place(copy, home.catalog)
