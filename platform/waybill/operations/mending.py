@@ -54,7 +54,8 @@ def mend_days(writer: Writer, first: date, last: date) -> Iterator[str]:
     logged = log.facts(warehouse, home, first, last)
     added, removed = (f"({compaction.present(warehouse, home, kind)})" for kind in log.KINDS)
     shown = f"(from {added} anti join {removed} using (event_date, {log.ORIGIN}) where {dates})"
-    if digests.differing(warehouse, *(digests.digest(rows, "event_date", columns) for rows in (shown, logged)), "true"):
+    found, expected = (digests.digest(rows, "event_date", columns) for rows in (shown, logged))
+    if digests.differing(warehouse, found, expected, "true"):
         compaction.forget(warehouse)
         yield "Compacted the change log again."
     warehouse.execute(f"create or replace temporary table day_totals as {digests.day_totals(logged)}")
