@@ -44,7 +44,7 @@ def test_a_resolved_break_reopens_once_it_has_crept_past_the_tolerance_and_then_
     assert resolve(site, "2026-03-03", 2) == [2]
     bill(site, "2026-03-04", "ACME,2026-03-01,110.6,I1")
     assert state(site, 2)[0] == "resolved"
-    assert bill(site, "2026-03-05", "ACME,2026-03-01,111.2,I1")[1:] == [
+    assert bill(site, "2026-03-05", "ACME,2026-03-01,111.2,I1") == [
         "Break 2: ACME on 2026-03-01, billed 11.20 over (owner finance)."
     ]
     status, _, opened_at, age = state(site, 2)

@@ -141,6 +141,7 @@ def test_history_loaded_after_a_close_is_facts_only_once_the_books_have_a_start(
     signoff(site, "2026-04-02", "2026-03")
     close(site, "2026-04-02", "2026-03")
     site.deliver("costs/history.csv", cost_file("ACME,2024-06-01,70,I1,OLD1", "ACME,2024-06-02,70,I1,GHOST"))
+    site.configure('timezone = "Europe/Berlin"\nbooks_start = 2024-01-01\n')
     site.night("2026-04-03", [straggler("OLD1", "2024-06-01"), straggler("OLD2", "2025-06-01")])
     assert ledger(site) == AT_FIRST | {("2026-04", True): (20, 10)}
     assert site.value("select count(*) from breaks where status = 'open'") == 5

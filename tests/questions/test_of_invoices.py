@@ -7,6 +7,7 @@ import pytest
 from support.books import answer_all, cost_file, land_bills, x12_file
 from support.homes import delivered
 from waybill.evidence.tracing import trace
+from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.transform import dbt_runner
 
@@ -59,6 +60,7 @@ CLEAR = {
     "DAILY_FEED": ([lines("50,,,", "+60,,,"), lines("+65,,,")], 115),
     "NUMBERED_FEED": ([lines("50,M3,,", "+60,M3,,"), lines("+60,M3,,")], 110),
     "FEED_TURNS_NEGATIVE": ([lines("50,,,"), lines("-5,,,")], -5),
+    "CUT": ([lambda carrier: BOTH(carrier).removesuffix("RT\n"), BOTH], 17),
     "REBILLED": ([x12("I1 - A=8 B=9"), x12("I1 RB A=8")], 8),
     "PAST_DUE": ([x12("I1 - A=8 B=9"), x12("I1 PD A=8 B=9", "I1 PD A=8 B=9")], 17),
     "CANCELLED": ([x12("I1 - A=8 B=9", "I2 - C=1"), x12("I1 CA A=8")], 1),
@@ -149,12 +151,13 @@ def test_clear_files_count_and_the_later_of_two_unclear_ones_waits(site):
     assert totals(site) == expected(2)
     fates = "select list(fate order by path, line) from cost_line_fates where carrier_id = ?"
     assert site.value(fates, "WHOLE") == ["current", "current", "waiting"]
+    assert site.value(fates, "CUT") == ["superseded", "superseded", "current", "current"]
     assert site.value(fates, "CANCELLED") == ["superseded", "superseded", "current", "cancelled"]
     assert site.rows("select correction from invoice_lines where carrier_id = 'REBILLED'") == [("RB",)]
     assert [line.fate for line in trace(site.home, "REBILLED-B").cost_lines] == ["superseded"]
 
     texts = dict(site.rows("select source, text from questions"))
-    assert "which lacks 9.00 FRT for WHOLE-B on line 3 of costs/WHOLE/0.txt\nAt stake: 9.00" in texts["costs/WHOLE"]
+    assert "which lacks 9.00 (FRT) for WHOLE-B on line 3 of costs/WHOLE/0.txt\nAt stake: 9.00" in texts["costs/WHOLE"]
     assert "line 3 charges again what was 10.00 for FEED-A on line 3 of costs/FEED/0.txt" in texts["costs/FEED"]
     assert "Its parcels are on INV100." in texts["costs/RENUMBERED"]
     assert "At stake: 21.00" in texts["costs/RENUMBERED"]
@@ -193,6 +196,19 @@ def test_a_setting_that_came_before_the_files_gives_the_same(home):
     land_bills(home, NEXT_DAY)
     assert home.rows("from questions") == []
     assert totals(home) == expected(4)
+
+
+@pytest.mark.slow
+def test_the_rows_of_a_landing_table_ask_nothing_and_replace_only_their_charges(home):
+    home.configure('[sources."*"]\neach_file = "invoice"\n[sources."costs/whole"]\nreissues = "whole"\n')
+    for source in ("whole", "unset"):
+        home.deliver(f"costs/{source}/0.csv", lines("8,I1,A,FRT", "9,I1,B,FRT", "1,,C,", "1,,D,")(source))
+        home.deliver(f"costs/{source}/1.csv", lines("8,I1,A,FRT", "2,,C,")(source))
+    with home.session(NEXT_DAY) as writer:
+        land(writer, "costs")
+        writer.warehouse.execute("update raw.deliveries set origin = 'table'")
+    assert home.rows("from questions") == []
+    assert totals(home) == {"whole": 20, "unset": 20}
 
 
 @pytest.mark.slow

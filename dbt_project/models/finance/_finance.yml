@@ -21,6 +21,8 @@ sources:
 models:
   - name: int_compared_lines
     description: The lines of the invoices that the files under comparison have, or may replace.
+  - name: int_compared_charges
+    description: Those lines, summed for each file and charge.
   - name: int_replacements
     description: >
       One row per place where a file replaces a whole invoice. It is built only when a file may do so.

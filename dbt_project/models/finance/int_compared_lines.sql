@@ -1,7 +1,5 @@
 -- One row per usable line of the invoices that the judged files have, and of those that have a parcel of their rebills.
 -- The lines that name no invoice go together.
-{{ config(materialized='ephemeral') }}
-
 {% set delivered %}
     (select * from {{ source('raw', 'costs') }} where reason is null and {{ compared_readings('all') }})
 {% endset %}

@@ -1,27 +1,6 @@
 -- One row per judged file, invoice, earlier file and finding: how many charges, their sum, and the first as an example.
-with certain as (
-    select * from {{ ref('int_replacements') }}
-    where is_certain
-),
-
-fates as (
-    {{ with_cost_fates(ref('int_compared_lines'), source('finance', 'cost_files'), 'certain', says_when=true) }}
-),
-
-{% set charge %}
-    reading_id, _standing, carrier_id, invoice_id, shipment_id, charge_code, _charge, _mark, _ends_at, each_file,
-    reissue, is_credit_note
-{% endset %}
-charges as (
-    select
-        {{ charge }},
-        {{ place_of('_standing') }} as starts_at,
-        min(line) as line,
-        min(event_date) as event_date,
-        {{ total('amount') }} as amount
-    from fates
-    where _mark != 'CA'
-    group by {{ charge }}
+with charges as (
+    select * from {{ ref('int_compared_charges') }}
 ),
 
 contents as (
@@ -32,7 +11,7 @@ contents as (
         count(*) as charge_count,
         sum({{ row_checksum(['carrier_id', 'shipment_id', 'charge_code', '_charge', 'amount']) }}) as checksum
     from charges
-    group by reading_id, _standing, coalesce(invoice_id, '')
+    group by 1, 2, 3
 ),
 
 -- Whatever has just the charges that an earlier file had is that file, sent again.

@@ -8,7 +8,7 @@ from decimal import Decimal
 from waybill.core.doubts import Doubt
 from waybill.core.wording import counted, listed, money
 from waybill.questions.model import Answer, Case, Kind, Trial
-from waybill.transform.invoices import DOUBTS, REPLACEMENTS, compare
+from waybill.transform.invoices import DOUBTS, compare
 from waybill.warehouse import invoices
 
 IDENTITY, REISSUE = "invoice_identity", "reissued_invoice"
@@ -43,7 +43,7 @@ def _findings(trial: Trial) -> dict[int, list[_Finding]]:
     judged = {reading_id: is_open for reading_id, is_open in files[first:] if reading_id in met or reading_id in new}
     if not any(judged.values()):
         return {}
-    compare(writer, judged, invoices.met_by(writer, judged), [REPLACEMENTS, DOUBTS])
+    compare(writer, judged, invoices.met_by(writer, judged), up_to=DOUBTS)
     found: dict[int, list[_Finding]] = {reading_id: [] for reading_id in judged}
     columns = ", ".join(field.name for field in fields(_Finding))
     for row in writer.warehouse.rows(
@@ -84,7 +84,7 @@ def _doubts(trial: Trial) -> Iterator[Doubt]:
 
 
 def _example(trial: Trial, found: _Finding, waiter: int) -> str:
-    code = f" {found.charge_code}" if found.charge_code else ""
+    code = f" ({found.charge_code})" if found.charge_code else ""
     charge = f"{money(found.amount)}{code} for {found.shipment_id or 'no parcel'}"
     there = f"on line {found.other_line} of {trial.files[found.other_reading_id].path}"
     more = f", and {counted(found.charge_count - 1, 'more charge')}" if found.charge_count > 1 else ""

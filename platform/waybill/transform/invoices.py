@@ -9,6 +9,7 @@ from waybill.warehouse import invoices
 from waybill.warehouse.writer import Writer
 
 REPLACEMENTS, DOUBTS = "int_replacements", "int_invoice_doubts"
+_STEPS = ("int_compared_lines", REPLACEMENTS, "int_compared_charges", DOUBTS)
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,11 @@ class _Comparison(builds.Stage):
         yield names, {"compared_readings": self.readings}
 
 
-def compare(writer: Writer, judged: Collection[int], met: Collection[int], models: Collection[str]) -> None:
+def compare(writer: Writer, judged: Collection[int], met: Collection[int], up_to: str) -> None:
     """`met` is what `invoices.met_by` gives for the readings that are judged. Nothing is settled."""
     readings = {"judged": sorted(judged), "all": sorted({*judged, *met})}
     stage = _Comparison("finance", lambda _: builds.fingerprint(readings), readings)
-    builds.build(writer, stage, models).raise_for_errors()
+    builds.build(writer, stage, _STEPS[: _STEPS.index(up_to) + 1]).raise_for_errors()
 
 
 def replacements(writer: Writer, since: int, among: Collection[int] | None = None) -> str:
@@ -35,7 +36,7 @@ def replacements(writer: Writer, since: int, among: Collection[int] | None = Non
     again = f"select reading_id from finance.cost_files where is_live and standing >= {since}"
     query = f"from finance.replacements where reading_id not in ({again})"
     if judged and (met := [each for each in invoices.met_by(writer, judged) if among is None or each in among]):
-        compare(writer, judged, met, [REPLACEMENTS])
+        compare(writer, judged, met, up_to=REPLACEMENTS)
         query += (
             f" union all select reading_id, line, carrier_id, invoice_id from analytics.{REPLACEMENTS} "
             f"where is_certain and reading_id in ({', '.join(map(str, judged))})"

@@ -45,7 +45,7 @@ def _write_summary(book: Any, statement: Statement) -> None:
         ("Revenue since sign-off, booked to later months", statement.changed_since[0], "money"),
         ("Cost since sign-off, booked to later months", statement.changed_since[1], "money"),
         *((f"{step} by", by, "text") for step, by, *_ in statement.approvals.rows),
-        *([("Signed off though incomplete, because", statement.despite, "text")] if statement.despite else []),
+        *(("Signed off though incomplete, because", reason, "text") for reason in [statement.despite] if reason),
         ("Version", basis.version, "number"),
         ("Code revision", statement.code_revision, "text"),
         ("Drawn up (UTC)", statement.drawn_up_at, "time"),

@@ -1,0 +1,27 @@
+-- One row per file and charge of the compared lines, with the places between which it counts.
+with certain as (
+    select * from {{ ref('int_replacements') }}
+    where is_certain
+),
+
+fates as (
+    {{ with_cost_fates(ref('int_compared_lines'), source('finance', 'cost_files'), 'certain', says_when=true) }}
+),
+
+{% set charge %}
+    reading_id, _standing, carrier_id, invoice_id, shipment_id, charge_code, _charge, _mark, _ends_at, each_file,
+    reissue, is_credit_note
+{% endset %}
+charges as (
+    select
+        {{ charge }},
+        {{ place_of('_standing') }} as starts_at,
+        min(line) as line,
+        min(event_date) as event_date,
+        {{ total('amount') }} as amount
+    from fates
+    where _mark != 'CA'
+    group by {{ charge }}
+)
+
+select * from charges
