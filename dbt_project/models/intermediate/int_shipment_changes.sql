@@ -61,7 +61,7 @@ placed as (
         {{ 'and' if not loop.first }} facts.{{ column }} is not distinct from wanted.{{ column }}
         {%- endfor %} as is_the_winner,
         row_number() over (
-            partition by facts.reading_id, facts.line
+            partition by facts.added_version, facts.reading_id, facts.line
             order by
                 greatest(
                     {{ dbt.datediff('facts.event_timestamp', 'wanted.stretch', 'second') }},

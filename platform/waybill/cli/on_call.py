@@ -115,10 +115,13 @@ def reread(
 ) -> None:
     """Read a source's deliveries again under today's settings, and publish the difference as one version."""
     from waybill.landing import rereading
+    from waybill.warehouse.reader import EarlierFormatError
     from waybill.warehouse.writer import open_writer
 
     if dry_run:
-        with open_writer(Home.locate(folder), "reread --dry-run", now, keeps_clock=False) as writer:
+        if (home := Home.locate(folder)).is_of_an_earlier_format():
+            raise EarlierFormatError(home)
+        with open_writer(home, "reread --dry-run", now, keeps_clock=False) as writer:
             _show(rereading.preview(writer, source, since))
         console.say("This was a dry run: nothing has changed.")
         return

@@ -27,7 +27,7 @@ from waybill.operations.stopping import STOPPED
 from waybill.questions import open_questions
 from waybill.transform import checks
 from waybill.warehouse import Warehouse, disk
-from waybill.warehouse.reader import EarlierFormatError, read_record
+from waybill.warehouse.reader import read_record
 from waybill.warehouse.record import damaged_files, problem_with_private
 
 A_DAY = timedelta(days=1)
@@ -329,8 +329,6 @@ def as_reader(home: Home, settings: Settings, now: datetime) -> Iterator[Survey]
         try:
             if home.catalog.exists():
                 survey.record = stack.enter_context(read_record(home))
-        except EarlierFormatError:
-            raise
         except (WaybillError, duckdb.Error) as error:
             survey.unreadable = str(error)
         yield survey

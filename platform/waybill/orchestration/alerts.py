@@ -10,7 +10,6 @@ from waybill.core.errors import UsageError
 from waybill.core.home import Home
 from waybill.operations import alerts
 from waybill.transform.project import Project
-from waybill.warehouse.reader import EarlierFormatError
 
 
 def watcher(home: Home) -> Callable[[], list[str]]:
@@ -21,10 +20,7 @@ def watcher(home: Home) -> Callable[[], list[str]]:
         nonlocal settings
         with suppress(UsageError):
             settings = home.settings()
-        try:
-            return alerts.watch(home, settings, clock.real_now())
-        except EarlierFormatError:
-            return ["The home is being upgraded."]
+        return alerts.watch(home, settings, clock.real_now())
 
     return look
 

@@ -3,6 +3,7 @@
 import json
 import logging
 
+from waybill.core import seals
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.transform import state
@@ -35,7 +36,7 @@ def refresh_if_possible(writer: Writer) -> None:
 def _define(writer: Writer, inputs: str) -> None:
     warehouse, project = writer.warehouse, load_project(writer.home)
     compiled = project.folder / f"views-{inputs[:16]}.json"
-    if not compiled.exists():
+    if not seals.is_intact(compiled):
         from waybill.transform import dbt_runner
 
         # Building them is what enforces their contracts.
@@ -44,6 +45,7 @@ def _define(writer: Writer, inputs: str) -> None:
         if errors := [f"dbt could not build {each.name}: {each.message}" for each in results if each.status == "error"]:
             raise WaybillError("\n".join(errors))
         write_atomically(compiled, json.dumps({each.name: each.query for each in results}).encode())
+        seals.seal(compiled)
     with warehouse.transaction():
         warehouse.execute("delete from published.definitions where not is_own")
         for place, (name, query) in enumerate(json.loads(compiled.read_bytes()).items()):
@@ -55,9 +57,10 @@ def _for_the_engine(writer: Writer, inputs: str) -> dict[str, str]:
     engine = writer.settings.warehouse
     project = load_project(writer.home, engine.engine)
     compiled = project.folder / f"views-{state.fingerprint(inputs, engine.place)[:16]}.json"
-    if not compiled.exists():
+    if not seals.is_intact(compiled):
         from waybill.transform import dbt_runner
 
         queries = dbt_runner.compile_published(writer.home, project, state.of_run(writer), engine)
         write_atomically(compiled, json.dumps(queries).encode())
+        seals.seal(compiled)
     return dict(json.loads(compiled.read_bytes()))
