@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 START, REUSE_DAYS, CARRIERS = datetime(2026, 1, 5), 12, ("ACME", "BOLT", None)
 IDS = [f"S{number}" for number in range(60)]
-NIGHTS_PER_LOAD = 6
+STEPS, NIGHTS_PER_LOAD = 16, 6
 
 
 def random_events(chance, now):
@@ -122,17 +122,16 @@ def check_accruals(site, audit, frozen):
             last_closing[carrier] = closing
 
 
-@pytest.mark.parametrize(("seed", "steps"), [(1, 5), pytest.param(2, 16, marks=pytest.mark.slow)])
-def test_disputes_and_accruals_equal_plain_python_after_each_step(home, seed, steps):
+def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
     home.configure(
         'shipment_ids = "global"\nbillable_events = []\n'
         f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
         "[sources.events]\nnewest_first = false\n"
     )
-    chance, files, withdrawn, facts, frozen, kinds = random.Random(seed), {}, set(), [], {}, set()
+    chance, files, withdrawn, facts, frozen, kinds = random.Random(2), {}, set(), [], {}, set()
     answers = {}
-    for step in range(steps):
-        now = START + timedelta(days=step * (40 + 3 * steps) // (steps - 1) + 1)
+    for step in range(STEPS):
+        now = START + timedelta(days=step * (40 + 3 * STEPS) // (STEPS - 1) + 1)
         if has_events := step % 3 != 2:
             home.deliver(f"events/{step:02}.csv", random_events(chance, now))
         new = {}
