@@ -25,6 +25,14 @@ def fetch(tmp_path):
     return get
 
 
+def test_a_login_goes_to_another_machine_over_http_only_where_that_is_allowed(server, fetch, monkeypatch):
+    monkeypatch.setattr("waybill.landing.origins.addresses.is_this_machine", lambda _: False)
+    url = server.serve("/r", A).replace("//", "//me:secret@")
+    with pytest.raises(FileRefusedError, match="allow_cleartext = true"):
+        fetch(url)
+    assert (len(server.requests), fetch(url, allow_cleartext=True)) == (0, A)
+
+
 def test_redirects_are_followed_with_their_cookies_and_take_no_password_to_another_host(server, fetch):
     server.serve("/start", status=307, Location="/on", Set_Cookie="visit=1")
     server.serve("/on", status=302, Location=f"http://localhost:{server.server_port}/end")

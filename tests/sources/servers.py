@@ -394,7 +394,7 @@ class PostgreSQL(Database):
 class MariaDB(Database):
     @property
     def url(self):
-        return f"mariadb+pymysql://root@{HOST}:{self.watched_port}/test"
+        return f"mysql://root@{HOST}:{self.watched_port}/test"
 
     def _program(self, name):
         found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")

@@ -78,9 +78,9 @@ def _connect(address: SplitResult, host_key: str | None, family: str, connection
         for line in file.read_text(errors="replace").splitlines() if file.is_file() else ():
             # paramiko's own loader gives up on the whole file at a line such as `@cert-authority ...`.
             with suppress(paramiko.hostkeys.InvalidHostKey, paramiko.SSHException, ValueError):
-                known = paramiko.hostkeys.HostKeyEntry.from_line(line.strip()) if line[:1] not in "@#" else None
-                for name in known.hostnames if known else ():
-                    client.get_host_keys().add(name, known.key.get_name(), known.key)
+                if line[:1] not in "@#" and (known := paramiko.hostkeys.HostKeyEntry.from_line(line.strip())):
+                    for name in known.hostnames:
+                        client.get_host_keys().add(name, known.key.get_name(), known.key)
     client.set_missing_host_key_policy(_Only(host_key or ""))
     client.connect(
         address.hostname,

@@ -35,7 +35,8 @@ class Web:
         self._session.max_redirects = MOST_REDIRECTS
         self._session.headers.update({"User-Agent": "waybill", "Accept-Encoding": "identity"})
         if address.username is not None:
-            self._session.auth = unquote_to_bytes(address.username), unquote_to_bytes(address.password or "")
+            login = (unquote_to_bytes(text or "") for text in (address.username, address.password))
+            self._session.auth = requests.auth.HTTPBasicAuth(*login)
         self._links = {unquote(address.path): self._address.geturl()}
 
     def _link(self, name: str) -> str:
