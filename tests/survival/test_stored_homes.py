@@ -101,6 +101,8 @@ def test_reading_an_earlier_format_changes_nothing(format_version, tmp_path, par
                 command(site, *words)
         else:
             assert expected in command(site, *words)
+    with pytest.raises(WaybillError, match="must be upgraded"):
+        command(site, "reread", "events", "--dry-run")
     command(site, "statement", "2026-02", "--out", tmp_path / "statement")
     assert {file.name: file.read_bytes() for file in tmp_path.glob("statement/*")} == statements(site)
     assert every_file(site) == before

@@ -12,9 +12,10 @@ from support.storage import shrink
 from waybill.core import seals
 from waybill.core.files import sha256_of
 from waybill.evidence.verification import verify
-from waybill.operations.copies import back_up
+from waybill.operations.copies import back_up, write_catalog
 from waybill.transform import dbt_runner
 from waybill.transform.project import load_project
+from waybill.transform.sandbox import run_dbt
 from waybill.warehouse.connection import log_of
 from waybill.warehouse.writer import open_writer
 
@@ -110,6 +111,23 @@ def test_a_damaged_parsed_project_is_parsed_again_and_a_copied_one_is_not(home, 
     flip_a_bit(folder / name)
     load_project(home.home)
     assert sha256_of(folder / name) == sha256_of(parsed_project.folder / name)
+
+
+@pytest.mark.slow
+def test_damaged_compiled_views_and_a_damaged_sandbox_are_made_again(site, parsed_project, monkeypatch):
+    assert run_dbt(site.home, ["ls", "--select", "versions"]) == 0
+    [sandbox] = site.home.dbt.glob("sandbox/*/private/*.duckdb")
+    sandbox.write_bytes(b"cut")
+    assert run_dbt(site.home, ["ls", "--select", "versions"]) == 0
+
+    folder = shutil.copytree(parsed_project.folder, site.home.dbt / "parsed" / parsed_project.folder.name)
+    monkeypatch.delenv("WAYBILL_DBT_CACHE")
+    for file in folder.glob("views-*.json"):
+        file.write_text(file.read_text().replace("added.revenue", "0 as revenue"))
+    with site.private() as warehouse:
+        warehouse.execute("delete from working.made where what = 'definitions'")
+    write_catalog(site.home, "init")
+    assert site.rows(TOTALS) == [(5, 50)]
 
 
 def test_recover_clears_every_working_file_and_the_next_night_loads(site):
