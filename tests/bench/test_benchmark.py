@@ -8,7 +8,9 @@ import subprocess
 import duckdb
 import pytest
 
-from support.homes import WAYBILL
+from support.homes import WAYBILL, delivered
+from waybill.core.errors import WaybillError
+from waybill.trials.bench.homes import load_untimed
 from waybill.trials.synthetic.nights import Benchmark
 
 PARCELS, DAYS = 4000, 6
@@ -97,6 +99,21 @@ def test_a_kept_folder_serves_a_second_run_even_after_a_move(tmp_path, straggler
     assert f" | {stragglers} | 4,000 parcels a day, 6 days |" in second.stdout
     assert made and made == {file: file.stat().st_mtime_ns for file in folder.glob("states/*.done")}
     assert not list(folder.glob("trials/*"))
+
+
+@pytest.mark.slow
+def test_the_workload_asks_nothing_and_a_question_would_stop_the_benchmark(home):
+    workload = Benchmark(parcels_per_day=500, history_days=DAYS)
+    load_untimed(home.home, workload.write_history(home.home.inbox).clock)
+    workload.write_night(home.home.inbox)
+    workload.write_invoice(home.home.inbox)
+    home.deliver("events/planted.csv", [delivered("S1", at=workload.night_clock, revenue=price) for price in (4, 6)])
+
+    with pytest.raises(WaybillError, match="raised the question line_order"):
+        load_untimed(home.home, workload.night_clock)
+
+    assert home.rows("select paths from questions") == [(["events/planted.csv"],)]
+    assert home.value("select count(*) from deliveries where status = 'loaded'") == DAYS + 3
 
 
 def test_a_folder_that_holds_other_things_is_refused(tmp_path):
