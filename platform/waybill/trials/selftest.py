@@ -198,7 +198,7 @@ def play(
         _night(second, writer)
     while_held(home)
     with session("an answer and the hold's release", second.now) as writer:
-        [question] = questions.open_questions(writer.warehouse)
+        [question] = (each for each in questions.open_questions(writer.warehouse) if each.kind == "line_order")
         questions.answer(writer, question.question_id, "true", by="selftest")
         holds.resume(writer, by="selftest")
         pipeline.load(writer, land=False)

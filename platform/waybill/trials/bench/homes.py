@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from waybill.core import seals
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.transform.project import load_project
@@ -64,10 +65,12 @@ def _require_no_question(home: Home) -> None:
 
 
 def warm_up(home: Home) -> None:
-    """Do what only a home's first command has to: parse the dbt project, and create Dagster's history."""
+    """Do what only a home's first command has to: parse dbt, create Dagster's history, and check a copied index."""
     from waybill.orchestration.launching import open_instance
 
     load_project(home)
+    for tier in home.index.rglob("*.keys"):
+        seals.is_intact(tier)
     open_instance(home).dispose()
 
 
