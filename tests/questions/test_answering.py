@@ -6,6 +6,7 @@ import pytest
 
 from waybill.core.errors import UsageError
 from waybill.core.settings import parse_settings
+from waybill.landing import deliveries
 from waybill.questions.answering import with_settings
 
 LAYOUTS = [
@@ -60,3 +61,24 @@ def test_a_source_takes_from_every_source_only_what_it_leaves_unwritten():
 def test_settings_that_contradict_themselves_are_named(text, cause):
     with pytest.raises(UsageError, match=cause):
         parse_settings(text, "waybill.toml")
+
+
+def test_a_file_that_cannot_be_read_as_its_answer_says_is_refused_until_that_is_mended(home):
+    def land(now, settings):
+        home.configure(settings)
+        with home.session(now) as writer:
+            deliveries.land(writer, "costs")
+        return (
+            home.rows("select status from deliveries"),
+            home.questions(),
+            home.rows("select amount from invoice_lines"),
+        )
+
+    home.deliver("costs/a.csv", "carrier_id,event_date,amount\nA,2026-03-01,10.00\nA,2026-03-02,12.50\nA,2026-03-03,1")
+    assert land("2026-03-04", "") == ([("waiting",)], ["cut_file"], [])
+    assert land("2026-03-05", "[sources.costs]\nlast_line = 'whole'\nconstants.currency = 'JPY'") == (
+        [("refused",)],
+        [],
+        [],
+    )
+    assert land("2026-03-06", "[sources.costs]\nlast_line = 'whole'") == ([("loaded",)], [], [(10,), (12.5,), (1,)])

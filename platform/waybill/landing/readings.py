@@ -181,7 +181,7 @@ def follow_answers(writer: Writer) -> None:
     """A file that waits is read under today's settings. The others take only the answers that they lack."""
     warehouse, settings = writer.warehouse, writer.settings
     waiting = warehouse.column("select reading_id from control.doubts")
-    for old in loaded_deliveries(writer, "not states.is_replaced"):
+    for old in loaded_deliveries(writer, "not (states.is_replaced or states.is_refused)"):
         answered = old.options.source.answered_by(settings.source(old.source))
         is_waiting = old.reading_id in waiting
         options = old.options_today(settings) if is_waiting else old.options.model_copy(update={"source": answered})
@@ -198,13 +198,24 @@ def follow_answers(writer: Writer) -> None:
 
 
 def _read_under(writer: Writer, old: LoadedDelivery, options: ReadOptions) -> None:
+    """One that has never counted is refused, just as if these settings had come before it."""
+    warehouse, copy = writer.warehouse, writer.home.scratch / "delivery"
+    store.fetch(writer.home, old.sha256, old.path, copy)
     try:
-        again = read_again(writer, [old], lambda _: options)
-    except WaybillError as error:
-        log.warning("%s", error)
-        return
-    with writer.warehouse.transaction():
-        record(writer, again)
+        reading = read(writer, copy, options, next_reading_id(writer))
+        if reading.summary.objection:
+            reading.rows.clear()
+            raise FileRefusedError(reading.summary.objection)
+    except FileRefusedError as refusal:
+        log.warning("%s was refused: %s", old.path, refusal)
+        warehouse.execute(
+            "update raw.deliveries set refusal = ?, is_in_inbox = true, run_id = ? where delivery_id = ? "
+            "and delivery_id not in (select delivery_id from raw.readings where not is_waiting)",
+            *(str(refusal), writer.run_id, old.delivery_id),
+        )
+    else:
+        with warehouse.transaction():
+            record(writer, {old.delivery_id: reading})
 
 
 def sources_with_changed_settings(writer: Writer, feed: FeedName) -> list[str]:

@@ -113,7 +113,7 @@ def _covers(asked: str, source: str) -> bool:
 
 
 def _live(writer: Writer) -> list[LoadedDelivery]:
-    return readings.loaded_deliveries(writer, "not (states.is_withdrawn or states.is_replaced)")
+    return readings.loaded_deliveries(writer, "not (states.is_withdrawn or states.is_replaced or states.is_refused)")
 
 
 def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedDelivery]:

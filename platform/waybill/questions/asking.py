@@ -24,7 +24,7 @@ OF_FACTS, OF_COSTS = ("events", "carriers"), ("costs",)
 
 MOST_EXAMPLES = 3
 
-_STILL_THERE = "is_latest and not is_withdrawn and not is_replaced"
+_STILL_THERE = "is_latest and not is_withdrawn and not is_replaced and not is_refused"
 _COUNTED = """
     select reading_id from published.readings where is_live
     union all select reading_id from finance.readings where is_live

@@ -79,6 +79,7 @@ select
     readings.rows_filtered,
     places.first_reading_id as delivery_order,
     coalesce(not whole.is_withdrawn, false) as is_replaced,
+    deliveries.refusal is not null as is_refused,  -- it waited, and can't be read as its answer says
     readings.rows_read - readings.rows_quarantined - readings.rows_filtered as rows_usable,
     -- The answers of its source, which are NULL where they are unwritten.
     cast(readings.options ->> '$.source.priority' as integer) as written_priority,
@@ -96,7 +97,7 @@ select
     ) as varchar) as ranking,
     readings.reading_id = turns.last_reading_id as is_latest,
     coalesce(readings.reading_id = turns.counted_reading_id, false)
-    and not deliveries.is_withdrawn and not is_replaced as is_live
+    and not deliveries.is_withdrawn and not is_replaced and not is_refused as is_live
 from raw.readings as readings
 inner join raw.deliveries as deliveries on readings.delivery_id = deliveries.delivery_id
 inner join turns on readings.delivery_id = turns.delivery_id
