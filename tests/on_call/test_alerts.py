@@ -138,6 +138,23 @@ def test_an_alert_is_a_failure_unless_it_only_warns(home, receiver, monkeypatch)
     assert (severities, len(receiver.take())) == (["warning", *["failure"] * 4], 5)
 
 
+def test_a_finding_is_alerted_though_one_that_a_restored_backup_undid_had_its_id(home, receiver, tmp_path):
+    def refuse(name):
+        file = home.deliver(f"events/{name}", f"just,some\nwords,{name}\n")
+        with home.session("2026-03-09") as writer:
+            deliveries.land(writer, "events")
+        file.unlink()
+        return [name in alert for alert in receiver.take()]
+
+    home.configure(ALERTS)
+    with home.session("2026-03-09"):
+        pass
+    shutil.copytree(home.root, tmp_path / "backup")
+    assert refuse("first.csv") == [True]
+    shutil.copytree(tmp_path / "backup", home.root, dirs_exist_ok=True)
+    assert refuse("second.csv") == [True]
+
+
 def test_each_url_gets_each_alert_once_and_in_order_and_a_bad_one_is_named_by_its_place(home, receiver, caplog):
     caplog.set_level(logging.DEBUG)
     other, outbox = Receiver(), Outbox(home.home)

@@ -15,10 +15,10 @@ from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.wording import listed, printable
 from waybill.operations.alerts.outbox import Outbox
+from waybill.operations.alerts.sending import Severity
 from waybill.operations.findings import Finding, by_urgency, of_error
 from waybill.operations.survey import Survey, as_reader
 from waybill.warehouse import disk
-from waybill.warehouse.reader import EarlierFormatError
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -62,10 +62,7 @@ def reporting_refusal(home: Home, opening: AbstractContextManager[Writer]) -> It
 def _report_refusal(home: Home, error: Exception) -> None:
     """By the daemon's name for the cause, where it has one, so that the two send one alert between them."""
     settings = home.settings()
-    with ExitStack() as stack:
-        survey = Survey(home, settings, clock.real_now(), None)
-        with suppress(EarlierFormatError):
-            survey = stack.enter_context(as_reader(home, settings, survey.now))
+    with as_reader(home, settings, clock.real_now()) as survey:
         cause = survey.obstacle() or of_error("refused run", "The run could not start.", str(error))
         for problem in _alert(survey, lambda _: survey.once_a_day(cause)):
             log.warning("%s", problem)
@@ -91,7 +88,8 @@ def _alert(survey: Survey, find: Callable[[Survey], Iterable[Finding]]) -> list[
     if not survey.settings.alerts.urls:
         return []
     with Outbox(survey.home).locked() as outbox:
-        named = outbox.named() | {key for (key,) in survey.rows("select fingerprint from control.findings")}
+        runs = [str(started_at) for (started_at,) in survey.rows("select started_at from control.runs")]
+        named = outbox.named(set(runs)) | {key for (key,) in survey.rows("select fingerprint from control.findings")}
         new: set[str] = set()
 
         def is_new(*identity: object) -> bool:
@@ -102,7 +100,8 @@ def _alert(survey: Survey, find: Callable[[Survey], Iterable[Finding]]) -> list[
 
         survey.wants = is_new
         if findings := by_urgency(find(survey)):
-            outbox.post(*_compose(survey, findings), new, "warning" if findings[0].level == "warn" else "failure")
+            severity: Severity = "warning" if findings[0].level == "warn" else "failure"
+            outbox.post(*_compose(survey, findings), new, severity, max(runs, default=""))
         return outbox.send(survey.settings.alerts.urls)
 
 

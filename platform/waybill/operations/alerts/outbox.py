@@ -40,16 +40,26 @@ class Outbox:
                 stack.enter_context(FileLock(self._folder / ".lock", timeout=SECONDS_TO_WAIT_FOR_ANOTHER_SENDER))
             yield self
 
-    def named(self) -> set[str]:
-        entries = self._read("unsent") | self._read("sent")
-        return {key for entry in entries.values() for key in entry.get("findings", ())}
+    def named(self, runs: Collection[str]) -> set[str]:
+        """`runs` are the times at which the record's started. An alert after another run, which a restored backup has
+        undone, does not count: its findings' ids are used again.
+        """
+        last, entries = max(runs, default=""), (self._read("unsent") | self._read("sent")).values()
+        own = (entry for entry in entries if not (after := entry.get("after")) or after in runs or after > last)
+        return {key for entry in own for key in entry.get("findings", ())}
 
     def post(
-        self, title: str, texts: Sequence[str], findings: Collection[str] = (), severity: Severity = "warning"
+        self,
+        title: str,
+        texts: Sequence[str],
+        findings: Collection[str] = (),
+        severity: Severity = "warning",
+        after: str = "",
     ) -> None:
         now = clock.real_now()
         entry = {
             "posted_at": now.isoformat(),
+            "after": after,
             "severity": severity,
             "title": title,
             "body": texts[0],
