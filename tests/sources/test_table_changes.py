@@ -255,7 +255,8 @@ def fill(database, count):
     numbers = f"generate_series(1, {count}) as seq" if is_postgres else f"seq_1_to_{count}"
     database.execute(
         f"create table scans (shipment_id text, event_type varchar(9), event_timestamp {instant}, carrier_id char(4), "
-        f"revenue decimal(9, 2), carrier_cost double precision, is_void {flag}, hub_id text, loaded_at {local}, notes text)",
+        f"revenue decimal(9, 2), carrier_cost double precision, is_void {flag}, "
+        f"hub_id text, loaded_at {local}, notes text)",
         "insert into scans select concat('S', seq), 'delivered', '2026-03-01 10:00:00.25', 'ACME', 1.5, 2, false, "
         f"""'Köln, "Süd"', '2026-03-02 12:00:00', repeat('unused ', 30) from {numbers}""",
     )
