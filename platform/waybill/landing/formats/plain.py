@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from waybill.core.columns import DAY, FLAG, INTEGER, MONEY, NUMBER, TEXT, TIME, Column
 from waybill.core.sqltext import literal
 from waybill.landing.formats.amounts import NO_AMOUNT
-from waybill.landing.formats.contract import ReadOptions
+from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid
 from waybill.landing.formats.ids import DRESSED
 from waybill.landing.formats.text import BLANKS
@@ -80,7 +80,8 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain | N
     with_offset = f"when {_matches(name, ISO_ZONED)} then make_timestamp(epoch_us(try_cast({name} as timestamptz)))"
     local = f"when {_matches(name, ISO_LOCAL)} then {cast}"
     own_zone = zone_of(column.name, grid.header, options)
-    if not any(re.fullmatch(ISO_LOCAL, text) for text in sample) and (sample or own_zone is None):
+    is_the_cursor = column.name == "updated_at" and CURSOR in grid.header.positions
+    if not any(re.fullmatch(ISO_LOCAL, text) for text in sample) and (sample or own_zone is None or is_the_cursor):
         return Plain(f"case {in_utc} {with_offset} end", parsed, fits(ISO_ZONED))
     zone = own_zone or options.business_timezone
     if zone == "UTC":

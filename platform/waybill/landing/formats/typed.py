@@ -163,8 +163,10 @@ class TypedQuery:
             texts["event_timestamp"] = f"case when {needs_none} then t_event_timestamp else {zoned} end"
         if CURSOR in self._names:
             cursor = f"t_{CURSOR}"
-            is_time = f"regexp_full_match({cursor}, {literal(f'{ISO_LOCAL}|{ISO_ZONED}')})"
-            texts["updated_at"] = f"coalesce(t_updated_at, case when {is_time} then {cursor} || '[UTC]' end)"
+            is_zoned, is_local = (f"regexp_full_match({cursor}, {literal(shape)})" for shape in (ISO_ZONED, ISO_LOCAL))
+            in_utc = f"{cursor} || substr('0000-00-00 00:00:00', length({cursor}) + 1) || 'Z'"
+            time = f"case when {is_zoned} then {cursor} when {is_local} then {in_utc} end"
+            texts["updated_at"] = f"coalesce(t_updated_at, {time})"
         for column in self._given:
             name, text = column.name, f"t_{column.name}"
             if column.sql_type == MONEY:
