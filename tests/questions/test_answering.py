@@ -71,7 +71,7 @@ def test_a_file_that_cannot_be_read_as_its_answer_says_is_refused_until_that_is_
         return (
             home.rows("select status from deliveries"),
             home.questions(),
-            home.rows("select amount from invoice_lines"),
+            home.rows("select amount from invoice_lines order by line"),
         )
 
     home.deliver("costs/a.csv", "carrier_id,event_date,amount\nA,2026-03-01,10.00\nA,2026-03-02,12.50\nA,2026-03-03,1")
