@@ -63,9 +63,9 @@ def _chosen(writer: Writer, question_id: int, name: str) -> Answer:
         raise UsageError(f"Question {question_id} is not open. {others}")
     case = asking.cases(writer, asking.stored_doubts(writer), asking.files_of(writer))[keys[0]]
     answers = KINDS[keys[0][0]].answers(case)
-    for matches in (lambda each: each.name == name, lambda each: each.name.casefold() == name.strip().casefold()):
-        if chosen := next(filter(matches, answers), None):
-            return chosen
+    by_name = {each.name.casefold(): each for each in answers} | {each.name: each for each in answers}
+    if chosen := by_name.get(name) or by_name.get(name.strip().casefold()):
+        return chosen
     choices = "".join(f"\n  {each.name}: {each.effect}" for each in answers)
     raise UsageError(f'"{name}" is no answer to question {question_id}. Give one of these:{choices}')
 

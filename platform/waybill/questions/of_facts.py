@@ -63,7 +63,7 @@ class _Pair:
                 kind=kind,
                 subject=subject,
                 reading_id=row.file.reading_id,
-                other_reading_id=other.file and other.file.reading_id,
+                other_reading_id=other.file.reading_id if other.file else None,
                 examples=() if place else (example + more,),
                 stake=Decimal(0) if place else self.stake,
                 details={
