@@ -70,6 +70,7 @@ class Oracle:
         self._lines = []
         self._unusable = []
         self._withdrawn = set()
+        self._yet_to_arrive = set()  # withdrawn as they waited, so that to restore one is its arrival
         self._judged_under = None
         self._latest_run = None
         self._counted = set()  # the deliveries that counted in the last run that was not held
@@ -110,7 +111,8 @@ class Oracle:
                 self._writes += len(step.files)
                 self._land(step.now)
             case Withdraw():
-                self._withdrawn.add(self._only_delivery(step.path))
+                self._withdrawn.add(delivery := self._only_delivery(step.path))
+                self._yet_to_arrive |= {delivery} & self.waiting
             case Restore():
                 self._withdrawn.remove(self._only_delivery(step.path))
             case Resume():
@@ -121,7 +123,9 @@ class Oracle:
         self._judge()
         if not self.paused:
             self._publish(step.now)
-            self._counted, self._withdrawn_when_counted = self._live_deliveries(), set(self._withdrawn)
+            self._counted = self._live_deliveries()
+            self._yet_to_arrive -= self._counted
+            self._withdrawn_when_counted = self._withdrawn - self._yet_to_arrive
             self._written_when_counted = self.written
 
     def replies(self, step):
