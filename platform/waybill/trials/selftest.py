@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -66,6 +66,8 @@ where carriers.is_current
 select shipment_id, event_type from {{ ref('changed_shipments') }} where cause != 'new'
 """,
 }
+_INVOICE = ("FRT,6.00", "FUEL,1.00")
+"""It comes again without its last charge."""
 _WATCHED_UNDER_A_HOLD = ("versions", "fct_shipments", "margins", "questions")
 
 Rows = Counter[tuple[Any, ...]]
@@ -124,7 +126,7 @@ def _clean_up(engine: Engine) -> None:
 def seeded_history(seed: int) -> History:
     """A night, its month's close, a held night that restates that month, then a backfill with a withdrawal.
 
-    One file of the held night waits, and is answered as the hold is lifted.
+    A status file and an invoice of the held night wait, and are answered before the backfill.
     Each load costs minutes, so there are three.
     """
     drawn = random_history(seed, steps=6, operations=False)
@@ -141,8 +143,8 @@ def seeded_history(seed: int) -> History:
         CloseMonth(later, f"{start_date:%Y-%m}"),
         Pause(later),
         Night(later, (*files, _parcel(later), _two_prices(later))),
-        Answer(later, by_hand=False, seed=0),
         Resume(later),
+        Answer(last, by_hand=False, seed=0),
         Backfill(last, start_date, first.now.date()),
         Withdraw(last, withdrawn.path),
     )
@@ -189,29 +191,33 @@ def play(
         return pipeline.session(home, "selftest", now)
 
     with session("a night", first.now) as writer:
-        _night(first, writer)
+        _night(first, writer, _INVOICE)
     with session("a month's close", close.now) as writer:
         _close(close.month, writer)
     home.settings_file.write_text(tomlkit.dumps(settings | {"columns": _DECLARED}), encoding="utf-8")
     with session("a night under a hold", second.now) as writer:
         holds.pause(writer, "selftest", by="selftest")
-        _night(second, writer)
+        _night(second, writer, _INVOICE[:-1])
     while_held(home)
-    with session("an answer and the hold's release", second.now) as writer:
-        [question] = (each for each in questions.open_questions(writer.warehouse) if each.kind == "line_order")
-        questions.answer(writer, question.question_id, "true", by="selftest")
+    with session("the hold's release", second.now) as writer:
         holds.resume(writer, by="selftest")
         pipeline.load(writer, land=False)
-    with session("a backfill and a withdrawal", withdrawal.now) as writer:
+    with session("two answers, a backfill and a withdrawal", withdrawal.now) as writer:
+        asked = {question.kind: question.question_id for question in questions.open_questions(writer.warehouse)}
+        for kind, answer in (("line_order", "true"), ("reissued_invoice", "whole")):
+            questions.answer(writer, asked[kind], answer, by="selftest")
         pipeline.request_backfill(writer, backfill.first, backfill.last)
         set_withdrawn(writer, withdrawal.path, True)
         pipeline.load(writer, land=False)
     return home
 
 
-def _night(night: Night, writer: Writer) -> None:
+def _night(night: Night, writer: Writer, invoice: Sequence[str]) -> None:
     files = {file.path: file.to_csv() for file in night.files}
     files[f"costs/{night.now:%Y-%m-%d}.csv"] = "".join(_cost_lines(night)).encode()
+    lines = "".join(f"SELF,SELF-1,REUSED,{night.now:%Y-%m-%d},{charge}\n" for charge in invoice)
+    header = "carrier_id,invoice_id,shipment_id,event_date,charge_code,amount\n"
+    files[f"costs/selftest/{night.now:%Y-%m-%d}.csv"] = (header + lines).encode()
     carrier = f"carrier_id,carrier_name,order\nSELF,Selftest,{night.now:%Y-%m-%d}\n"
     files[f"carriers/selftest-{night.now:%Y-%m-%d}.csv"] = carrier.encode()
     started = time.time()
@@ -266,4 +272,6 @@ def _counted(rows: list[tuple[Any, ...]]) -> Rows:
 
 def _comparable(cell: object) -> object:
     """Only what the checks measure is a float, and engines may differ in its last digits. Money is exact."""
-    return float(f"{cell:.9g}") if isinstance(cell, float) else tuple(cell) if isinstance(cell, list) else cell
+    if isinstance(cell, Iterable) and not isinstance(cell, str | bytes):
+        return tuple(cell)
+    return float(f"{cell:.9g}") if isinstance(cell, float) else cell
