@@ -113,7 +113,9 @@ def test_selftest_finds_every_table_equal_to_duckdbs_fails_on_a_ten_thousandth_a
     assert {table for table, rows in in_trino if rows} >= {
         *("dim_carrier", "shipment_changes", "ledger", "reconciliation", "breaks", "disputes", "named_margins")
     }
-    assert [row[-1] for table, rows in in_trino if table == "questions" for row in rows] == ["open", "answered"]
+    assert [row[-1] for table, rows in in_trino if table == "questions" for row in rows] == 2 * ["open"] + 2 * [
+        "answered"
+    ]
     assert sum(row[0] == "REUSED" for row in dict(in_trino)["fct_shipments"]) == 6
     busy = (
         f"select node_id from system.runtime.tasks where physical_input_bytes > 0 and created > timestamp '{started}'"
