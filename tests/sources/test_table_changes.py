@@ -280,6 +280,30 @@ def test_a_server_sends_only_the_columns_in_use_and_the_rows_near_a_change(dock,
 
 
 @on(ON_SERVERS[0])
+def test_postgresql_hashes_only_a_day_whose_checksum_has_changed_and_no_change_slips_by(dock, database, monkeypatch):
+    def noting(self, days, differences=comparison.Comparison._differences):
+        hashed.update(filter(None, days))
+        return differences(self, days)
+
+    hashed = set()
+    monkeypatch.setattr(comparison.Comparison, "_differences", noting)
+    # A table this small would never be asked for each day by itself.
+    monkeypatch.setattr(databases._PostgreSQL, "cheapest", lambda self, usual, other: other)
+    dock.configure(section("scans"))
+    fill(database, 3)
+    database.execute(
+        "update scans set loaded_at = '2026-03-03' where shipment_id = 'S3'",
+        "update scans set revenue = 7 where shipment_id = 'S2'",
+        "create index on scans (loaded_at)",
+    )
+    assert ([land(dock), land(dock)], hashed) == ([3, 0], set())
+    for change, revenues in (("8.5 - revenue", (7, 1.5)), ("-revenue", (-7, -1.5)), ("-revenue", (7, 1.5))):
+        database.execute(f"update scans set revenue = {change} where shipment_id != 'S3'")
+        assert (land(dock), facts(dock)) == (2, {"S1": revenues[0], "S2": revenues[1], "S3": 1.5})
+    assert hashed == {datetime(2026, 3, 2).date()}
+
+
+@on(ON_SERVERS[0])
 def test_rows_that_python_spelled_do_not_land_again_when_postgresql_spells_them(dock, database, monkeypatch):
     dock.configure(section("scans"))
     fill(database, 3)

@@ -78,11 +78,16 @@ def test_a_damaged_file_of_landed_rows_is_made_again(dock, scans, damage):
         scans.add((shipment, "03-10 12:00:00"))
         dock.land()
     first, second, *_ = sorted((dock.home.private / "landed_rows").rglob("*.parquet"))
-    sound = first.read_bytes()
-    first.write_bytes(damage(sound, second.read_bytes()))
+    sound = _hashes(first)
+    first.write_bytes(damage(first.read_bytes(), second.read_bytes()))
     scans.add(("D", "03-10 12:00:00"))
     dock.land()
-    assert (dock.shipments(), first.read_bytes()) == (["A", "B", "C", "D"], sound)
+    [again] = first.parent.glob(f"{first.name.partition('_')[0]}_*")
+    assert (dock.shipments(), _hashes(again)) == (["A", "B", "C", "D"], sound)
+
+
+def _hashes(file):
+    return duckdb.execute("from read_parquet(?)", [str(file)]).fetchall()
 
 
 def test_rows_that_landed_after_a_backup_land_again_when_it_is_copied_over_the_home(dock, scans, tmp_path):

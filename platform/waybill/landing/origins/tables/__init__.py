@@ -79,9 +79,14 @@ def find(writer: Writer, table: Table, run: ExitStack) -> Iterator[Offer]:
 
     def copy_part(first: int, end: int, target: Path) -> Copy:
         cells = ", ".join(f"cell{place} as {identifier(name)}" for place, name in enumerate(layout.names))
-        part = f"select {cells} from {rows} where file_row_number between {first} and {end - 1}"
-        local.execute(f"copy ({part}) to {literal(str(target))} (format csv, header, use_tmp_file false)")
-        return Copy(sha256_of(target))
+        part = f"from {rows} where file_row_number between {first} and {end - 1}"
+        local.execute(
+            f"copy (select {cells} {part}) to {literal(str(target))} (format csv, header, use_tmp_file false)"
+        )
+        sha256 = sha256_of(target)
+        if not table.lands_whole:
+            landed.keep(sha256, part)
+        return Copy(sha256)
 
     def remember(failure: object, *_: object) -> None:
         if not (failure or table.lands_whole) and len(landed.recorded()) == len(landed.deliveries) + len(parts):

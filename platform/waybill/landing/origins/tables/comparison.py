@@ -16,6 +16,8 @@ from waybill.warehouse import Warehouse
 TURN_ROWS, TURN_ROWS_FETCHED = 1_000_000, 200_000
 """Days take turns to be compared, this many rows in a run: where the database hashes them, and where it can't."""
 BUCKET_ROWS, MOST_BUCKETS, SMALL_DAY_ROWS = 64, 2**16, 500
+MOST_BRANCHES = 400
+"""Of a query that takes each day by itself."""
 
 Scope = Mapping[Day, Collection[int] | None]
 """Some buckets of each day, or with None the whole day. A row's bucket is a part of its hash."""
@@ -48,10 +50,13 @@ class Comparison:
         days: list[Day] = []
         newest, where = None, "1 = 1"
         scope: Scope = {}
+        checksums: dict[date, int] = {}
         if today and self._landed.deliveries:
             newest = self._landed.newest_day(today)
             days, grown = self._choose_days(newest, cursor_days)
-            scope = {**self._differences([day for day in days if day not in grown]), **dict.fromkeys(grown)}
+            checksums = self._checksums([day for day in days if day])
+            settled = grown | {day for day, _ in checksums.items() & self.turns.checksums.items()}
+            scope = {**self._differences([day for day in days if day not in settled]), **dict.fromkeys(grown)}
             after = f">= {self._database.day_literal(newest + timedelta(1))}" if newest else "is not null"
             where = _any([self._where(scope), *([f"{self._cursor} {after}"] if self._cursor else [])])
         self._fetch(where)
@@ -66,6 +71,8 @@ class Comparison:
         turn = max(self.turns.compared.values(), default=0) + 1
         self.turns.rows |= latest
         self.turns.compared |= dict.fromkeys([*filter(None, days), *latest], turn)
+        if today:
+            self.turns.checksums |= checksums | self._checksums(latest.keys() - checksums.keys())
 
         standing = self._saved("standing", self._standing([day for day, _, _ in counts]))
         changed = self._saved("changed", f"select distinct group_hash from ({self._known(standing)}) where is_new")
@@ -81,17 +88,32 @@ class Comparison:
             self._size_buckets([self._local.value(f"select count(*) from {self._landed.rows([None])}")])
             return [None], set()
         turns = self.turns = self._landed.turns()
-        start, day = newest - timedelta(cursor_days), self._database.day_of(self._cursor or "")
-        counting = (
-            f"select {day} as d, count(*) as n from {self._table} where {self._between(start, newest)} group by {day}"
-        )
-        counts = {found: count for text, count in self._database.select(counting) if (found := _day(text))}
+        start = newest - timedelta(cursor_days)
+        window = [start + timedelta(later) for later in range(cursor_days + 1)]
+        counts = self._by_day("count(*)", window, self._between(start, newest))
         due = {day for day, count in counts.items() if day not in turns.compared or count > turns.rows[day]}
         grown: set[Day] = {day for day in due if counts[day] > turns.rows.get(day, 0) * 1.05}
         turns.rows |= counts
         due.update(self._in_turn(counts.keys() - due), self._in_turn(day for day in turns.rows if day < start))
         self._size_buckets([turns.rows[day] for day in due - grown])
         return [None, *due], grown
+
+    def _checksums(self, days: Collection[date]) -> dict[date, int]:
+        """A day that is as it was has nothing to land, unless its groups can have changed on another day."""
+        checksum = self._database.checksum(self._layout.names)
+        if not (days and checksum) or self._layout.groups_span_days:
+            return {}
+        totals = self._by_day(checksum, days, self._where(dict.fromkeys(days)))
+        return {day: totals[day] for day in days if day in totals}
+
+    def _by_day(self, aggregate: str, days: Collection[date], where: str) -> dict[date, int]:
+        """Of the days that have rows. With an index, a range for each is much quicker than working out each row's."""
+        day_of = self._database.day_of(self._cursor or "")
+        query = f"select {day_of} as d, {aggregate} as n from {self._table} where {where} group by {day_of}"
+        if len(days) <= MOST_BRANCHES:
+            ranges = (f"select '{day}', {aggregate} from {self._table} where {self._between(day, day)}" for day in days)
+            query = self._database.cheapest(query, " union all ".join(ranges))
+        return {day: int(total) for text, total in self._database.select(query) if total and (day := _day(text))}
 
     def _in_turn(self, days: Iterable[date]) -> Iterator[date]:
         rows_left = TURN_ROWS if self._hash else TURN_ROWS_FETCHED

@@ -6,6 +6,7 @@ hash a row to the same number as Waybill, and say which rows differ without send
 
 import csv
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from datetime import UTC, date, datetime
@@ -22,6 +23,7 @@ from waybill.warehouse.engines.engine import connect
 
 BATCH_ROWS = 5_000
 CONNECT_SECONDS = 30
+PSYCOPG = ("psycopg", "psycopg2")
 _MYSQL_SESSION = ("set time_zone = '+00:00'", "set transaction isolation level repeatable read")
 _SESSIONS = {
     "postgresql": (
@@ -59,6 +61,14 @@ class Database:
         """The same as `Layout.rows_of` gives, if the database can."""
         return None
 
+    def checksum(self, names: Sequence[str]) -> str | None:
+        """An aggregate of these columns that is far cheaper than `row_hash`, but means nothing outside the database."""
+        return None
+
+    def cheapest(self, usual: str, other: str) -> str:
+        """Of two queries with one result."""
+        return usual
+
     def day_of(self, column: str) -> str:
         return f"substr({column}, 1, 10)" if self.dialect == "sqlite" else f"cast({column} as date)"
 
@@ -86,8 +96,8 @@ class _ByUrl(Database):
 
     def columns(self, table: str) -> dict[str, str]:
         with self._connection.exec_driver_sql(f"select * from {table} where 1 = 0") as result:
-            types = zip(result.keys(), result.cursor.description, strict=True)
-            return {name: self._spelled(self.quote(name), about[1]) for name, about in types}
+            self._types = {name: about[1] for name, about in zip(result.keys(), result.cursor.description, strict=True)}
+        return {name: self._spelled(self.quote(name), type_code) for name, type_code in self._types.items()}
 
     def _spelled(self, column: str, type_code: object) -> str:
         return column
@@ -98,16 +108,19 @@ class _ByUrl(Database):
 
 
 class _PostgreSQL(_ByUrl):
-    def _spelled(self, column: str, type_code: object) -> str:
-        def time(value: str) -> str:
-            is_round = f"date_trunc('second', {value}) = {value}"
-            return f"case when {is_round} then {value}::text else rpad({value}::text, 26, '0') end"
+    def __init__(self, connection: Any) -> None:
+        super().__init__(connection)
+        # Compiling a query with a branch for each day takes longer than it saves.
+        self._connection.exec_driver_sql("set local jit = off")
 
+    def _spelled(self, column: str, type_code: object) -> str:
+        padded = f"rpad({column}::timestamp::text, 26, '0')"
         match type_code:
             case 1114:  # timestamp
-                return time(column)
+                return f"case when {column}::timestamp(0) = {column} then {column}::text else {padded} end"
             case 1184:  # timestamptz
-                return f"{time(f'{column}::timestamp')} || '+00:00'"
+                is_round = f"{column}::timestamptz(0) = {column}"
+                return f"case when {is_round} then {column}::text || ':00' else {padded} || '+00:00' end"
             case 700 | 701:  # real, double precision
                 is_whole = f"{column} = trunc({column}) and abs({column}) < 1e15"
                 return f"{column}::text || case when {is_whole} then '.0' else '' end"
@@ -120,6 +133,23 @@ class _PostgreSQL(_ByUrl):
     def row_hash(self, cells: Sequence[str]) -> str:
         text = " || chr(31) || ".join(f"coalesce({cell}, '')" for cell in cells)
         return f"('x' || left(encode(sha256(convert_to({text}, 'UTF8')), 'hex'), 15))::bit(60)::bigint"
+
+    def checksum(self, names: Sequence[str]) -> str | None:
+        if self._connection.dialect.server_version_info < (14,):
+            return None
+        # Only dates and times go in as they are. A number's hash ignores its sign, and a collation may ignore case.
+        cells = (
+            self.quote(name) + '::text collate "C"' * (self._types[name] not in (1082, 1114, 1184)) for name in names
+        )
+        # A record's hash is a weighted sum, so unless it is hashed again two rows could swap a value unseen.
+        return f"sum(hashint8extended(hash_record_extended(row({', '.join(cells)}), 0), 0))"
+
+    def cheapest(self, usual: str, other: str) -> str:
+        def cost(sql: str) -> float:
+            [(whole,), *_] = self.select(f"explain {sql}")
+            return float(re.findall(r"\(cost=[\d.]+\.\.([\d.]+)", whole)[-1])
+
+        return min(usual, other, key=cost)
 
     def write(self, sql: str, target: Path) -> None:
         copy = f"copy ({sql}) to stdout (format csv, encoding 'UTF8')"
@@ -151,7 +181,8 @@ class _MySQL(_ByUrl):
         return f"cast(conv(left(sha2(concat_ws(char(31 using utf8mb4), {texts}), 256), 15), 16, 10) as signed)"
 
 
-def by_url(address: str, connections: ExitStack) -> Database:
+def connection_to(address: str, connections: ExitStack) -> Any:
+    """SQLAlchemy's."""
     import sqlalchemy
 
     url = sqlalchemy.make_url(expand(address))
@@ -159,16 +190,21 @@ def by_url(address: str, connections: ExitStack) -> Database:
         url = url.set(drivername="postgresql+psycopg" if find_spec("psycopg") else "postgresql+psycopg2")
     if url.drivername in ("mysql", "mariadb") and find_spec("pymysql"):
         url = url.set(drivername=f"{url.drivername}+pymysql")
-    dialect, is_psycopg = url.get_backend_name(), url.get_driver_name() in ("psycopg", "psycopg2")
+    dialect, is_psycopg = url.get_backend_name(), url.get_driver_name() in PSYCOPG
     if dialect == "sqlite" and "uri" not in url.query and not Path(url.database or "").is_file():
         raise UnreachableError("its database file does not exist.")
     if is_psycopg and "connect_timeout" not in url.query:
         url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
-    connection = connections.enter_context(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect())
+    return connections.enter_context(sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect())
+
+
+def by_url(address: str, connections: ExitStack) -> Database:
+    connection = connection_to(address, connections)
+    dialect = connection.dialect
     # Earlier ones, as which Redshift passes, have no sha256.
-    if is_psycopg and (connection.dialect.server_version_info or ()) >= (11,):
+    if dialect.driver in PSYCOPG and (dialect.server_version_info or ()) >= (11,):
         return _PostgreSQL(connection)
-    return _MySQL(connection) if dialect in ("mysql", "mariadb") else _ByUrl(connection)
+    return _MySQL(connection) if dialect.name in ("mysql", "mariadb") else _ByUrl(connection)
 
 
 class OfWarehouse(Database):

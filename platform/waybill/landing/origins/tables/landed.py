@@ -32,6 +32,8 @@ class Turns:
     """How many the table had of each day, when that was last counted."""
     compared: dict[date, int] = field(default_factory=dict)
     """The number of the run that last compared it."""
+    checksums: dict[date, int] = field(default_factory=dict)
+    """The database's own, from a run after which all of that day had landed."""
 
 
 class Landed:
@@ -91,7 +93,7 @@ class Landed:
     def remember(self, turns: Turns) -> None:
         """Only a writer may, once the rows that it found have landed."""
         deliveries = self.recorded()
-        text = json.dumps([{str(day): n for day, n in each.items()} for each in (turns.rows, turns.compared)])
+        text = json.dumps([{str(day): n for day, n in each.items()} for each in vars(turns).values()])
         write_atomically(self._folder / "turns", f"{_digest(self._layout.key, *deliveries, text)}\n{text}".encode())
         for stem in self._files.keys() - map(self._stem, deliveries):
             self._files[stem].unlink(missing_ok=True)
@@ -121,10 +123,17 @@ class Landed:
                     self._sound.add(file)
                     return file
             file.unlink(missing_ok=True)
-        copy, draft = self._scratch / "delivered.csv", self._folder / f".{self._scratch.name}.tmp"
+        copy = self._scratch / "delivered.csv"
         store.fetch(self._home, sha256, f"a file of {self._source}", copy)
         with copy.open(encoding="utf-8", newline="") as text:
             rows = self._layout.rows_of(copy, next(csv.reader(text)))
+        file = self.keep(sha256, rows)
+        copy.unlink()
+        return file
+
+    def keep(self, sha256: str, rows: str) -> Path:
+        """`rows` is a query of the file with these bytes, in its order, with the columns of `Layout.rows_of`."""
+        stem, draft = self._stem(sha256), self._folder / f".{self._scratch.name}.tmp"
         self._folder.mkdir(parents=True, exist_ok=True)
         self._local.execute(
             f"copy (select day, row_hash, group_hash from ({rows})) to {literal(str(draft))} (format parquet)"
@@ -134,7 +143,8 @@ class Landed:
         )
         file = self._folder / _sealed(f"{stem}_{first or date.max}_{last or date.min}_{has_undated}", draft)
         move_into_place(draft, file)
-        copy.unlink()
+        if self._files.get(stem, file) != file:
+            self._files[stem].unlink(missing_ok=True)
         self._files[stem] = file
         self._sound.add(file)
         return file
