@@ -4,10 +4,12 @@ import json
 import os
 import re
 import subprocess
+from contextlib import closing
 
 import duckdb
 import pytest
 
+from sources import servers
 from support.homes import WAYBILL, delivered
 from waybill.core.errors import WaybillError
 from waybill.trials.bench.homes import load_untimed
@@ -53,11 +55,11 @@ def test_waybill_is_exact_and_a_lookback_misses_the_stragglers(tmp_path, parsed_
             "--days",
             DAYS,
             "--skip",
-            "first-load,verify,reread,formats,idle,query,growth",
+            "first-load,verify,reread,formats,json,idle,query,growth",
             "--format",
             "json",
         ),
-        env={"WAYBILL_HOME": str(users_home), "TMPDIR": str(scratch)},
+        env={"WAYBILL_HOME": str(users_home), "TMPDIR": str(scratch), "WAYBILL_BENCH_DATABASE": ""},
     )
 
     results, document = by_name(finished), json.loads(finished.stdout)
@@ -71,7 +73,7 @@ def test_waybill_is_exact_and_a_lookback_misses_the_stragglers(tmp_path, parsed_
         "microbatch": stragglers,
     }
     assert [result["heavy_imports"] for name, result in results.items() if name.startswith("imports")] == [[]] * 3
-    assert list(document["skipped"]) == ["sqlmesh"]
+    assert list(document["skipped"]) == ["sqlmesh", "table"]
     assert sum(target["holds"] is not None for target in document["targets"]) == 9
     assert not users_home.exists()
     assert not list(scratch.iterdir())
@@ -114,6 +116,19 @@ def test_the_workload_asks_nothing_and_a_question_would_stop_the_benchmark(home)
 
     assert home.rows("select paths from questions") == [(["events/planted.csv"],)]
     assert home.value("select count(*) from deliveries where status = 'loaded'") == DAYS + 3
+
+
+@pytest.mark.slow
+def test_the_night_from_a_table_is_exact_and_leaves_no_table_behind(parsed_project):
+    with servers.PostgreSQL.started() as server:
+        words = ("--parcels", 500, "--days", 2, "--only", "table", "--format", "json")
+        finished = bench(*words, env={"WAYBILL_BENCH_DATABASE": server.url.replace("@", ":hush-hush@")})
+        with closing(server.connect()) as connection, connection.cursor() as cursor:
+            cursor.execute("select count(*) from pg_tables where schemaname = 'public'")
+            assert cursor.fetchall() == [(0,)]
+
+    assert by_name(finished)["table"]["rows_off"] == 0
+    assert "hush-hush" not in finished.stdout + finished.stderr
 
 
 def test_a_folder_that_holds_other_things_is_refused(tmp_path):

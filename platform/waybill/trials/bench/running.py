@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.errors import WaybillError
-from waybill.trials.bench import formats, homes, queries, startup
+from waybill.trials.bench import formats, homes, landing_table, queries, startup
 from waybill.trials.bench.alternatives import Alternatives
 from waybill.trials.bench.loads import Loads
 from waybill.trials.bench.plan import GROWTH_FACTOR, Part, Plan
@@ -51,7 +51,9 @@ def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[
         Part.SQLMESH: alternatives.sqlmesh,
         Part.FIRST_LOAD: loads.first_load,
         Part.NIGHT: loads.night,
+        Part.TABLE: partial(landing_table.night, plan, scratch),
         Part.FORMATS: partial(formats.landing, plan, scratch),
+        Part.JSON: partial(formats.json_document, plan, scratch),
         Part.IDLE: partial(startup.idle_run, plan, scratch),
         Part.QUERY: partial(queries.day_query, plan, scratch),
         Part.GROWTH: loads.growth,
@@ -60,7 +62,7 @@ def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[
 
 def _warn_of_little_disk(plan: Plan, scratch: Scratch) -> None:
     rows = max(
-        plan.size.rows if {Part.FIRST_LOAD, Part.NIGHT} & set(plan.parts) else 0,
+        plan.size.rows if {Part.FIRST_LOAD, Part.NIGHT, Part.TABLE} & set(plan.parts) else 0,
         plan.small_size.rows * GROWTH_FACTOR if Part.GROWTH in plan.parts else 0,
     )
     needed, free = rows * _DISK_BYTES_PER_ROW, shutil.disk_usage(scratch.root).free

@@ -8,7 +8,7 @@ from waybill.trials.bench.results import Result
 from waybill.trials.bench.startup import READING_COMMANDS
 
 GIB = 2**30
-_AT_FULL_SIZE = ("night", "first-load", "invoice", "backfill", "verify", "reread")
+_AT_FULL_SIZE = ("night", "first-load", "invoice", "backfill", "verify", "reread", "table")
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,13 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
         verdict("first load / bare reload", 2, _time_ratio, "first-load", "reload"),
         verdict("a week's backfill / bare reload of that week", 3, _time_ratio, "backfill", "reload-week"),
         verdict("a run with a week's invoice / the night", 1, _time_ratio, "invoice", "night"),
+        verdict("the night from a PostgreSQL table / from CSV", 2, _time_ratio, "table", "night"),
         *(verdict(f"peak memory of {part}, GiB", 4, _peak_gib, part) for part in _AT_FULL_SIZE),
         verdict("disk added by the night, but for its bytes / its rows as Parquet", 3.5, _disk_ratio, "night", "floor"),
         verdict(f"a day's revenue after {days} nights / on one Parquet file", 2, _time_ratio, "query", "plain-query"),
         *(verdict(f"{kind} events, s", 120, lambda result: result.usage.seconds, kind) for kind in ("X12", "JSON")),
         *(verdict(f"peak memory of {kind} events, GiB", 2, _peak_gib, kind) for kind in ("X12", "JSON")),
+        verdict("JSON through a preset / with settings", 1.25, _time_ratio, "preset", "JSON"),
         verdict("each small file, ms", 15, _each_file_ms, "small-files", "one-file"),
         verdict("run with nothing new / import of Dagster and dbt", 3, _time_ratio, "idle", "bare-import"),
         verdict("of sql, status and --help, those that import Dagster or dbt", 0, _heavy_count, *imports),
