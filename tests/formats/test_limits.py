@@ -83,6 +83,19 @@ def test_an_oversized_file_is_refused_within_a_gibibyte_of_memory(refusals, name
     assert CAUSES[name] in refusals[name]
 
 
+@pytest.mark.parametrize("name", ["", "Column{}"])
+def test_a_table_as_wide_as_a_sheet_is_read_unless_its_far_columns_hold_something(read, name):
+    surplus = limits.SHEET_COLUMNS - len(NAMES)
+    header, row = events(["2026-03-01"]).splitlines()
+    header += "".join(f",{name.format(number + 100)}" for number in range(surplus))
+    wide = row + "," * surplus
+    result = read(f"Scans{',' * surplus}\n{header}\n" + f"{wide}\n" * 3 + f"{wide},\n")
+    assert result.values[:3] == read(events(["2026-03-01"])).values * 3
+    assert result["reason"][3] == "wrong field count: the row has 16385 and the header has 16384"
+    with pytest.raises(FileRefusedError, match="more columns than the limit of 2,000"):
+        read(f"{header}\n{wide}\n{wide}x\n")
+
+
 def test_a_file_at_the_limits_is_read(read):
     surplus = limits.COLUMNS - len(NAMES)
     header, row = events(["2026-03-01"]).splitlines()

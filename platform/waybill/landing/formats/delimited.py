@@ -42,6 +42,7 @@ class Layout:
     widths: frozenset[int]
     """The numbers of fields that a row may have."""
     usual_width: int
+    header_width: int
 
 
 def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
@@ -60,7 +61,8 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
     ):
         for block in blocks:
             start = reader.next_line
-            if start > layout.header_line and parts.has_room and (row_count := checker().count_regular_rows(block)):
+            may_pass = start > layout.header_line and parts.has_room and layout.usual_width <= limits.COLUMNS
+            if may_pass and (row_count := checker().count_regular_rows(block)):
                 parts.add(block, start)
                 is_bare = is_bare and checker().needs_no_trimming(block)
                 reader.next_line += row_count
@@ -68,6 +70,8 @@ def read_delimited(text: Text, options: ReadOptions, scratch: Path) -> Grid:
             for row in reader.records_from(block):
                 if row.line == layout.header_line or is_blank(row.cells) or echoes.include(row.line, row.cells):
                     continue
+                if len(header.names) == limits.COLUMNS < len(row.cells) and not is_blank(row.cells[limits.COLUMNS :]):
+                    check_width(len(row.cells))
                 values = [row.cells[cell.position] if cell.position < len(row.cells) else "" for cell in header.cells]
                 flaws = {
                     index: f"{shown(values[index])} has a stray quote"
@@ -116,7 +120,7 @@ def _fault(row: Record, layout: Layout) -> str:
         return ""  # The stray quote is the better reason.
     if len(row.cells) not in layout.widths or (len(row.cells) > width and not is_blank(row.cells[width:])):
         usual = "the header has" if layout.header_line else "the others have"
-        return f"wrong field count: the row has {len(row.cells)} and {usual} {width}"
+        return f"wrong field count: the row has {len(row.cells)} and {usual} {layout.header_width}"
     return ""
 
 
@@ -137,16 +141,23 @@ def _find_layout(text: Text, options: ReadOptions) -> Layout:
     if best is None:
         raise FileRefusedError(EMPTY)
     _, index, rows, dialect = best
-    header = header_of(rows[index].cells, options)
-    heading = Heading(tuple(row for row in rows[:index] if is_title(row, header, options)), dialect.delimiter)
+    names = rows[index].cells
+    header = header_of(names[: _width_to_read(len(names))], options)
+    above = (row._replace(cells=row.cells[: _width_to_read(len(row.cells))]) for row in rows[:index])
+    heading = Heading(tuple(row for row in above if is_title(row, header, options)), dialect.delimiter)
 
     # Some exports end only the header, or only the rows, with a separator. A lone long row is another matter: its
     # cells may have slid along.
-    width = len(header.names)
+    width = len(names)
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=width)
     below = Counter(len(row.cells) for row in rows[index + 1 :] if is_blank(row.cells[width:]))
     usual = next((count for count, rows_so in below.items() if count >= named and rows_so * 2 > below.total()), width)
-    return Layout(dialect, header, rows[index].line, heading, frozenset({*range(named, width + 1), usual}), usual)
+    widths = frozenset({*range(named, width + 1), usual} if width <= limits.COLUMNS else {width, usual})
+    return Layout(dialect, header, rows[index].line, heading, widths, usual, width)
+
+
+def _width_to_read(width: int) -> int:
+    return min(width, limits.COLUMNS) if width <= limits.SHEET_COLUMNS else width
 
 
 def _layout_without_a_header(lines: list[str], delimiters: Sequence[str], options: ReadOptions) -> Layout:
@@ -162,9 +173,9 @@ def _layout_without_a_header(lines: list[str], delimiters: Sequence[str], option
     if not rows:
         raise FileRefusedError(EMPTY)
     header_line = rows[0].line if declared_delimiter(lines[rows[0].line - 1]) else 0
-    check_width(width)
-    header = match_header(numbered(width), options)
-    return Layout(Dialect(delimiter), header, header_line, Heading(), frozenset({width}), width)
+    check_width(_width_to_read(width))
+    header = match_header(numbered(_width_to_read(width)), options)
+    return Layout(Dialect(delimiter), header, header_line, Heading(), frozenset({width}), width, width)
 
 
 class BlockChecker:

@@ -11,6 +11,8 @@ PACKING_GRACE_BYTES = 64 * MIB
 LINE_BYTES = 4 * MIB
 LINES = 2**32 - 1
 COLUMNS = 2_000
+SHEET_COLUMNS = 16_384
+"""A spreadsheet can save a table this wide, which is read if it has nothing past COLUMNS but names."""
 TITLE_ROWS = 100
 QUOTED_LINES = 1_000
 PARQUET_ROWS = 500_000_000
