@@ -47,6 +47,9 @@ ONLY_COSTS = {
         [[f"100,a,false,{T1}", f"-10,c,false,{T1}"], [f"120,b,false,{T2}", f"100,a,true,{T2}"]],
         110,
     ),
+    "dms-credit-beside-its-charge": ("Op,id", [["100,I,1", "-10,I,2"], ["100,U,1", "-10,D,2"]], 100),
+    "dms-credit-alone": ("Op,id", [["100,I,1", "-10,I,2"], ["-10,D,2"]], 90),
+    "airbyte-credit-alone": (AIRBYTE, [[f"100,{T1},", f"-10,{T1},"], [f"-10,{T2},{T2}"]], 90),
     "another-kind-of-op": ("Op", [["20,U", "5,X"]], 25),
 }
 
@@ -73,6 +76,12 @@ def standing(cases):
 def test_the_last_state_of_each_event_stands(loaded):
     assert loaded.questions() == []
     assert dict(loaded.rows("select shipment_id, revenue from fct_shipments")) == standing(BOTH_FEEDS)
+
+
+def test_a_file_that_deletes_only_a_credit_is_refused_and_leaves_its_charge_alone(loaded):
+    refused = dict(loaded.rows("select path, refusal from deliveries where status = 'refused'"))
+    assert refused.keys() == {"costs/dms-credit-alone/1.csv", "costs/airbyte-credit-alone/1.csv"}
+    assert all("send them all in one file" in cause for cause in refused.values())
 
 
 def test_the_last_state_of_each_invoice_line_stands(loaded):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from waybill.core.columns import FILTERED
+from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.names import header_key
 
@@ -25,6 +26,8 @@ _ROLES = {
     "logged": ("_ab_cdc_updated_at",),
 }
 _ROW_IDS = ("id", "line_id", "row_id", "invoice_line_id")
+_STRAY_CREDIT = "a credit is deleted without the other lines of its charge; send them all in one file"
+_NEGATIVE = "(?i)[^-:]*([-(\u2212]|cr)[^-:]*"
 _CHARGE = (
     "lower(carrier_id), invoice_id, shipment_id, charge_code, "
     "case when invoice_id is null or shipment_id is null then event_date end"
@@ -74,17 +77,27 @@ def settle(grid: "Grid", rows: "Written") -> None:
     )
     marks = f"""
         select line, {text("version")} as _version, {text("row")} as _row, {text("op")} as _op, {stamp} as _stamp,
-            {has_ended} or {says("deleted", "true", "t", "1")} as _has_ended
+            {has_ended} or {says("deleted", "true", "t", "1")} as _has_ended,
+            {_looks_negative(grid, rows)} as _looks_negative
         from ({grid.select})
     """
     marked = f"select * from {rows.relation} left join ({marks}) using (line)"
     if options.feed == "costs":
-        settled = _charges(marked, is_log=bool(cells.keys() & {"logged", "op"}))
+        settled = _charges(marked, bool(cells.keys() & {"logged", "op"}), has_whole_charges=bool(options.source.table))
     else:
         has_own_time = "updated_at" in header.positions.keys() | options.computed
         settled = _events(marked, "version" in cells, has_own_time, literal(options.landed_at))
     names = ", ".join(identifier(column.name) for column in options.columns)
     rows.rewrite(f"select line, {names}, reason from ({settled}) order by line")
+
+
+def _looks_negative(grid: "Grid", rows: "Written") -> str:
+    """An expression has read a deleted line's amount as 0, so only the text that it reads still shows the sign."""
+    written = rows.options.source.expressions.get("amount")
+    wanted = set(map(input_alias, parse(written).inputs if written else ()))
+    inputs = [cell.alias for cell in grid.header.cells if cell.alias in wanted]
+    tests = (f"regexp_full_match({alias}, '{_NEGATIVE}') and regexp_matches({alias}, '[1-9]')" for alias in inputs)
+    return f"coalesce({' or '.join([*tests, 'false'])}, false)"
 
 
 def _events(marked: str, has_versions: bool, has_own_time: bool, landed_at: str) -> str:
@@ -116,7 +129,7 @@ def _events(marked: str, has_versions: bool, has_own_time: bool, landed_at: str)
     """
 
 
-def _charges(marked: str, is_log: bool) -> str:
+def _charges(marked: str, is_log: bool, has_whole_charges: bool) -> str:
     """A state that has passed is left out where another line replaces its charge, and is otherwise a 0, which does."""
     if is_log:
         # Without an id, a row is known by its charge. Lines that were inserted, or written at one moment, add up.
@@ -129,13 +142,26 @@ def _charges(marked: str, is_log: bool) -> str:
         has_passed = (
             f"_version is not null and count(*) over (partition by reason, {_CHARGE}, _version, amount {later}) > 0"
         )
+    # A 0 takes back a parcel's charge along with its credits, so it can stand for a credit only beside that charge.
+    is_stray = f"""
+        not {has_whole_charges} and invoice_id is not null and shipment_id is not null
+        and not bool_or(not _is_credit or (_counts and amount < 0)) over (partition by reason, {_CHARGE})
+    """
     return f"""
         select * replace (
-            case when _counts or reason is not null then amount else 0 end as amount,
-            coalesce(reason, case when not _counts and _is_replaced then '{FILTERED}' end) as reason
+            case when _counts or reason is not null or _is_stray then amount else 0 end as amount,
+            coalesce(
+                reason,
+                case when _is_stray then '{_STRAY_CREDIT}' when not _counts and _is_replaced then '{FILTERED}' end
+            ) as reason
         )
         from (
-            select *, bool_or(_counts) over (partition by reason, {_CHARGE}, amount < 0) as _is_replaced
-            from (select *, not (_has_ended or ({has_passed})) as _counts from ({marked}))
+            select *, bool_or(_counts) over (partition by reason, {_CHARGE}, amount < 0) as _is_replaced,
+                {is_stray} as _is_stray
+            from (
+                select *, not (_has_ended or ({has_passed})) as _counts,
+                    amount < 0 or (amount = 0 and _looks_negative) as _is_credit
+                from ({marked})
+            )
         )
     """

@@ -31,7 +31,8 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
     is_small = bool(found := write_small(grid, options, rows.sink, rows.scratch))
     found = found or _write_typed(rows.con, grid, options, rows.sink, rows.scratch, member)
     capture.settle(grid, rows)
-    read, quarantined, filtered, last = (len(grid.few_rows or ()), 0, 0, 0) if is_small else rows.counts()
+    is_all_usable = is_small and options.feed != "costs"  # Settling can set a cost line aside.
+    read, quarantined, filtered, last = (len(grid.few_rows or ()), 0, 0, 0) if is_all_usable else rows.counts()
     check_line(last)
     warnings = [*header.warnings, *found.warnings, *review.notes(grid, rows)]
     if read and filtered == read and options.source.where:
