@@ -189,7 +189,8 @@ def follow_answers(writer: Writer) -> None:
             continue
         # Under newest_first the files of a zip are numbered from the last.
         is_reversed = bool(answered.newest_first) != bool(old.options.source.newest_first)
-        if is_waiting or (is_reversed and old.path.lower().endswith(".zip")):
+        is_answered = answered.lone_totals != old.options.source.lone_totals
+        if is_waiting or is_answered or (is_reversed and old.path.lower().endswith(".zip")):
             _read_under(writer, old, options)
         else:
             warehouse.execute(

@@ -22,7 +22,7 @@ from waybill.questions.model import Answer
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
-_OF_ONE_SOURCE = ("priority", "reissued_invoices")
+_OF_ONE_SOURCE = ("priority", "reissued_invoices", "lone_totals")
 
 
 def answer(writer: Writer, question_id: int, name: str, by: str | None = None, all_sources: bool = False) -> str:

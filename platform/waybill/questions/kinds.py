@@ -1,5 +1,5 @@
 """Every kind of question, in the order in which they are asked."""
 
-from waybill.questions import of_facts, of_files, of_invoices
+from waybill.questions import of_facts, of_files, of_invoices, of_totals
 
-KINDS = {kind.name: kind for module in (of_files, of_facts, of_invoices) for kind in module.KINDS}
+KINDS = {kind.name: kind for module in (of_files, of_facts, of_invoices, of_totals) for kind in module.KINDS}

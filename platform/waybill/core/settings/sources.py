@@ -93,7 +93,7 @@ Reissue = Literal["whole", "partial"]
 
 ANSWER_KEYS = (
     *("priority", "newest_first", "ignore_resent_rows", "file_order", "ignore_columns", "last_line", "ignore_heading"),
-    *("load_test_files", "each_file", "reissues", "reissued_invoices"),
+    *("load_test_files", "each_file", "reissues", "reissued_invoices", "lone_totals"),
 )
 """They say what a source's files have always meant. So when one is first written, its earlier files take it too."""
 
@@ -133,6 +133,7 @@ class SourceSettings(Section):
     each_file: Literal["invoice", "feed"] | None = None
     reissues: Reissue | None = None
     reissued_invoices: dict[str, Reissue] = {}
+    lone_totals: dict[str, Literal["summary", "charge"]] = {}
     # Where files come from is no part of a reading, and may hold a secret, so these are never recorded.
     url: Url | None = Field(default=None, repr=False, exclude=True)
     ignore_files: tuple[Name, ...] = Field(default=(), exclude=True)
@@ -165,5 +166,6 @@ class SourceSettings(Section):
         joined = {
             "ignore_columns": tuple(dict.fromkeys(self.ignore_columns + other.ignore_columns)),
             "reissued_invoices": other.reissued_invoices | self.reissued_invoices,
+            "lone_totals": other.lone_totals | self.lone_totals,
         }
         return self.model_copy(update=unwritten | joined)

@@ -24,6 +24,8 @@ from waybill.landing.formats.written import USABLE, Written
 IN_A_CODE = r"(?i)(^|[^a-z])(sub|grand|invoice|inv|net)?totals?(amount|due)?([^a-z]|$)"
 AS_AN_ID = r"(?i)((sub|grand|invoice)[ _-]?)?totals?:?"
 OF_THE_WHOLE = re.compile(r"(grand|invoice|inv|totals?|amount|due|charges|[^a-z])*")
+EVERY_INVOICE = "*"
+"""As a key of `lone_totals`."""
 TOLERANCE = Decimal("0.01")
 """Lines may have more decimals than their total."""
 LOADED, QUARANTINED, LEFT_OUT = STATES = range(3)
@@ -132,6 +134,10 @@ def check_totals(rows: Written, unit: str = "line") -> str | None:
     if rows.options.source.table:  # An invoice's rows may come from a table on different nights.
         reasons |= {total.line: FILTERED for total, _ in verdict.wrong}
         reasons |= {total.line: "the invoice's total came without its lines" for total in verdict.alone}
+    answers = rows.options.source.lone_totals
+    for total in verdict.alone:
+        if answers.get(total.invoice or EVERY_INVOICE, answers.get(EVERY_INVOICE)) == "summary":
+            reasons[total.line] = FILTERED
     if reasons:
         found = f"select unnest({list(reasons)}) as line, unnest([{', '.join(map(literal, reasons.values()))}]) as why"
         amended = "* exclude (why) replace (coalesce(why, reason) as reason)"
@@ -147,7 +153,7 @@ def check_stated_total(rows: Written, stated: Decimal) -> str | None:
     """`stated` is the heading's. A file that has landed can no longer be refused, so its lines are set aside."""
     [(usable, not_left_out, every)] = rows.select(
         f"sum(amount) filter ({USABLE}), sum(amount) filter (reason is distinct from '{FILTERED}'), "
-        f"sum(amount) filter ({USABLE} or not {_IS_A_TOTAL})"
+        f"sum(amount) filter ({USABLE} or not {IS_A_TOTAL})"
     )
     if any(abs(stated - (amount or 0)) < TOLERANCE for amount in (usable, not_left_out, every)):
         return None
@@ -191,20 +197,20 @@ _LABEL = "coalesce({})".format(
         ]
     )
 )
-_IS_A_TOTAL = f"({_unless_a_label('shipment_id')} is null and {_LABEL} is not null)"
+IS_A_TOTAL = f"({_unless_a_label('shipment_id')} is null and {_LABEL} is not null)"
 
 
 def _read(rows: Written) -> tuple[list[Lines], list[Lines]]:
     state = f"case when {USABLE} then {LOADED} when reason = '{FILTERED}' then {LEFT_OUT} else {QUARANTINED} end"
     scope = f"lower({_unless_a_label('carrier_id')}), {_unless_a_label('invoice_id')}, currency"
-    is_open = f"amount is not null and reason is distinct from '{FILTERED}' and {_IS_A_TOTAL}"
+    is_open = f"amount is not null and reason is distinct from '{FILTERED}' and {IS_A_TOTAL}"
     totals = rows.select(f"line, {scope}, {_LABEL}, event_date, {state}, amount", f"where {is_open} order by line")
     if not totals:
         return [], []
     lines = rows.select(
         f"min(line), {scope}, coalesce(charge_code, ''), event_date, {state}, sum(amount)",
         f"asof left join (select line as above from {rows.relation} where {is_open}) on line > above "
-        f"where amount is not null and not {_IS_A_TOTAL} group by above, 2, 3, 4, 5, 6, 7",
+        f"where amount is not null and not {IS_A_TOTAL} group by above, 2, 3, 4, 5, 6, 7",
     )
     return [Lines(*row) for row in totals], [Lines(*row) for row in lines]
 
