@@ -20,6 +20,8 @@ OTHER_MONEY = re.compile(r"cent|pence|minor|invoice|total|gross|tax|vat|due|bala
 """An amount in other units, or one that is a part of the row's, or a sum over several rows."""
 CHANGES_MONEY = re.compile(r"(line|record|row)type|credit|debit|^(sign|dc|drcr|crdr)$")
 
+_OF_ANY_KEYS = ("event_types", "reissued_invoices", "lone_totals")
+
 
 def settings_block(options: ReadOptions, outcome: ReadSummary | FileRefusedError, samples: Samples) -> str:
     """Valid TOML. Where the file leaves a choice, each way is a comment."""
@@ -27,7 +29,7 @@ def settings_block(options: ReadOptions, outcome: ReadSummary | FileRefusedError
     lines = {key: f"{key} = {toml_value(value)}" for key, value in stated.items() if not isinstance(value, dict)}
     for table, values in stated.items():
         for key, value in values.items() if isinstance(values, dict) else ():
-            name = f"{table}.{toml_string(key) if table in ('event_types', 'reissued_invoices') else key}"
+            name = f"{table}.{toml_string(key) if table in _OF_ANY_KEYS else key}"
             lines[name] = f"{name} = {toml_value(value)}"
     if isinstance(outcome, ReadSummary):
         if preset := outcome.form.get("preset"):
