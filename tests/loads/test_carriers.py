@@ -18,7 +18,9 @@ def three_versions(site):
     """Each carrier shows one rule, so that three loads serve them all."""
     repeated, flip = (carrier(name, name.title(), synced="2026-01-01 00:00") for name in ("ACME", "FLIP"))
     site.deliver("carriers/master.csv", MASTER.format("north", "02"))
-    site.deliver("carriers/history.csv", f"{HISTORY}GONE,Gone,2026-01-01 00:00,2026-02-10 00:00,false,2026-02-10 01:00")
+    site.deliver(
+        "carriers/history.csv", f"{HISTORY}GONE,Gone,2026-01-01 00:00,2026-02-10 00:00,false,2026-02-10 01:00\n"
+    )
     site.deliver(
         "carriers/keyless.csv",
         "carrier_id,carrier_name,_fivetran_deleted,_fivetran_synced,_fivetran_id\n"

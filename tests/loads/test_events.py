@@ -17,7 +17,7 @@ def test_a_very_late_event_touches_only_its_own_date_and_a_moved_one_restates_bo
     home.night("2026-02-01", events=first)
     later = [
         delivered("S3", "2026-01-20 11:00", revenue=7),
-        delivered("S2", "2026-02-01 00:10", carrier="B", revenue=10),
+        delivered("S2", "2026-02-01 00:10", carrier="B", revenue=10, updated="2026-02-28"),
     ]
     home.night("2026-03-01", events=later)
 

@@ -120,6 +120,7 @@ def test_answers_write_their_settings_and_publish_the_right_numbers(doubtful):
     assert verify(doubtful.home).findings.faults == []
 
 
+@pytest.mark.slow
 def test_settings_written_by_hand_and_withdrawals_end_questions_too(doubtful):
     doubtful.configure(
         'billable_events = []\n[carrier_aliases]\nc2 = "c1"\n'

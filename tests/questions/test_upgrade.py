@@ -38,6 +38,7 @@ def statements(site):
     return {file.name: file.read_bytes() for file in site.home.published.glob("statements/**/*.*")}
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_changes_amounts_holds_until_it_is_accepted_and_asks_nothing(old):
     closed = statements(old)
 

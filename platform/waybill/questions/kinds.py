@@ -3,4 +3,6 @@
 from waybill.questions import of_facts, of_files, of_invoices, of_totals
 from waybill.questions.model import Kind
 
-KINDS: dict[str, Kind] = {kind.name: kind for module in (of_files, of_facts, of_invoices, of_totals) for kind in module.KINDS}
+KINDS: dict[str, Kind] = {
+    kind.name: kind for module in (of_files, of_facts, of_invoices, of_totals) for kind in module.KINDS
+}
