@@ -1,6 +1,21 @@
 -- Fails when the candidate changes a day's facts with a blank carrier, and some remain: their money is no carrier's.
 {% set settings = this_run().checks.get('missing_carriers', {}) %}
 
+with touched as (
+    select distinct event_date from {{ ref('int_changes') }}
+    where carrier_id is null
+),
+
+measured as (
+    select
+        touched.event_date,
+        daily.carrier_id,
+        coalesce(daily.row_count, 0) as row_count
+    from touched
+    left join {{ ref('int_daily_revenue') }} as daily
+        on touched.event_date = daily.event_date and daily.carrier_id is null
+)
+
 select
     event_date,
     carrier_id,
@@ -8,10 +23,4 @@ select
     row_count <= {{ settings.threshold or 0 }} as passed,
     {{ as_text('row_count') }} || case when row_count = 1 then ' row has' else ' rows have' end
     || ' a blank carrier_id' as detail
-from {{ ref('int_daily_revenue') }}
-where
-    carrier_id is null
-    and event_date in (
-        select event_date from {{ ref('int_changes') }}
-        where carrier_id is null
-    )
+from measured

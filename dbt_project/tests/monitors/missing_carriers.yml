@@ -6,6 +6,7 @@ data_tests:
         asset: fct_shipments
         settings: {}
         same_finding: [event_date, carrier_id]
+        stands_for: event_date
         actions:
           - advice: "Find the files. Set a carrier_id under `constants` and reread, or withdraw them:"
             command: explain {last_date}

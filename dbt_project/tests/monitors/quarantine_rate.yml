@@ -9,6 +9,7 @@ data_tests:
         settings:
           threshold: {default: 0.01, max: 1}
         same_finding: [delivery_id, carrier_id]
+        stands_for: delivery_id
         actions:
           - advice: "See why:"
             command: sql "select path, reason, count(*) from quarantine where delivery_id in ({delivery_ids}) group by all"

@@ -8,6 +8,7 @@ data_tests:
           threshold: {default: 0.5}
           baseline: {default: trailing, choices: [trailing, weekday]}
         same_finding: [event_date, carrier_id]
+        stands_for: event_date
         actions:
           - advice: "See which files made the day. Ask for one that is missing, or withdraw a wrong one:"
             command: explain {last_date}

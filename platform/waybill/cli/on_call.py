@@ -52,11 +52,17 @@ def resume(
     finish(run_job(Home.locate(folder), "resume", now, before=lambda writer: on_call.resume(writer, reason, by)))
 
 
-def accept(by: By, reason: Reason, folder: HomeOption = None, now: NowOption = None) -> None:
-    """Waive the checks that hold publication, until their values change, and publish."""
+def accept(
+    by: By,
+    reason: Reason,
+    check: Annotated[str | None, typer.Option(metavar="NAME", help="Accept only this check.")] = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+) -> None:
+    """Waive the checks that hold publication, and publish. Where none holds, acknowledge the warnings."""
     from waybill.operations import on_call
 
-    finish(run_job(Home.locate(folder), "accept", now, before=lambda writer: on_call.accept(writer, by, reason)))
+    finish(run_job(Home.locate(folder), "accept", now, before=lambda writer: on_call.accept(writer, by, reason, check)))
 
 
 def answer(

@@ -39,6 +39,8 @@ class Declaration(_Declared):
     """Only a monitor has them. Each also takes `severity` and `threshold`, by default "warn" and 0."""
     same_finding: tuple[Literal["event_date", "carrier_id", "delivery_id", "detail", "against_version"], ...] = ()
     """Failures that agree in these are alerted once, though stragglers move their figures every night."""
+    stands_for: Literal["event_date", "delivery_id"] | None = None
+    """A failure then stands until that day or file is measured again or is accepted, whatever loads meanwhile."""
     actions: tuple[Action, ...] = ()
     runs_every_time: bool = False
 

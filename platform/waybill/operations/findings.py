@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from waybill.core.checks import declarations
 from waybill.core.wording import command, date_ranges, listed
 from waybill.questions import Question
-from waybill.transform import upgrade
+from waybill.transform import standing, upgrade
 from waybill.transform.checks import CheckResult
 from waybill.warehouse import Warehouse
 
@@ -71,6 +71,9 @@ def of_check(record: Warehouse, result: CheckResult) -> Finding:
     steps = _steps(result, file_names(record, result.delivery_ids))
     if result.severity == "hold":
         steps.append(Step("If the data is right, accept it:", ("accept", "--by", "WHO", "--reason", "WHY")))
+    elif result.name in standing.lasting():
+        accept = ("accept", "--check", result.name, "--by", "WHO", "--reason", "WHY")
+        steps.append(Step("If it is to stay so, acknowledge it:", accept))
     headline = f"{result.name} failed{dates}{carriers}{effect}."
     return Finding(result.name, result.severity, headline, steps, _details(result))
 

@@ -20,9 +20,9 @@ def resume(writer: Writer, reason: str | None = None, by: str | None = None) -> 
     return "The pause is lifted." if holds.resume(writer, reason, by) else "Publication was not paused."
 
 
-def accept(writer: Writer, by: str, reason: str) -> str:
-    accepted = [f"Accepted {holds.subject_of(result)}." for result in holds.accept(writer, by, reason)]
-    return "\n".join(accepted) or "No check holds publication, so there is nothing to accept."
+def accept(writer: Writer, by: str, reason: str, check: str | None = None) -> str:
+    accepted = [f"Accepted {holds.subject_of(result)}." for result in holds.accept(writer, by, reason, check)]
+    return "\n".join(accepted) or "No check holds or warns, so there is nothing to accept."
 
 
 def answer(writer: Writer, question_id: int, name: str, by: str | None = None, all_sources: bool = False) -> str:

@@ -24,8 +24,9 @@ from waybill.core.settings import Settings
 from waybill.core.wording import counted, date_ranges, listed, money, size
 from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names, of_check, of_error, of_question
 from waybill.operations.stopping import STOPPED
+from waybill.publishing.holds import standing_pause
 from waybill.questions import open_questions
-from waybill.transform import checks
+from waybill.transform import checks, standing
 from waybill.warehouse import Warehouse, disk
 from waybill.warehouse.reader import read_record
 from waybill.warehouse.record import damaged_files, problem_with_private
@@ -103,7 +104,7 @@ class Survey:
         yield from self._of_last_run(failures)
         if self.record:
             yield from self._of_checks(self.record, failures)
-            yield from self._of_waiting(failures)
+            yield from self._of_waiting(self.record, failures)
             for question in open_questions(self.record):
                 if self.wants("question", question.question_id):
                     yield of_question(self.record, question)
@@ -226,20 +227,20 @@ class Survey:
             return [name, row["severity"], subject, *again]
 
         wanted = (row for row in failures if self.wants(*identity(row)))
-        for result in checks.from_rows(tuple(map(row.get, checks.FAILURE_COLUMNS.split(", "))) for row in wanted):
+        results = checks.from_rows(tuple(map(row.get, checks.FAILURE_COLUMNS.split(", "))) for row in wanted)
+        if self.wants():
+            # Each had its alert when it was found, and is shown for as long as it stands.
+            lasting = standing.lasting()
+            results = [each for each in results if each.severity != "warn" or each.name not in lasting]
+            results += (each for each in standing.warnings(record, self.settings) if each.name in lasting)
+        for result in results:
             yield of_check(record, result)
 
-    def _of_waiting(self, failures: list[dict[str, Any]]) -> Iterator[Finding]:
+    def _of_waiting(self, record: Warehouse, failures: list[dict[str, Any]]) -> Iterator[Finding]:
         """A pause is someone's own doing, and a hold has had its alert. After a day either may be forgotten."""
-        for run_id, reason, by, since in self.rows(
-            """
-            select run_id, pause.reason, coalesce(done_by, runs.system_user), clock
-            from control.pause join control.runs using (run_id) join control.actions using (run_id)
-            where action = 'pause'
-            """
-        ):
-            if self.wants("pause", run_id) if self.now - since > A_DAY else self.wants():
-                headline = f"Publication is paused, by {by} since {since:%Y-%m-%d %H:%M} UTC: {reason}"
+        for run_id, since in self.rows("select run_id, clock from control.pause join control.runs using (run_id)"):
+            is_wanted = self.wants("pause", run_id) if self.now - since > A_DAY else self.wants()
+            if is_wanted and (headline := standing_pause(record)):
                 yield Finding("pause", "hold", headline, [Step("To publish what loads have brought:", ("resume",))])
         if holding := sorted({row["check_name"] for row in failures if row["severity"] == "hold"}):
             since = self.value(

@@ -1,7 +1,7 @@
 """What the checks found. Each is a dbt test that stores the rows it measured, and they are kept here."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
 
@@ -38,6 +38,10 @@ class CheckResult:
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def unwaived(self) -> "CheckResult":
+        return replace(self, failures=tuple(failure for failure in self.failures if not failure.is_waived))
 
     @property
     def dates(self) -> list[date]:
@@ -123,9 +127,5 @@ def last_results(writer: Writer) -> dict[str, CheckResult]:
 
 def failed(writer: Writer, level: Severity) -> list[CheckResult]:
     """Without the failures that have been waived."""
-    results = (
-        CheckResult(result.name, level, tuple(failure for failure in result.failures if not failure.is_waived))
-        for result in last_results(writer).values()
-        if result.severity == level
-    )
+    results = (result.unwaived for result in last_results(writer).values() if result.severity == level)
     return [result for result in results if not result.passed]

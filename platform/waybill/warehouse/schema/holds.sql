@@ -15,7 +15,7 @@ create table if not exists control.waivers (
 create or replace view control.failures as
 select
     results.*,
-    results.severity = 'hold' and exists (
+    results.severity != 'block' and exists (
         select 1 from control.waivers as waivers
         where
             waivers.check_name = results.check_name
