@@ -61,6 +61,12 @@ class Service(Ui):
     def submit(self, job, config=None, assets=None):
         return self.finished(dg.RunsFilter(run_ids=[self.start(job, config, assets)]))
 
+    def reexecute(self, run_id, strategy):
+        parameters = {"parentRunId": run_id, "strategy": strategy}
+        answer = "... on LaunchRunSuccess { run { runId } }"
+        launched = self.mutate("launchRunReexecution", "ReexecutionParams", "reexecutionParams", parameters, answer)
+        return launched["run"]["runId"]
+
     def finished(self, which):
         """The run's status and outcome."""
         [run] = self.wait_for(lambda: [run for run in self.instance.get_runs(which) if run.is_finished])
@@ -139,7 +145,7 @@ def test_a_backfill_of_the_whole_graph_completes_and_counts_as_a_load(service):
     service.site.deliver("events/more.csv", [delivered("S4", "2026-02-02 10:00"), delivered("S5", "2026-02-15 10:00")])
     parameters = {
         "assetSelection": [{"path": key.path} for key in service.graph.materializable_asset_keys],
-        "partitionNames": ["2026-02-01", "2026-02-02", "2026-02-03"],
+        "partitionNames": ["2026-02-02", "2026-02-03", "2026-02-04"],
     }
     answer = "... on LaunchBackfillSuccess { backfillId }"
     backfill = service.mutate("launchPartitionBackfill", "LaunchBackfillParams", "backfillParams", parameters, answer)
@@ -152,7 +158,7 @@ def test_a_backfill_of_the_whole_graph_completes_and_counts_as_a_load(service):
     runs = service.instance.get_runs(dg.RunsFilter(tags={"dagster/backfill": backfill["backfillId"]}))
     [of_the_days] = (run for run in runs if "dagster/asset_partition_range_start" in run.tags)
     assert of_the_days.tags["waybill/outcome"] == "published"
-    assert [service.day(f"2026-02-{day:02}")["dagster/row_count"] for day in (1, 2, 3, 15)] == [0, 1, 0, 1]
+    assert [service.day(f"2026-02-{day:02}")["dagster/row_count"] for day in (2, 3, 4, 15)] == [1, 0, 0, 1]
     assert service.unsynced() == {}
     assert service.site.value(
         "select outcome from control.runs where command = ?", f"dagster nightly_load {of_the_days.run_id}"
@@ -166,11 +172,26 @@ def test_each_job_of_the_engineer_on_call_and_each_outcome(service):
     with site.session() as writer:
         pipeline.load(writer, pipeline.Selection(nodes=(), publishes=False))
 
-    assert service.submit("__ASSET_JOB", assets=["published_version"]) == ("FAILURE", "blocked")
+    assert service.submit("__ASSET_JOB", assets=["published_version"]) == ("FAILURE", "held")
     assert service.act("withdraw", file="events/new.csv", reason="wrong") == ("SUCCESS", "unchanged")
     assert service.act("restore", file="events/new.csv") == ("FAILURE", "held")
     assert service.act("accept", by="ana", reason="its record follows") == ("SUCCESS", "published")
     assert site.rows_by_date()["2026-02-25"] == 1
+
+
+def test_from_asset_failure_loads_the_mended_file_of_a_partial_load_and_keeps_none_of_its_tags(service):
+    site = service.site
+    site.deliver("events/mended.csv", "carrier_id\nACME\n")
+    first = service.start("__ASSET_JOB", assets=["raw_events", "published_version"])
+    assert service.finished(dg.RunsFilter(run_ids=[first])) == ("FAILURE", "partial")
+
+    site.deliver("events/mended.csv", [delivered("S7", "2026-02-26 10:00")])
+    again = service.reexecute(first, "FROM_ASSET_FAILURE")
+
+    assert service.finished(dg.RunsFilter(run_ids=[again])) == ("SUCCESS", "published")
+    assert not service.instance.get_run_by_id(again).tags.get("waybill/reason")
+    assert service.day("2026-02-26")["dagster/row_count"] == 1
+    assert service.check("files_loaded", "raw_events").passed
 
 
 def test_the_jobs_that_pause_and_close_a_month(service):

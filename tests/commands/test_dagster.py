@@ -1,19 +1,31 @@
 """The definitions, run as the UI and the schedule run them."""
 
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
 
 from support.homes import carrier, delivered
-from support.ui import days_of, failure, materialized, values
+from support.ui import FACT, days_of, failure, materialized, steps_of, values
 from waybill import finance
-from waybill.warehouse import catalog
+from waybill.operations import on_call
+from waybill.warehouse.writer import writer_lock
 
 pytestmark = pytest.mark.slow
 
 BLOCKING = {"duplicate_keys", "null_foreign_keys", "carrier_ranges", "conservation"}
+STEPS = {
+    "raw_events": "landing",
+    "snap_reports": "reports",
+    "snap_carriers": "carriers",
+    "stg_carriers": "carriers",
+    "candidate_version": "facts",
+    "dim_carrier": "publication",
+    "fct_shipments": "publication",
+    "published_version": "publication",
+    "reconciliation": "finance",
+}
 SETTINGS = 'start_date = 2026-02-01\ntimezone = "Europe/Berlin"\n'
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue\n"
 HALF_UNREADABLE = HEADER + "S7,delivered,2026-03-01 12:00,ACME,7\nS8,delivered,never,ACME,8\n"
@@ -47,15 +59,16 @@ def test_the_graph_leads_from_the_inbox_to_finance_and_its_checks_are_on_assets_
     assert "event_date" in [column.name for column in nodes["fct_shipments"].metadata["dagster/column_schema"].columns]
 
     assert {key.name for key in graph.asset_check_keys if graph.get_check_spec(key).blocking} == BLOCKING
-    checked = {key.asset_key.to_user_string() for key in graph.asset_check_keys}
-    assert not [name for name in checked if name.startswith(("int_", "stg_"))]
+    assert [name for name in nodes if name.startswith(("int_", "stg_"))] == ["stg_carriers"]
+    assert {node.group_name for node in nodes.values()} == {"warehouse"}
+    assert {name: nodes[name].assets_def.op.name.removeprefix("waybill_") for name in STEPS} == STEPS
 
 
 def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_green(ui, monkeypatch):
     late = [delivered("S3", "2026-02-10 10:00", revenue=3), delivered("S1", "2026-03-01 10:00", revenue=11, cost=6)]
     ui.site.deliver("events/late.csv", late)
     ui.site.deliver("events/half.csv", HALF_UNREADABLE)
-    ui.site.deliver("costs/wrong.csv", "carrier_id\nACME\n")
+    ui.site.deliver("carriers/more.csv", [carrier("BETA", "Beta")])
     schedule = ui.definitions.resolve_schedule_def("nightly")
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("0 1 * * *", "Europe/Berlin")
     tick = dg.build_schedule_context(
@@ -64,26 +77,31 @@ def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_
     )
     [request] = schedule.evaluate_tick(tick).run_requests
     calls = []
-    for module, name in ((finance, "refresh"), (catalog, "write")):
-        real = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda writer, real=real, name=name: calls.append(name) or real(writer))
+    real = finance.refresh
+    monkeypatch.setattr(finance, "refresh", lambda writer: calls.append(ui.site.version) or real(writer))
 
     night = ui.launch("nightly_load", partition_key=request.partition_key, tags=request.tags)
 
     assert ui.ending(night) == (True, "published")
-    assert calls == ["refresh", "write"]
-    assert days_of(night) == ["2026-02-10", "2026-03-01", "2026-03-02"]
+    assert steps_of(night) == ["landing", "reports", "carriers", "facts", "publication", "finance", "files"]
+    assert calls == [2], "readers have the version once its step is reported, and the books are reconciled once"
+    assert ui.site.value("select count(*) from control.runs where contains(command, ?)", night.run_id) == 1
+    assert days_of(night) == [str(date(2026, 2, 10) + timedelta(days)) for days in range(20)]
+    assert ui.latest("snap_carriers")["unique_id"] == "snapshot.waybill.snap_carriers"
+    assert [ui.latest("fct_shipments")[name] for name in ("dagster/row_count", "revenue")] == [4, 41.0]
     figures = ("dagster/row_count", "revenue", "carrier_cost", "version", "rows_changed")
-    assert [ui.day("2026-03-01")[name] for name in figures] == [2, 18.0, 6.0, 2, {"correction": 1, "late": 1}]
-    assert [ui.day("2026-03-02")[name] for name in figures] == [0, 0.0, 0.0, 2, {}]
+    assert [ui.day("2026-03-01")[name] for name in figures] == [2, 18.0, 6.0, 2, {"correction": 1, "late": 1, "new": 1}]
+    assert [ui.day("2026-02-28")[name] for name in figures] == [0, 0.0, 0.0, 2, {}]
     assert sorted(each.asset_check_key for each in night.get_asset_check_evaluations()) == sorted(
         ui.graph.asset_check_keys
     )
 
-    quiet = ui.night("2026-03-03")
+    assert "2026-03-02" not in ui.days(), "its file has not come"
+
+    quiet = ui.night("2026-03-01")
 
     assert ui.ending(quiet) == (True, "unchanged")
-    assert days_of(quiet) == ["2026-03-03"]
+    assert days_of(quiet) == ["2026-03-01"]
     assert ui.unsynced() == {}
     assert [ui.check(name).passed for name in ("late_events", "quarantine_rate", "conservation")] == [
         False,
@@ -92,10 +110,51 @@ def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_
     ]
     shown = values(ui.check("late_events").metadata)
     assert (shown["dates"], shown["carriers"]) == ("2026-02-10, 2026-03-01", "ACME")
-    refused = ui.check("files_loaded", "raw_costs")
-    assert not refused.passed
-    assert "costs/wrong.csv was refused: it lacks the required columns" in refused.description
-    assert ui.check("files_loaded", "raw_events").passed
+    assert "launch the job `withdraw` for events/half.csv" in ui.check("quarantine_rate").description
+    assert "waybill " not in " ".join(ui.graph.get_check_spec(key).description for key in ui.graph.asset_check_keys)
+
+
+def test_a_refused_file_makes_the_load_partial_until_it_is_mended_and_a_pause_shows(ui):
+    ui.site.deliver("events/good.csv", [delivered("S3", "2026-03-01 11:00")])
+    ui.site.deliver("costs/wrong.csv", "carrier_id\nACME\n")
+
+    night = ui.night("2026-03-02")
+
+    assert (ui.ending(night), ui.site.version) == ((False, "partial"), 2)
+    cause = "costs/wrong.csv was refused: it lacks the required columns"
+    assert ui.reason(night).startswith(cause)
+    assert cause in failure(night)
+    assert cause in ui.check("files_loaded", "raw_costs").description
+    assert [ui.check("files_loaded", name).passed for name in ("raw_costs", "raw_events")] == [False, True]
+    assert {"published_version", "reconciliation", "report_keys"} <= set(materialized(night))
+    assert ui.days()["2026-03-02"] == "FAILED"
+
+    assert ui.act("pause", reason="month end", by="ana").success
+    paused = ui.check("not_paused")
+    assert not paused.passed
+    assert "by ana" in paused.description and "month end" in paused.description
+    (ui.site.home.inbox / "costs/wrong.csv").unlink()
+    mended = ui.night("2026-03-02")
+    assert ui.ending(mended) == (True, "unchanged")
+    assert "month end" in ui.reason(mended)
+    assert "2026-03-02" not in ui.days()
+
+    with ui.site.session() as writer:
+        on_call.resume(writer)
+    seen = ui.definitions.resolve_sensor_def("load_watch")(dg.build_sensor_context(instance=ui.instance))
+    assert [(each.check_name, each.passed) for each in seen.asset_events] == [("not_paused", True)]
+
+
+def test_an_error_in_a_step_finishes_the_run_and_frees_the_home(ui, monkeypatch):
+    ui.site.deliver("events/good.csv", [delivered("S3", "2026-03-01 11:00")])
+    monkeypatch.setattr("waybill.transform.dbt_runner.build", lambda *_: 1 / 0)
+
+    night = ui.night("2026-03-01")
+
+    assert (ui.ending(night), steps_of(night)[-1], ui.site.version) == ((False, "failed"), "facts", 1)
+    assert "raw_events" in materialized(night) and "candidate_version" not in materialized(night)
+    with writer_lock(ui.site.home, on_wait=pytest.fail):
+        assert ui.site.value("select arg_max(outcome, run_id) from control.runs") == "failed"
 
 
 def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_accept_settle_it(ui):
@@ -119,6 +178,7 @@ def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_acc
     assert set(ui.days().values()) == {"MATERIALIZED"}
 
     assert ui.ending(ui.act("restore", file="events/half.csv")) == (False, "held")
+    assert not ui.check("quarantine_rate").passed
     assert ui.ending(ui.act("accept", by="ana", reason="one row is no loss")) == (True, "published")
     waived = ui.check("quarantine_rate")
     assert waived.passed
@@ -128,7 +188,7 @@ def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_acc
 
 def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_order(home, open_ui):
     ui = open_ui(home)
-    everything = ui.materialize(partition_key="2026-03-01")
+    everything = ui.materialize()
     assert ui.ending(everything) == (True, "unchanged")
     assert home.value("select max(command) from control.runs").startswith("dagster nightly_load ")
 
@@ -136,13 +196,16 @@ def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_o
     for name in ("daily_revenue", "raw_events", "snap_carriers"):
         result = ui.materialize(name)
         assert (ui.ending(result), materialized(result)) == ((True, None), [name])
-    unchecked = ui.materialize("published_version")
-    assert (ui.ending(unchecked), home.version) == ((False, "blocked"), 0)
-    assert "has not been built and checked" in failure(unchecked)
+    assert ui.ending(ui.materialize("published_version")) == (True, "published")
+    assert home.value("select max(run_id) from control.check_results where check_name = 'conservation'") == home.value(
+        "select run_id from published.versions"
+    )
 
-    days = {"dagster/asset_partition_range_start": "2026-02-28", "dagster/asset_partition_range_end": "2026-03-01"}
-    assert ui.ending(ui.materialize("fct_shipments", tags=days)) == (True, "published")
-    assert [ui.day(day)["dagster/row_count"] for day in ("2026-02-28", "2026-03-01")] == [0, 1]
+    ui.reload()
+    assert ui.graph.get(FACT).partitions_def.get_first_partition_key() == "2026-03-01"
+    days = {"dagster/asset_partition_range_start": "2026-03-01", "dagster/asset_partition_range_end": "2026-03-02"}
+    assert ui.ending(ui.materialize("fct_shipments", tags=days)) == (True, "unchanged")
+    assert (ui.days(), ui.day("2026-03-01")["dagster/row_count"]) == ({"2026-03-01": "MATERIALIZED"}, 1)
     assert home.rows_by_date() == {"2026-03-01": 1}
 
 
@@ -150,7 +213,7 @@ def test_a_question_fails_files_loaded_until_the_job_answer_publishes_its_file(u
     scans = "S5,picked_up,2026-03-02 02:00,ACME,4\nS5,delivered,2026-03-02 09:00,ACME,4\n"
     ui.site.deliver("events/scans.csv", HEADER + scans)
 
-    ui.night("2026-03-02")
+    assert ui.ending(ui.night("2026-03-02")) == (False, "partial")
     asked = ui.check("files_loaded", "raw_events")
     assert not asked.passed
     assert "events/scans.csv can't load until question 1 (billable_events) is answered" in asked.description

@@ -23,7 +23,8 @@ class Ui:
         job = self.definitions.resolve_job_def(job)
         return job.execute_in_process(QUIET | (config or {}), self.instance, raise_on_error=False, **options)
 
-    def night(self, day="2026-03-01"):
+    def night(self, day=None):
+        day = day or self.graph.get(FACT).partitions_def.get_last_partition_key()
         return self.launch("nightly_load", partition_key=day, tags={PENDING_ONLY_TAG: "true"})
 
     def act(self, job, **arguments):
@@ -36,6 +37,13 @@ class Ui:
     def ending(self, result):
         """Whether the run succeeded, and its outcome."""
         return result.success, self.instance.get_run_by_id(result.run_id).tags.get("waybill/outcome")
+
+    def reason(self, result):
+        return self.instance.get_run_by_id(result.run_id).tags.get("waybill/reason")
+
+    def latest(self, name):
+        """What the asset's own page shows."""
+        return values(self.instance.get_latest_materialization_event(dg.AssetKey(name)).asset_materialization.metadata)
 
     def check(self, name, asset=None):
         """The result that the check's page shows."""
@@ -75,11 +83,15 @@ def values(metadata):
 def materialized(result):
     """Each asset's name, and each day of the fact."""
     events = (event.materialization for event in result.get_asset_materialization_events())
-    return sorted(each.partition if each.asset_key == FACT else each.asset_key.to_user_string() for each in events)
+    return sorted(each.partition or each.asset_key.to_user_string() for each in events)
 
 
 def days_of(result):
     return [name for name in materialized(result) if name[0].isdigit()]
+
+
+def steps_of(result):
+    return [event.step_key.removeprefix("waybill_") for event in result.all_events if event.is_step_start]
 
 
 def failure(result):

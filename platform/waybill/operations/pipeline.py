@@ -1,4 +1,7 @@
-"""The steps of a load, in order. The command line, Dagster and the tests all run them through `load`."""
+"""The steps of a load, in order. The command line, Dagster and the tests all run the same ones.
+
+`load` calls them in turn, and Dagster calls each in a step of its own.
+"""
 
 import logging
 from collections.abc import Callable, Collection, Iterator
@@ -52,13 +55,11 @@ class Progress:
     landed: dict[str, deliveries.Landing] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     """For each dbt node that was built."""
-    unbuilt: set[str] = field(default_factory=set)
-    """The dbt nodes that are still out of date."""
     report_keys: keys.Written | None = None
+    is_raw_in_line: bool = False
 
     def note(self, build: builds.Build) -> None:
         self.seconds |= build.seconds
-        self.unbuilt -= set(build.seconds)
         build.raise_for_errors()
 
 
@@ -78,9 +79,9 @@ def load(
             return False
         return True
 
-    has_landed = succeeds(_land)
-    succeeds(_capture_reports)
-    is_built = has_landed and succeeds(_build)
+    has_landed = succeeds(land_files)
+    succeeds(capture_reports)
+    is_built = has_landed and succeeds(build_facts)
     with step(writer):
         publication = gate.Publication("unchanged", writer.published_version)
         if is_built and selection.publishes:
@@ -90,7 +91,7 @@ def load(
     return publication
 
 
-def _land(writer: Writer, selection: Selection, progress: Progress) -> None:
+def land_files(writer: Writer, selection: Selection, progress: Progress) -> None:
     for feed in sorted(FEEDS):
         if feed in selection.feeds:
             progress.landed[feed] = deliveries.land(writer, feed)
@@ -98,7 +99,7 @@ def _land(writer: Writer, selection: Selection, progress: Progress) -> None:
         questions.note_money_left_out(writer)
 
 
-def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -> None:
+def capture_reports(writer: Writer, selection: Selection, progress: Progress) -> None:
     if REPORTS in selection.feeds:
         progress.landed[REPORTS] = deliveries.land(writer, REPORTS, selection.reports)
     if nodes := selection.among([node.name for node in load_project(writer.home).stage(versions.REPORTS.name)]):
@@ -107,15 +108,27 @@ def _capture_reports(writer: Writer, selection: Selection, progress: Progress) -
         progress.report_keys = keys.write_missing(writer)
 
 
-def _build(writer: Writer, selection: Selection, progress: Progress) -> None:
-    # Raw comes in line with the settings before anything is judged to be up to date.
-    upgrading.read_old_files_again(writer)
-    readings.follow_business_timezone(writer)
-    questions.reconsider(writer)
+def _bring_raw_in_line(writer: Writer, progress: Progress) -> None:
+    """With the settings, before anything is judged to be up to date."""
+    if not progress.is_raw_in_line:
+        upgrading.read_old_files_again(writer)
+        readings.follow_business_timezone(writer)
+        questions.reconsider(writer)
+        progress.is_raw_in_line = True
+
+
+def build_carriers(writer: Writer, selection: Selection, progress: Progress) -> None:
+    """The first part of `build_facts`, which does it too where it has not been done."""
+    _bring_raw_in_line(writer, progress)
+    carriers = {candidate.RANGES, *load_project(writer.home).ancestors([candidate.RANGES])}
+    progress.note(candidate.build(writer, [name for name in candidate.nodes_to_build(writer) if name in carriers]))
+
+
+def build_facts(writer: Writer, selection: Selection, progress: Progress) -> None:
+    _bring_raw_in_line(writer, progress)
     is_due = True
     while is_due:
-        progress.unbuilt |= set(stale := candidate.nodes_to_build(writer))
-        progress.note(build_candidate(writer, selection.among(stale)))
+        progress.note(build_candidate(writer, selection.among(candidate.nodes_to_build(writer))))
         # Building the candidate is what finds its doubts. It is then built again, without the files that wait.
         if is_due := candidate.is_built(writer) and questions.ask(writer, questions.OF_FACTS):
             candidate.forget_checks(writer)

@@ -12,10 +12,14 @@ from waybill.core.wording import counted
 from waybill.finance.months import Month
 from waybill.finance.statement.summary import summarize
 from waybill.operations import on_call, pipeline
-from waybill.orchestration import launching, outcomes
+from waybill.orchestration import checks, launching, outcomes
 from waybill.orchestration.finance import statement_materialization
+from waybill.orchestration.graph import Graph
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
+
+Rebuild = Callable[[Writer], dg.JobDefinition]
+"""Gives the job `rebuild`, with steps that share this writer."""
 
 _BY, _REASON = "Who decided, for the log.", "Why, for the log."
 _FILE = "Its path under inbox/, such as events/acme/0314.csv, or its id in quotes where a path has several."
@@ -38,9 +42,13 @@ class Withdraw(Restore):
     reason: str = Field(description=_REASON)
 
 
-class Accept(dg.Config):
+class Decision(dg.Config):
     by: str = Field(description=_BY)
     reason: str = Field(description=_REASON)
+
+
+class Accept(Decision):
+    check: str | None = Field(default=None, description="Accept only this check, such as row_count_variance.")
 
 
 class Answer(dg.Config):
@@ -50,7 +58,7 @@ class Answer(dg.Config):
     all_sources: bool = Field(default=False, description="Give an answer about one source for every source.")
 
 
-class Resolve(Accept):
+class Resolve(Decision):
     break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
     month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
     carrier: str | None = Field(default=None, description="Breaks of this carrier.")
@@ -79,8 +87,8 @@ def resume(writer: Writer, config: Resume) -> str:
 
 
 def accept(writer: Writer, config: Accept) -> str:
-    """Waives the checks that hold publication, until their values change, and publishes."""
-    return on_call.accept(writer, config.by, config.reason)
+    """Waives the checks that hold publication, and publishes. Where none holds, it acknowledges the warnings."""
+    return on_call.accept(writer, config.by, config.reason, config.check)
 
 
 def answer(writer: Writer, config: Answer) -> str:
@@ -121,17 +129,17 @@ def close(writer: Writer, config: Approve) -> str:
     return "\n".join([f"Closed {config.month}.", *files, *since])
 
 
-def jobs(home: Home) -> list[dg.JobDefinition]:
+def jobs(home: Home, graph: Graph, rebuild: Rebuild) -> list[dg.JobDefinition]:
     return [
-        _job(home, pause, Pause),
-        _job(home, resume, Resume, publishes=True),
-        _job(home, accept, Accept, publishes=True),
-        _job(home, answer, Answer, publishes=True),
-        _job(home, withdraw, Withdraw, publishes=True),
-        _job(home, restore, Restore, publishes=True),
-        _job(home, resolve, Resolve),
-        _job(home, signoff, Signoff),
-        _job(home, close, Approve),
+        _job(home, graph, rebuild, pause, Pause),
+        _job(home, graph, rebuild, resume, Resume, publishes=True),
+        _job(home, graph, rebuild, accept, Accept, publishes=True),
+        _job(home, graph, rebuild, answer, Answer, publishes=True),
+        _job(home, graph, rebuild, withdraw, Withdraw, publishes=True),
+        _job(home, graph, rebuild, restore, Restore, publishes=True),
+        _job(home, graph, rebuild, resolve, Resolve),
+        _job(home, graph, rebuild, signoff, Signoff),
+        _job(home, graph, rebuild, close, Approve),
     ]
 
 
@@ -139,33 +147,43 @@ _Arguments = TypeVar("_Arguments", bound=dg.Config)
 
 
 def _job(
-    home: Home, action: Callable[[Writer, _Arguments], str], arguments: type[_Arguments], publishes: bool = False
+    home: Home,
+    graph: Graph,
+    rebuild: Rebuild,
+    action: Callable[[Writer, _Arguments], str],
+    arguments: type[_Arguments],
+    publishes: bool = False,
 ) -> dg.JobDefinition:
     """As on the command line, one that publishes goes on to a run of `rebuild`, and ends as that does."""
-    name = action.__name__
+    name, names = action.__name__, graph.names
+    description, schema = names.say(action.__doc__ or ""), arguments.to_config_schema().as_field()
 
-    @dg.op(name=f"do_{name}", description=action.__doc__, config_schema=arguments.to_config_schema().as_field())
+    @dg.op(name=names.of(f"do_{name}"), description=description, config_schema=schema)
     def act(context: dg.OpExecutionContext) -> None:
         config = arguments(**context.op_config)
+        outcomes.forget_inherited(context)
         with outcomes.explaining(context), pipeline.session(home, name, on_wait=context.log.warning) as writer:
             context.log.info(action(writer, config))
             if publishes:
                 with pipeline.step(writer):
-                    launching.execute(context.instance, writer, "rebuild", name)
-            ending = outcomes.ending_of(writer)
+                    launching.execute(context.instance, writer, rebuild(writer), name)
+            else:
+                for evaluation in checks.changed(context.instance, writer.warehouse, writer.settings, graph):
+                    context.instance.report_runless_asset_event(evaluation)
+            ending = outcomes.ending_of(writer, context.run.run_id)
         if isinstance(config, Approve):
             with read_published(home) as reader:
                 summary = summarize(reader, Month.parse(config.month))
-            context.log_event(statement_materialization(summary))
+            context.log_event(statement_materialization(summary, names))
             if summary.since_signoff:
                 context.log.info(
                     "\n".join(["Come since the sign-off, and booked to the next month:", *summary.since_signoff])
                 )
         outcomes.tag(context, ending)
-        outcomes.raise_unless_well(ending)
-        context.log.info(ending.advice)
+        outcomes.raise_unless_well(ending, names)
+        context.log.info(names.say(ending.advice))
 
-    @dg.job(name=name, description=action.__doc__, executor_def=dg.in_process_executor)
+    @dg.job(name=names.of(name), description=description, executor_def=dg.in_process_executor)
     def job() -> None:
         act.alias(name)()
 

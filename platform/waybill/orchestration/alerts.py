@@ -4,12 +4,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import dagster as dg
+import duckdb
 
 from waybill.core import clock
-from waybill.core.errors import UsageError
+from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
 from waybill.operations import alerts
-from waybill.transform.project import Project
+from waybill.orchestration import checks
+from waybill.orchestration.graph import Graph
+from waybill.orchestration.reports import is_writing
+from waybill.warehouse.reader import read_record
+
+_RUNNING = dg.DefaultSensorStatus.RUNNING
 
 
 def watcher(home: Home) -> Callable[[], list[str]]:
@@ -25,12 +31,21 @@ def watcher(home: Home) -> Callable[[], list[str]]:
     return look
 
 
-def definitions(home: Home, project: Project) -> dg.Definitions:
+def load_sensor(home: Home, graph: Graph) -> dg.SensorDefinition:
     look = watcher(home)
 
-    @dg.sensor(minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
-    def load_watch() -> dg.SkipReason:
-        """Alerts on an overdue load and on what goes wrong between runs, and retries alerts. It starts no run."""
-        return dg.SkipReason(" ".join(look()) or "No load is overdue, and no alert is waiting.")
+    @dg.sensor(name=graph.names.of("load_watch"), minimum_interval_seconds=60, default_status=_RUNNING)
+    def load_watch(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        """Alerts on an overdue load and on what goes wrong between runs, and retries alerts. It starts no run.
 
-    return dg.Definitions(sensors=[load_watch])
+        It also brings the checks up to date with what was done outside Dagster, such as `waybill pause`.
+        """
+        said, news = " ".join(look()) or "No load is overdue, and no alert is waiting.", []
+        # `look` has alerted on a home that can't be read.
+        with suppress(WaybillError, duckdb.Error):
+            if not is_writing(home):
+                with read_record(home) as record:
+                    news = checks.changed(context.instance, record, home.settings(), graph)
+        return dg.SensorResult(skip_reason=said, asset_events=news)
+
+    return load_watch

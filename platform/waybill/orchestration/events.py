@@ -1,117 +1,173 @@
-"""What a load did, as Dagster's events."""
+"""What each step of a load did, as Dagster's events."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from graphlib import TopologicalSorter
+from datetime import date
+from functools import cached_property
+from typing import Any
 
 import dagster as dg
 
 from waybill.finance.statement.summary import month_in_hand, summarize
 from waybill.operations import pipeline
-from waybill.orchestration import checks, metadata, partitions
-from waybill.orchestration.graph import FACT, RAW, REPORT_KEYS, STATEMENT, VERSION
+from waybill.orchestration import checks, internals, metadata, partitions
+from waybill.orchestration.graph import FACT, FILES_LOADED, REPORT_KEYS, STATEMENT, STEPS, Graph, Step
 from waybill.orchestration.metadata import Metadata
-from waybill.orchestration.models import Models
+from waybill.orchestration.models import CANDIDATE, RAW, VERSION
+from waybill.orchestration.outcomes import PARTIAL, Ending
+from waybill.orchestration.plan import BACKFILL_TAG, Context, Plan
 from waybill.warehouse import Warehouse
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
-BACKFILL_TAG = "dagster/backfill"
-
 Event = dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetCheckResult | dg.AssetCheckEvaluation
+
+_FEEDS = {name: feed for feed, name in RAW.items()}
 
 
 @dataclass
 class Report:
-    """Made before the load, and read after it."""
+    """Made before a load's first step, and read after each."""
 
-    context: dg.AssetExecutionContext
+    graph: Graph
+    plan: Plan
     writer: Writer
-    models: Models
+    instance: dg.DagsterInstance
     progress: pipeline.Progress = field(default_factory=pipeline.Progress)
+    done: set[Step] = field(default_factory=set)
+    has_missing_days: bool = False
+    """Whether the run is for a day whose file has not come."""
+    _from_dbt: dict[str, Metadata] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        context = self.context
-        self._specs = {key.path[-1]: spec for key, spec in context.assets_def.specs_by_key.items()}
-        self._selected = {key.path[-1] for key in context.selected_asset_keys}
-        has_days = FACT in self._selected and (context.has_partition_key or context.has_partition_key_range)
-        self.own_days = sorted(context.partition_keys) if has_days else []
-        # A run that was killed after it published has left versions that Dagster doesn't know.
-        last = context.instance.get_latest_materialization_event(dg.AssetKey(VERSION))
+    @cached_property
+    def _known(self) -> tuple[int, float]:
+        """The last version that Dagster was told of, and when. A killed run or another history has made later ones."""
+        last = self.instance.get_latest_materialization_event(self.graph.names.key(VERSION))
         known = last and last.asset_materialization and last.asset_materialization.metadata.get("version")
-        self._known_at = last.timestamp if last else 0
-        self._known_version = self.writer.published_version
-        if known and isinstance(known.value, int):
-            self._known_version = min(known.value, self._known_version)
+        if last and known and isinstance(known.value, int) and known.value <= self.writer.published_version:
+            return known.value, last.timestamp
+        return 0, 0
 
-    def events(self) -> list[Event]:
+    @property
+    def known_version(self) -> int:
+        return self._known[0]
+
+    def events(
+        self,
+        context: Context,
+        step: Step,
+        heard: list[dict[str, Any]],
+        error: BaseException | None,
+        is_refused: bool,
+        ending: Ending | None,
+    ) -> list[Event]:
+        """The step's own. The one that has the run's `ending` adds what is true of the steps that won't run."""
+        graph, plan = self.graph, self.plan
+        self._from_dbt |= internals.translate(graph.models, heard)
+        names = {name for name in plan.assets if graph.steps[name] == step}
+        has_published = "publication" in self.done and plan.doer("publication") == step
+        if has_published:
+            names |= {FACT, VERSION}
+            self.has_missing_days = plan.lacks_days or not all(day in self._covered for day in plan.days)
+        if ending:
+            names |= {name for name in plan.assets if STEPS.index(graph.steps[name]) > STEPS.index(step)}
+        # A backfill launches no run for what comes after a day that stayed missing.
+        if plan.is_whole or (ending and self.has_missing_days and BACKFILL_TAG in context.run.tags):
+            parts = STEPS if plan.is_whole else ("publication", "finance")
+            unplanned = graph.specs.keys() - plan.assets
+            names |= {name for name in unplanned if (part := graph.steps[name]) in parts and plan.doer(part) == step}
+        names = {name for name in names if self._is_done(name, error, is_refused)}
+        selected = {name for name in names & plan.assets if graph.steps[name] == step}
+        if plan.lacks_days and step == "publication":
+            selected = set()
+
+        events = list(self._assets(context, names, selected))
+        if ending and ending.outcome not in (None, "published", "unchanged") and self._is_without_new_keys(context):
+            # Dagster shows an asset that a failed run planned and left alone as failed.
+            events.append(dg.AssetMaterialization(graph.names.key(REPORT_KEYS), metadata={"up_to_date": True}))
+        return [*events, *self._checks(step, ending)]
+
+    def _is_done(self, name: str, error: BaseException | None, is_refused: bool) -> bool:
+        step, models = self.graph.steps[name], self.graph.models
+        if name in _FEEDS:
+            return _FEEDS[name] in self.progress.landed
+        if not (error or is_refused):
+            return True
+        if step in ("reports", "carriers", "facts"):
+            return step in self.done or name in self.progress.seconds
+        if name == VERSION or (name in models.nodes and models.waits_for_the_gate(name)):
+            return "publication" in self.done and (step == "publication" or not error)
+        return not error
+
+    def _assets(self, context: Context, names: Collection[str], selected: Collection[str]) -> Iterator[Event]:
         """Parents first, or Dagster would show their children as unsynced."""
-        outcome, _ = pipeline.outcome_of(self.writer)
-        is_visible = outcome in ("published", "unchanged")
-        parents = {name: sorted(dep.asset_key.path[-1] for dep in spec.deps) for name, spec in self._specs.items()}
-        events: list[Event] = []
-        with read_published(self.writer.home) as reader:
-            done = self._done(reader, outcome)
-            for name in TopologicalSorter(parents).static_order():
-                if name == FACT:
-                    events += self._days(reader, done.get(FACT, {})) if is_visible else ()
+        graph, writer, progress = self.graph, self.writer, self.progress
+        parents_of_days = {dep.asset_key for dep in graph.specs[FACT].deps}
+
+        def event(name: str, shown: Metadata, version: dg.DataVersion | None = None) -> Event:
+            key = graph.names.key(name)
+            version = internals.UNVERSIONED if key in parents_of_days else version
+            if name in selected:
+                return dg.MaterializeResult(asset_key=key, metadata=shown, data_version=version)
+            return dg.AssetMaterialization(key, metadata=shown, tags=version and internals.version_tags(version))
+
+        with ExitStack() as stack:
+            reader = None
+            if any(graph.steps[name] in ("publication", "finance") for name in names) and writer.home.catalog.exists():
+                reader = stack.enter_context(read_published(writer.home))
+            models = metadata.of_models(writer.warehouse, reader, graph.models, names, progress.seconds)
+            for name in (name for name in graph.specs if name in names):
+                if name in _FEEDS:
+                    yield event(name, metadata.of_landing(progress.landed[_FEEDS[name]]))
+                elif name == CANDIDATE:
+                    yield event(name, metadata.of_candidate(graph.models, progress.seconds))
+                elif name == FACT:
+                    yield from self._days(context, models[FACT])
                 elif name == VERSION:
-                    events += self._version(reader, outcome) if is_visible else ()
-                elif name not in self._selected:
-                    continue
+                    shown = metadata.of_version(writer.warehouse) | {"outcome": pipeline.outcome_of(writer)[0]}
+                    if name in self.plan.assets or shown["version"] != self.known_version:
+                        yield event(name, shown, dg.DataVersion(str(shown["version"])))
+                elif name == STATEMENT:
+                    yield event(name, _of_statement(reader, writer.today))
                 elif name == REPORT_KEYS:
-                    events += self._report_keys()
-                elif name == STATEMENT and outcome != "failed":
-                    summary = summarize(reader, month_in_hand(reader, self.writer.today))
-                    events.append(dg.MaterializeResult(asset_key=name, metadata=metadata.of_statement(summary)))
-                elif name in done:
-                    version = partitions.UNVERSIONED if name in parents[FACT] else None
-                    events.append(dg.MaterializeResult(asset_key=name, metadata=done[name], data_version=version))
-        return [*events, *self._checks(has_judged=outcome is not None)]
+                    written = self._report_keys(context)
+                    # A step has one result for an asset, so the versions before its last are events of their own.
+                    yield from (dg.AssetMaterialization(graph.names.key(name), metadata=each) for each in written[:-1])
+                    yield from (event(name, each) for each in written[-1:])
+                else:
+                    yield event(name, self._from_dbt.get(name, {}) | models[name])
 
-    def _done(self, reader: Warehouse, outcome: str | None) -> dict[str, Metadata]:
-        """The feeds that landed, and the models that were built or found to be up to date."""
-        progress, models = self.progress, self.models
+    @cached_property
+    def _covered(self) -> partitions.Span:
+        return partitions.span(self.writer.warehouse)
 
-        def is_done(name: str) -> bool:
-            if models.waits_for_the_gate(name):
-                return outcome in (None, "published", "unchanged")
-            return name in progress.seconds or (outcome != "failed" and name not in progress.unbuilt)
-
-        shown = metadata.of_models(self.writer.warehouse, reader, models, progress.seconds)
-        landed = {RAW[feed]: metadata.of_landing(landing) for feed, landing in progress.landed.items()}
-        return landed | {name: shown[name] for name in models.assets if is_done(name)}
-
-    def _days(self, reader: Warehouse, shown: Metadata) -> Iterator[Event]:
-        """The run's own days, those that have changed, and those that a held or failed run has left red."""
-        context, key, spec = self.context, dg.AssetKey(FACT), self._specs[FACT]
-        assert isinstance(spec.partitions_def, dg.TimeWindowPartitionsDefinition)
-        first, last = partitions.bounds(spec.partitions_def)
-        red = partitions.of_failed_runs(context.instance, since=self._known_at)
-        figures = partitions.figures(reader, self._known_version, {*self.own_days, *red})
-        columns = {name: value for name, value in shown.items() if name == "dagster/column_schema"}
+    def _days(self, context: Context, shown: Metadata) -> Iterator[Event]:
+        """The days that have changed, the run's own and those that a failed run left red. Then the table's totals."""
+        record, spec, own = self.writer.warehouse, self.graph.specs[FACT], self.plan.days
+        known_version, known_at = self._known
+        red = set(partitions.of_failed_runs(self.instance, since=known_at))
+        if not all(day in self._covered for day in red):
+            internals.forget_failed_days(self.instance, spec.key)
+        asked = {*own, *red}
+        empty = partitions.newly_empty(record, known_version)
+        figures = partitions.figures(record, known_version, {*filter(self._covered.__contains__, asked), *empty})
         version = dg.DataVersion(str(self.writer.published_version))
-        tags = partitions.provenance(version, (dep.asset_key for dep in spec.deps))
-        for day in sorted(figures.keys() - set(self.own_days)):
-            if first <= day <= last:
-                yield dg.AssetMaterialization(key, partition=day, metadata=figures[day], tags=tags)
-        for day in self.own_days:
-            context.add_asset_metadata(figures[day], asset_key=key, partition_key=day)
-        if self.own_days:
-            context.add_asset_metadata(columns, asset_key=key, partition_key=self.own_days[-1])
-            yield dg.MaterializeResult(asset_key=key, data_version=version)
+        tags = internals.provenance_tags(version, (dep.asset_key for dep in spec.deps))
+        # A result stands for every day of the run.
+        by_result = set() if self.has_missing_days else set(own)
+        for day in sorted(figures.keys() - by_result):
+            yield dg.AssetMaterialization(spec.key, partition=day.isoformat(), metadata=figures[day], tags=tags)
+        for day in by_result:
+            assert isinstance(context, dg.AssetExecutionContext)
+            context.add_asset_metadata(figures[day], asset_key=spec.key, partition_key=day.isoformat())
+        if by_result:
+            yield dg.MaterializeResult(asset_key=spec.key, data_version=version)
+        totals = shown | metadata.of_totals(record)
+        if FACT in self.plan.assets or figures:
+            yield dg.AssetMaterialization(spec.key, metadata=totals, tags=tags)
 
-    def _version(self, reader: Warehouse, outcome: str | None) -> Iterator[Event]:
-        shown = metadata.of_version(reader) | {"outcome": outcome}
-        version = dg.DataVersion(str(shown["version"]))
-        if VERSION in self._selected:
-            yield dg.MaterializeResult(asset_key=VERSION, metadata=shown, data_version=version)
-        elif shown["version"] != self._known_version:
-            yield dg.AssetMaterialization(VERSION, metadata=shown, tags={"dagster/data_version": version.value})
-
-    def _report_keys(self) -> Iterator[Event]:
-        if not self.progress.report_keys:
-            return
+    def _report_keys(self, context: Context) -> list[Metadata]:
         written: list[Metadata] = [
             {
                 "report": version.report_name,
@@ -119,19 +175,32 @@ class Report:
                 "dagster/row_count": version.row_count,
                 "path": dg.MetadataValue.path(file),
             }
-            for version, file in self.progress.report_keys.files
+            for version, file in (self.progress.report_keys.files if self.progress.report_keys else ())
         ]
-        if not written and BACKFILL_TAG in self.context.run.tags:
-            # A backfill takes an asset that was not materialized to have failed.
-            written.append({"up_to_date": True})
-        # A step has one result for an asset, so the versions before its last are events of their own.
-        yield from (dg.AssetMaterialization(REPORT_KEYS, metadata=shown) for shown in written[:-1])
-        yield from (dg.MaterializeResult(asset_key=REPORT_KEYS, metadata=shown) for shown in written[-1:])
+        # A backfill takes an asset that was not materialized to have failed.
+        return written or ([{"up_to_date": True}] if BACKFILL_TAG in context.run.tags else [])
 
-    def _checks(self, has_judged: bool) -> Iterator[Event]:
-        """Those that were asked for, and any other that this run ran."""
-        for key, result in checks.evaluations(self.writer, self.models).items():
-            if key in self.context.selected_asset_check_keys:
+    def _is_without_new_keys(self, context: Context) -> bool:
+        return REPORT_KEYS in self.plan.assets and bool(self.progress.report_keys) and not self._report_keys(context)
+
+    def _checks(self, step: Step, ending: Ending | None) -> Iterator[Event]:
+        """Any run that builds may have changed what stands, so it reports every check, whichever were selected."""
+        graph, plan = self.graph, self.plan
+        own = {key for key in plan.checks if graph.checks[key].step == step}
+        others = set()
+        if ending:
+            earlier = {key for key in plan.checks if STEPS.index(graph.checks[key].step) <= STEPS.index(step)}
+            others = (set(graph.checks) if "facts" in plan.parts else plan.checks) - earlier
+        for key, result in checks.evaluations(self.writer.warehouse, self.writer.settings, graph, own | others).items():
+            check = graph.checks[key]
+            # "From asset failure" looks for a blocking failure, and here finds the feed to land again.
+            is_cause = bool(ending and ending.outcome == PARTIAL and key.name == FILES_LOADED and not result["passed"])
+            if key in own and not (is_cause or plan.lacks_days):
                 yield dg.AssetCheckResult(asset_key=key.asset_key, check_name=key.name, **result)
-            elif key.name in self.progress.seconds or (has_judged and key.name == checks.FILES_LOADED):
-                yield dg.AssetCheckEvaluation(asset_key=key.asset_key, check_name=key.name, **result)
+            else:
+                blocking = is_cause or bool(check.node and check.node.is_blocking)
+                yield dg.AssetCheckEvaluation(asset_key=key.asset_key, check_name=key.name, blocking=blocking, **result)
+
+
+def _of_statement(reader: Warehouse | None, today: date) -> Metadata:
+    return metadata.of_statement(summarize(reader, month_in_hand(reader, today))) if reader else {}

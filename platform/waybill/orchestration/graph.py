@@ -1,17 +1,28 @@
-"""The assets that a load covers: dbt's models, from the manifest, and the steps before and after them."""
+"""The assets and checks that a load covers, and the step that reports each."""
 
+import re
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Any, Literal, get_args
 
 import dagster as dg
 
-from waybill.orchestration.models import Models
-from waybill.transform.candidate import CANDIDATE, RANGES
-from waybill.transform.project import OWN, PUBLISHED, Node
+from waybill.orchestration.models import CANDIDATE, CARRIERS, RAW, VERSION, Models
+from waybill.orchestration.names import Names
+from waybill.transform import upgrade
+from waybill.transform.project import OWN, Node
 
-FACT, VERSION, STATEMENT, REPORT_KEYS = "fct_shipments", "published_version", "statement", "report_keys"
+Step = Literal["landing", "reports", "carriers", "facts", "publication", "finance", "files"]
+STEPS: tuple[Step, ...] = get_args(Step)
+"""In the order in which they run."""
 
-RAW = {"events": "raw_events", "carriers": "raw_carriers", "costs": "raw_costs", "reports": "raw_reports"}
-_REPORT_VERSIONS = ("published", "report_versions")
+FACT, DIMENSION, STATEMENT, REPORT_KEYS = "fct_shipments", "dim_carrier", "statement", "report_keys"
+FILES_LOADED, NOT_PAUSED = "files_loaded", "not_paused"
+GROUP = "warehouse"
+"""There is one, since Dagster opens a graph of several groups folded."""
+
 _CONTENTS = {
     "events": "Carriers' status files",
     "carriers": "Carrier master data",
@@ -20,80 +31,130 @@ _CONTENTS = {
 }
 
 
-def asset_specs(models: Models, days: dg.DailyPartitionsDefinition) -> list[dg.AssetSpec]:
-    specs = {}
-    for name, spec in models.specs().items():
-        node = models.nodes[name]
-        group = spec.group_name or OWN if node.stage == OWN else _group(models, node)
-        specs[name] = spec.replace_attributes(group_name=group, deps=[*spec.deps, *_written_after(models, node)])
-    # A day doesn't go stale with the code: a changed rule restates it, and then it is materialized again.
-    specs[FACT] = specs[FACT].replace_attributes(partitions_def=days, code_version=None)
+@dataclass(frozen=True)
+class Check:
+    name: str
+    asset: str
+    step: Step
+    node: Node | None = None
+    """None where Python makes it, and no dbt test."""
 
-    def last_in(*groups: str) -> list[str]:
-        return models.last_of(
-            [name for name in models.waybill.nodes if name in specs and specs[name].group_name in groups]
-        )
 
-    steps = [
-        *(
-            dg.AssetSpec(
-                name,
-                description=f"{_CONTENTS[feed]}, from inbox/{feed}/ or where waybill.toml says. Each delivery's bytes "
-                "are kept, and none lands twice. To load new ones, launch the job `nightly_load`. To take one out, "
-                "launch `withdraw`.",
-                group_name="inbox",
+@dataclass(frozen=True)
+class Graph:
+    models: Models
+    days: dg.DailyPartitionsDefinition
+
+    @property
+    def names(self) -> Names:
+        return self.models.names
+
+    @cached_property
+    def specs(self) -> dict[str, dg.AssetSpec]:
+        """By name, each after its parents."""
+        key, specs = self.names.key, self.models.specs() | self._of_python()
+        # A day doesn't go stale with the code: a changed rule restates it, and then it is materialized again.
+        specs[FACT] = specs[FACT].replace_attributes(partitions_def=self.days, code_version=None)
+        for name, spec in specs.items():
+            deps = {dep.asset_key for dep in spec.deps}
+            if self.steps[name] == "finance" and key(FACT) in deps:
+                # Dagster would skip the whole step in a run for a day whose file has not come.
+                deps = deps - {key(FACT)} | {key(VERSION)}
+            is_own = name in self.models.nodes and self.models.nodes[name].stage == OWN
+            specs[name] = spec.replace_attributes(
+                deps=sorted(deps),
+                group_name=self.names.of(spec.group_name or OWN if is_own else GROUP),
+                description=self.names.say(spec.description or ""),
+                skippable=True,
             )
-            for feed, name in RAW.items()
-        ),
-        dg.AssetSpec(
-            VERSION,
-            deps=last_in("warehouse", "workings/shipments", "workings/carriers"),
-            description="What readers see in published/current.duckdb. If this has failed or is stale, open its last "
-            "run, which gives the cause and the job to launch: `resume`, `withdraw`, `accept` or `nightly_load`.",
-            group_name="warehouse",
-            freshness_policy=dg.FreshnessPolicy.time_window(timedelta(hours=26), warn_window=timedelta(hours=25)),
-        ),
-        dg.AssetSpec(
-            STATEMENT,
-            deps=last_in("finance"),
-            description="The summary of the last month that has ended. To close it, launch the jobs `resolve`, "
-            "`signoff` and `close`. `waybill statement MONTH --out DIR` writes its page and workbook.",
-            group_name="finance",
-        ),
-        dg.AssetSpec(
-            REPORT_KEYS,
-            deps=models.last_of(models.stage("reports")),
-            description="The key columns of each report version, at published/reports/NAME/VERSION.csv. Overwrite a "
-            "report, and the sensor `report_changed` materializes this, once for each version.",
-            group_name="reports",
-        ),
-    ]
-    return [*specs.values(), *(spec.replace_attributes(skippable=True, kinds={"python"}) for spec in steps)]
+        named = {spec.key: name for name, spec in specs.items()}
+        parents = {
+            name: [named[dep.asset_key] for dep in spec.deps if dep.asset_key in named] for name, spec in specs.items()
+        }
+        return {name: specs[name] for name in TopologicalSorter(parents).static_order()}
 
+    @cached_property
+    def steps(self) -> dict[str, Step]:
+        models = self.models
 
-def _group(models: Models, node: Node) -> str:
-    """What users ask for stands apart from the workings, which the graph shows folded."""
-    if node.stage == CANDIDATE.name:
-        return (
-            "workings/carriers" if node.name in {RANGES, *models.waybill.ancestors([RANGES])} else "workings/shipments"
+        def step_of(name: str) -> Step:
+            if name in CARRIERS:
+                return "carriers"
+            if models.is_of_reports(name):
+                return "reports"
+            return "publication" if models.waits_for_the_gate(name) and not models.reads_the_books(name) else "finance"
+
+        steps: dict[str, Step] = {name: "reports" if feed == "reports" else "landing" for feed, name in RAW.items()}
+        steps |= {CANDIDATE: "facts", VERSION: "publication", STATEMENT: "finance", REPORT_KEYS: "reports"}
+        for name in models.assets:
+            # A step comes after all that its assets read.
+            read = (steps[parent] for parent in models.parents(name) if parent in steps)
+            steps[name] = max(step_of(name), *read, STEPS[0], key=STEPS.index)
+        return steps
+
+    @cached_property
+    def checks(self) -> dict[dg.AssetCheckKey, Check]:
+        """Whether a file counts is known only at the end, since the facts and the books may make it wait."""
+        found: list[tuple[str, str, Node | None]] = [
+            *((node.name, self._asset_of(node), node) for node in self.models.checks),
+            *((FILES_LOADED, name, None) for name in RAW.values()),
+            *((name, VERSION, None) for name in (NOT_PAUSED, upgrade.CHECK)),
+        ]
+        return {
+            dg.AssetCheckKey(self.names.key(asset), re.sub(r"[^A-Za-z0-9_]", "_", name)): Check(
+                name, asset, self.steps[asset] if self.steps[asset] in ("publication", "finance") else "files", node
+            )
+            for name, asset, node in found
+        }
+
+    def _asset_of(self, test: Node) -> str:
+        """The one that it declares, else the model that it is written under or its last `ref()`, else the version."""
+        assets, entry = self.models.assets, self.models.entry(test)
+        attached = (name for name, model in assets.items() if model.unique_id == entry.get("attached_node"))
+        refs = (name for name in reversed(assets) if name in test.parents)
+        declared = str(entry["config"]["meta"].get("asset"))
+        return next(name for name in (declared, *attached, *refs, VERSION) if name in self.steps)
+
+    def _of_python(self) -> dict[str, dg.AssetSpec]:
+        def spec(name: str, deps: list[str], description: str, **more: Any) -> tuple[str, dg.AssetSpec]:
+            keys = [self.names.key(each) for each in deps]
+            return name, dg.AssetSpec(
+                self.names.key(name), deps=keys, description=description, kinds={"python"}, **more
+            )
+
+        models = self.models
+        ours = [name for name in models.assets if name in models.waybill.nodes]
+        landing = (
+            "{}, from inbox/{}/ or where waybill.toml says. Each file's bytes are kept, and none lands twice. To load "
+            "new ones, launch the job `nightly_load`. To take one out, launch `withdraw`."
         )
-    if node.stage == "finance":
-        return "finance/workings"
-    if node.stage != PUBLISHED:
-        return node.stage
-    if any(models.nodes[parent].stage == CANDIDATE.name for parent in node.parents):
-        return "warehouse"
-    if "finance" in models.entry(node)["fqn"]:
-        return "finance"
-    return "reports" if _REPORT_VERSIONS in node.sources else "records"
-
-
-def _written_after(models: Models, node: Node) -> list[str]:
-    """A published view reads tables that Python writes, so dbt doesn't know which step those come from."""
-    if node.stage != PUBLISHED:
-        return []
-    if any(schema == "finance" for schema, _ in node.sources):
-        return models.last_of(models.stage("finance"))
-    if _REPORT_VERSIONS in node.sources:
-        return models.last_of(models.stage("reports"))
-    return [VERSION] if ("published", "versions") in node.sources and not node.parents else []
+        return dict(
+            [
+                *(spec(name, [], landing.format(_CONTENTS[feed], feed)) for feed, name in RAW.items()),
+                spec(
+                    CANDIDATE,
+                    [RAW["events"], CARRIERS[-1]],
+                    "The next version, built and checked by dbt. No reader sees it until it is published. If it has "
+                    "failed, mend what its run names and launch `nightly_load`.",
+                ),
+                spec(
+                    VERSION,
+                    [FACT],
+                    "What readers see in published/current.duckdb. If this has failed or is stale, open its last run, "
+                    "which gives the cause and the job to launch: `resume`, `withdraw`, `accept` or `nightly_load`.",
+                    freshness_policy=dg.FreshnessPolicy.time_window(timedelta(hours=26), timedelta(hours=25)),
+                ),
+                spec(
+                    STATEMENT,
+                    models.last_of([name for name in ours if "finance" in models.entry(models.nodes[name])["fqn"]]),
+                    "The summary of the last month that has ended. To close it, launch the jobs `resolve`, `signoff` "
+                    "and `close`. `waybill statement MONTH --out DIR` writes its page and workbook.",
+                ),
+                spec(
+                    REPORT_KEYS,
+                    models.last_of(models.stage("reports")),
+                    "The key columns of each report version, at published/reports/NAME/VERSION.csv. Overwrite a "
+                    "report, and the sensor `report_changed` materializes this, once for each version.",
+                ),
+            ]
+        )

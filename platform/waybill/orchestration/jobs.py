@@ -1,61 +1,64 @@
 """The jobs that load, and the schedule. The UI and the command line run the same ones."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
 import dagster as dg
 
-from waybill.core.settings import Settings
-from waybill.orchestration.graph import RAW
-from waybill.orchestration.partitions import event_dates, nearest_key
+from waybill.orchestration.graph import Graph
+from waybill.orchestration.models import RAW
+from waybill.orchestration.partitions import nearest_key
 
 PENDING_ONLY_TAG = "waybill/pending_only"
 """Marks a run that builds only what is pending. Any other run also rebuilds its partitions from raw."""
-LOAD_TAG = "waybill/load"
-"""Marks the assets of the load itself."""
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 """The configuration of a run that a command or another run starts, and reports on."""
 
-_LOAD = dg.AssetSelection.tag(LOAD_TAG, "")
+
+def loads(graph: Graph, also: list[dg.AssetKey]) -> list[Any]:
+    """`also` are the user's assets that belong to every night."""
+
+    def assets(names: Iterable[str]) -> dg.AssetSelection:
+        return dg.AssetSelection.assets(*map(graph.names.key, names))
+
+    def job(name: str, selection: dg.AssetSelection, description: str) -> Any:
+        return dg.define_asset_job(
+            graph.names.of(name), selection, description=description, executor_def=dg.in_process_executor
+        )
+
+    return [
+        job(
+            "nightly_load",
+            assets(graph.specs) | dg.AssetSelection.assets(*also),
+            "Lands the inbox, then builds, checks and publishes. A load covers every date, whichever partition you "
+            "pick, so take the latest.",
+        ),
+        job(
+            "rebuild",
+            assets(graph.specs.keys() - RAW.values()) | dg.AssetSelection.checks(*graph.checks),
+            "Rebuilds the days that you pick from raw, in one run. It lands no files, and publishes whatever differs "
+            "on any date.",
+        ),
+        job(
+            "capture_reports",
+            assets(name for name, step in graph.steps.items() if step == "reports"),
+            "Lands the reports, snapshots those that changed and writes their downstream files.",
+        ),
+    ]
 
 
-def nightly_load(also: list[dg.AssetKey]) -> Any:
-    return dg.define_asset_job(
-        "nightly_load",
-        _LOAD | dg.AssetSelection.assets(*also),
-        description="Lands the inbox, then builds, checks and publishes. A load covers every date, whichever "
-        "partition you pick, so take the latest.",
-        executor_def=dg.in_process_executor,
-    )
-
-
-rebuild = dg.define_asset_job(
-    "rebuild",
-    _LOAD - dg.AssetSelection.assets(*RAW.values()),
-    description="Rebuilds the days that you pick from raw, in one run. It lands no files, and publishes whatever "
-    "differs on any date.",
-    executor_def=dg.in_process_executor,
-)
-
-capture_reports = dg.define_asset_job(
-    "capture_reports",
-    _LOAD & dg.AssetSelection.groups("reports") | dg.AssetSelection.assets(RAW["reports"]),
-    description="Lands the reports, snapshots those that changed and writes their downstream files.",
-    executor_def=dg.in_process_executor,
-)
-
-
-def nightly_schedule(settings: Settings) -> dg.ScheduleDefinition:
+def nightly_schedule(graph: Graph) -> dg.ScheduleDefinition:
     @dg.schedule(
-        job_name="nightly_load",
+        name=graph.names.of("nightly"),
+        job_name=graph.names.of("nightly_load"),
         cron_schedule="0 1 * * *",
-        execution_timezone=settings.timezone,
+        execution_timezone=graph.days.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def nightly(context: dg.ScheduleEvaluationContext) -> dg.RunRequest:
         """The load, at 01:00 business time. It is filed under yesterday's partition, and covers every date."""
         yesterday = context.scheduled_execution_time.date() - timedelta(days=1)
-        key = nearest_key(event_dates(settings), yesterday)
-        return dg.RunRequest(partition_key=key, tags={PENDING_ONLY_TAG: "true"})
+        return dg.RunRequest(partition_key=nearest_key(graph.days, yesterday), tags={PENDING_ONLY_TAG: "true"})
 
     return nightly

@@ -16,9 +16,10 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.operations import pipeline
 from waybill.operations.stopping import STOPPED
-from waybill.orchestration.event_log import EventLog
+from waybill.orchestration.internals import NO_CAPTURE, EventLog
 from waybill.orchestration.jobs import PENDING_ONLY_TAG, QUIET
-from waybill.orchestration.partitions import RANGE_TAGS, event_dates, nearest_key
+from waybill.orchestration.outcomes import causes_of
+from waybill.orchestration.partitions import RANGE_TAGS, nearest_key
 from waybill.warehouse.writer import Writer
 
 COMMAND_TAG = "waybill/command"
@@ -26,9 +27,8 @@ COMMAND_TAG = "waybill/command"
 
 def open_instance(home: Home) -> dg.DagsterInstance:
     # Capturing a step's output would take the terminal from the progress line, and start two processes a step.
-    no_capture = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
     # dagster.yaml switches telemetry off too, but Dagster doesn't find it under a path that has brackets.
-    overrides: dict[str, Any] = {"compute_logs": no_capture, "telemetry": {"enabled": False}}
+    overrides: dict[str, Any] = {"compute_logs": NO_CAPTURE, "telemetry": {"enabled": False}}
     if not _names_a_storage(home.dagster / "dagster.yaml"):
         folder = {"base_dir": str(home.dagster / "history" / "runs")}
         overrides["event_log_storage"] = {"module": EventLog.__module__, "class": EventLog.__name__, "config": folder}
@@ -42,23 +42,28 @@ def _names_a_storage(file: Path) -> bool:
 def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None) -> str | None:
     """How the load went is the writer's outcome. Returns what failed beside it."""
     with _explaining_storage_errors(writer.home), open_instance(writer.home) as instance:
-        return execute(instance, writer, job_name, command, dates)
+        job = orchestration.build_definitions(writer.home, writer).resolve_job_def(job_name)
+        return execute(instance, writer, job, command, dates)
 
 
 def execute(
-    instance: dg.DagsterInstance, writer: Writer, job_name: str, command: str, dates: tuple[date, date] | None = None
+    instance: dg.DagsterInstance,
+    writer: Writer,
+    job: dg.JobDefinition,
+    command: str,
+    dates: tuple[date, date] | None = None,
 ) -> str | None:
-    """Build what is pending, in a run for `dates` or else for yesterday."""
-    days = event_dates(writer.settings)
-    first, last = (nearest_key(days, day) for day in dates or [writer.today - timedelta(days=1)] * 2)
+    """Build what is pending, in a run for `dates` or else for yesterday. The job's steps share the writer."""
     tags = {COMMAND_TAG: command, PENDING_ONLY_TAG: "true"}
-    if first != last:
-        tags |= dict(zip(RANGE_TAGS, (first, last), strict=True))
-    job = orchestration.build_definitions(writer.home, writer).resolve_job_def(job_name)
+    days = job.partitions_def
+    assert isinstance(days, dg.TimeWindowPartitionsDefinition)
+    keys = sorted({nearest_key(days, day) for day in dates or [writer.today - timedelta(days=1)]})
+    if len(keys) > 1:
+        tags |= dict(zip(RANGE_TAGS, keys, strict=True))
     _fail_abandoned_runs(instance)
     result = job.execute_in_process(
         instance=instance,
-        partition_key=first if first == last else None,
+        partition_key=keys[0] if len(keys) == 1 else None,
         tags=tags,
         run_config=QUIET,
         raise_on_error=False,
@@ -66,8 +71,10 @@ def execute(
     outcome, _ = pipeline.outcome_of(writer)
     if result.success or outcome in ("held", "blocked", "failed"):
         return None
-    errors = [(event.step_key, event.step_failure_data.error) for event in result.get_step_failure_events()]
-    causes = "\n".join(f"{step} failed: {(error.cause or error).message.strip()}" for step, error in errors if error)
+    causes = causes_of(result)
+    if outcome and not causes and result.get_step_failure_events():
+        # The load was partial, which the command says itself.
+        return None
     if not outcome:
         writer.record_outcome("failed", causes or STOPPED)
     return causes or f"The run failed after it had loaded: {STOPPED}."

@@ -1,6 +1,6 @@
 """What the UI shows beside an asset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
@@ -39,10 +39,12 @@ def of_landing(landing: Landing) -> Metadata:
 
 
 def of_models(
-    private: Warehouse, reader: Warehouse, models: Models, seconds: Mapping[str, float]
+    private: Warehouse, reader: Warehouse | None, models: Models, names: Collection[str], seconds: Mapping[str, float]
 ) -> dict[str, Metadata]:
     """Each model's real columns, with what its yml says of them, and how its last build went."""
-    working, shown = _columns(private, "analytics"), _columns(reader, "main")
+    nodes = [models.assets[name] for name in names if name in models.assets]
+    shown = _columns(reader, "main") if reader and nodes else {}
+    working = _columns(private, "analytics") if any(node.stage not in (PUBLISHED, OWN) for node in nodes) else {}
 
     def of_model(node: Node) -> Metadata:
         entry = models.entry(node)
@@ -50,19 +52,24 @@ def of_models(
             (reader, "main", shown) if node.stage in (PUBLISHED, OWN) else (private, "analytics", working)
         )
         metadata: Metadata = {"seconds": round(seconds[node.name], 2)} if node.name in seconds else {"up_to_date": True}
-        if columns := found.get(entry["alias"]):
+        if warehouse and (columns := found.get(entry["alias"])):
             documented = {name.lower(): column["description"] for name, column in entry["columns"].items()}
             metadata["dagster/column_schema"] = dg.TableSchema(
                 [dg.TableColumn(name, kind, documented.get(name.lower())) for name, kind in columns]
             )
             # Only where that costs nothing: a view may stand for all of history.
-            if (node.stage == OWN and node.has_rows) or (entry["alias"] in tables and warehouse is private):
+            if node.has_rows or node.name == "dim_carrier":
                 relation = f"{schema}.{identifier(entry['alias'])}"
                 metadata["dagster/row_count"] = warehouse.value(f"select count(*) from {relation}")
         return metadata
 
-    tables = private.column("select table_name from duckdb_tables() where schema_name = 'analytics'")
-    return {name: of_model(node) for name, node in models.assets.items()}
+    return {node.name: of_model(node) for node in nodes}
+
+
+def of_candidate(models: Models, seconds: Mapping[str, float]) -> Metadata:
+    """How long each working table and check took, the slowest first."""
+    built = sorted(seconds.keys() - models.assets.keys(), key=lambda name: -seconds[name])
+    return {"built": table([{"dbt_node": name, "seconds": round(seconds[name], 2)} for name in built])}
 
 
 def _columns(warehouse: Warehouse, schema: str) -> dict[str, list[tuple[str, str]]]:
@@ -75,23 +82,24 @@ def _columns(warehouse: Warehouse, schema: str) -> dict[str, list[tuple[str, str
     )
 
 
-def of_version(reader: Warehouse) -> Metadata:
+def of_totals(record: Warehouse) -> Metadata:
+    """Of all the facts that readers see."""
+    [(version, rows, revenue, cost)] = record.rows(
+        "select version, row_count, revenue, carrier_cost from published.versions order by version desc limit 1"
+    ) or [(0, 0, 0, 0)]
+    return {"version": version, "dagster/row_count": rows, "revenue": float(revenue), "carrier_cost": float(cost)}
+
+
+def of_version(record: Warehouse) -> Metadata:
     """The last version's totals, and the rows that it changed on each date, with a column for each cause."""
-    last = reader.rows("select version, row_count, revenue, carrier_cost from versions order by version desc limit 1")
-    version, rows, revenue, cost = last[0] if last else (0, 0, 0, 0)
-    changed = reader.rows(
+    totals = of_totals(record)
+    changed = record.rows(
         "select event_date, map(list(cause), list(n)) from (select event_date, cause, sum(rows_changed) as n "
-        "from changes where version = ? group by all) group by all order by event_date desc",
-        version,
+        "from published.changes where version = ? group by all) group by all order by event_date desc",
+        totals["version"],
     )
     causes = dict.fromkeys(sorted({cause for _, by_cause in changed for cause in by_cause}), 0)
-    return {
-        "version": version,
-        "dagster/row_count": rows,
-        "revenue": float(revenue),
-        "carrier_cost": float(cost),
-        "rows_changed": table([{"event_date": day} | causes | by_cause for day, by_cause in changed]),
-    }
+    return totals | {"rows_changed": table([{"event_date": day} | causes | by_cause for day, by_cause in changed])}
 
 
 def of_statement(summary: Summary) -> Metadata:

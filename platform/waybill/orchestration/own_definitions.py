@@ -13,7 +13,10 @@ from dagster_duckdb import DuckDBResource
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.orchestration.graph import FACT
 from waybill.orchestration.jobs import QUIET
+from waybill.orchestration.outcomes import causes_of
+from waybill.orchestration.plan import Context
 from waybill.warehouse.reader import read_published
 
 NIGHTLY_TAG = "waybill/nightly"
@@ -59,17 +62,29 @@ def nightly(definitions: dg.Definitions) -> list[dg.AssetSpec]:
     return [spec for spec in specs if spec.tags.get(NIGHTLY_TAG, "false").lower() != "false"]
 
 
-def materialize_newest(
-    context: dg.AssetExecutionContext, definitions: dg.Definitions, specs: list[dg.AssetSpec]
-) -> None:
-    """After the nightly load, each of these in a run for its newest partition."""
-    if context.job_name != "nightly_load" or not specs:
+def follow(context: Context, definitions: dg.Definitions, specs: list[dg.AssetSpec], is_day_missing: bool) -> None:
+    """Runs the nightly assets that the load's own run can't.
+
+    A job has one kind of partitions, so an asset with its own gets a run for the newest. And Dagster skips what
+    depends on the fact in a run for a day that stayed missing, though the other days may have changed.
+    """
+    partitioned = {spec.key: spec.partitions_def for spec in specs if spec.partitions_def}
+    if context.run.job_name != "nightly_load" or not (partitioned or (specs and is_day_missing)):
         return
-    by_key = {spec.key: spec for spec in specs}
-    job = definitions.resolve_implicit_global_asset_job_def()
-    for spec in (by_key[key] for key in definitions.resolve_asset_graph().toposorted_asset_keys if key in by_key):
-        if spec.partitions_def and (newest := spec.partitions_def.get_last_partition_key()):
-            job.execute_in_process(QUIET, context.instance, partition_key=newest, asset_selection=[spec.key])
+    job, graph = definitions.resolve_implicit_global_asset_job_def(), definitions.resolve_asset_graph()
+
+    def materialize(keys: list[dg.AssetKey], partition: str | None = None) -> None:
+        result = job.execute_in_process(QUIET, context.instance, partition, raise_on_error=False, asset_selection=keys)
+        if not result.success:
+            raise dg.Failure(causes_of(result), allow_retries=False)
+
+    for key in (key for key in graph.toposorted_asset_keys if key in partitioned):
+        if newest := partitioned[key].get_last_partition_key():
+            materialize([key], newest)
+    others = dg.AssetSelection.assets(*(spec.key for spec in specs if spec.key not in partitioned))
+    readers = dg.AssetSelection.assets(FACT).downstream(depth=1) & others
+    if is_day_missing and (skipped := ((readers.downstream() & others).upstream() & others).resolve(graph)):
+        materialize(list(skipped))
 
 
 def mistake(home: Home, error: BaseException) -> WaybillError:

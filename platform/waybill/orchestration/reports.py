@@ -7,8 +7,7 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from waybill.core.home import Home
-from waybill.orchestration.jobs import capture_reports
-from waybill.orchestration.loading import LoadConfig
+from waybill.orchestration.names import Names
 from waybill.publishing.reports import watch
 from waybill.transform.builds import fingerprint
 
@@ -21,9 +20,12 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 10, 900
 CHANGES_TAG = "waybill/report_changes"
 
 
-def report_sensor(home: Home) -> dg.SensorDefinition:
+def report_sensor(home: Home, names: Names) -> dg.SensorDefinition:
+    job_name = names.of("capture_reports")
+
     @dg.sensor(
-        job=capture_reports,
+        name=names.of("report_changed"),
+        job_name=job_name,
         minimum_interval_seconds=SECONDS_BETWEEN_LOOKS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
@@ -32,8 +34,8 @@ def report_sensor(home: Home) -> dg.SensorDefinition:
 
         It uses no run key, which a failed run or a return to earlier content would have spent.
         """
-        runs = context.instance.get_run_records(dg.RunsFilter(job_name=capture_reports.name), limit=10)
-        if _is_writing(home) or (runs and not runs[0].dagster_run.is_finished and _may_be_starting(runs[0])):
+        runs = context.instance.get_run_records(dg.RunsFilter(job_name=job_name), limit=10)
+        if is_writing(home) or (runs and not runs[0].dagster_run.is_finished and _may_be_starting(runs[0])):
             return dg.SkipReason("A run is under way.")
 
         at_urls = abs(time.time() - float(context.cursor or 0)) >= SECONDS_BETWEEN_DOWNLOADS
@@ -51,13 +53,13 @@ def report_sensor(home: Home) -> dg.SensorDefinition:
             pause = min(FIRST_RETRY_SECONDS * 2 ** (len(failed) - 1), LONGEST_RETRY_SECONDS)
             if (left := pause - _seconds_since(failed[0])) > 0:
                 return dg.SkipReason(f"The last run failed. The next try is in {left:.0f} seconds.")
-        choice = LoadConfig(reports=sorted(outlook.changed))
-        return dg.RunRequest(run_config=dg.RunConfig(ops={"load": choice}), tags={CHANGES_TAG: changes})
+        choice = {"config": {"reports": sorted(outlook.changed)}}
+        return dg.RunRequest(run_config={"ops": {names.step("reports"): choice}}, tags={CHANGES_TAG: changes})
 
     return report_changed
 
 
-def _is_writing(home: Home) -> bool:
+def is_writing(home: Home) -> bool:
     try:
         with FileLock(home.private / "writer.lock", timeout=0):
             return False

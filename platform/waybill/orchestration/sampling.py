@@ -7,7 +7,9 @@ from pydantic import Field
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.orchestration.graph import RAW, VERSION
+from waybill.orchestration.graph import GROUP
+from waybill.orchestration.models import RAW, VERSION
+from waybill.orchestration.names import Names
 from waybill.warehouse.reader import read_published
 
 
@@ -18,8 +20,10 @@ class SampleSettings(dg.Config):
     out: str = Field(default="published/sample", description="The folder for the files, from the home's own.")
 
 
-def sample_asset(home: Home) -> dg.AssetsDefinition:
-    @dg.asset(deps=[VERSION, RAW["events"], RAW["costs"]], group_name="samples", kinds={"python", "csv"})
+def sample_asset(home: Home, names: Names) -> dg.AssetsDefinition:
+    deps = [names.key(name) for name in (VERSION, RAW["events"], RAW["costs"])]
+
+    @dg.asset(key=names.key("sample"), deps=deps, group_name=names.of(GROUP), kinds={"python", "csv"})
     def sample(config: SampleSettings) -> dg.MaterializeResult[None]:
         """Four CSV files from one version: the facts of some shipments, and their carriers, raw events and cost lines.
 

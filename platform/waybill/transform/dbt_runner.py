@@ -21,6 +21,7 @@ from dbt.contracts.graph.manifest import Manifest
 from dbt.contracts.graph.nodes import SeedNode
 from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_decoder
 from dbt_common.behavior_flags import BehaviorFlagRendered
+from dbt_common.events.functions import msg_to_dict
 
 from waybill.core.checks import DBT_PROJECT
 from waybill.core.columns import SQL_TYPES
@@ -28,6 +29,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.home import Home
 from waybill.core.settings.warehouse import WarehouseSettings
+from waybill.transform import dbt_events
 from waybill.transform.project import OWN, PUBLISHED, Project
 from waybill.warehouse.engines.engine import OWN_PREFIX, Engine, source_name
 
@@ -138,6 +140,9 @@ def build(
             started.append(name := event.data.node_info.node_name)
             verb = "Checking" if event.data.node_info.resource_type == "test" else "Building"
             log.info("%s %s (%d of %d)", verb, name, len(started), len(names))
+        elif event.info.name in ("LogModelResult", "LogSnapshotResult", "LogSeedResult"):
+            for listener in dbt_events.listeners:
+                listener(msg_to_dict(event))
 
     if project.nodes[names[0]].stage == OWN:
         # They are built all together, and their folders may have names that no selector could spell.
