@@ -29,6 +29,7 @@ from waybill.cli import (
     recovery,
     reports,
     selftest,
+    sources_yml,
 )
 from waybill.core.errors import WaybillError
 
@@ -36,7 +37,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start": [homes.init, demo.demo, homes.ui, homes.backup],
     "Load": [loads.run, loads.backfill, inspect.inspect, inspect.presets],
     "Read": [queries.sql, queries.diff],
-    "Other dbt projects": [lint_views.lint_views],
+    "Other dbt projects": [sources_yml.sources_yml, lint_views.lint_views],
 }
 
 app = typer.Typer(

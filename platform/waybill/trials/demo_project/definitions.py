@@ -4,7 +4,7 @@ import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 
-@dg.asset(deps=["on_time"], tags={"waybill/nightly": ""}, kinds={"pandas"})
+@dg.asset(deps=["on_time"], tags={"waybill/nightly": ""}, kinds={"pandas"}, group_name="warehouse")
 def carrier_scorecard(warehouse: DuckDBResource) -> dg.MaterializeResult[None]:
     """Each carrier's share of deliveries on time, worst first. Its tag makes it a part of every night."""
     with warehouse.get_connection() as connection:

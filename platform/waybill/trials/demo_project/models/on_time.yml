@@ -1,6 +1,7 @@
 models:
   - name: on_time
     description: One row per day and carrier, with how many of its deliveries kept their promise.
+    config: {meta: {dagster: {group: warehouse}}}
     columns:
       - name: event_date
         description: The day of delivery.
