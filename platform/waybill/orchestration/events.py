@@ -163,9 +163,9 @@ class Report:
             context.add_asset_metadata(figures[day], asset_key=spec.key, partition_key=day.isoformat())
         if by_result:
             yield dg.MaterializeResult(asset_key=spec.key, data_version=version)
-        totals = shown | metadata.of_totals(record)
-        if FACT in self.plan.assets or figures:
-            yield dg.AssetMaterialization(spec.key, metadata=totals, tags=tags)
+        # A backfill fails on a materialization that has no partition.
+        if (FACT in self.plan.assets or figures) and BACKFILL_TAG not in context.run.tags:
+            yield dg.AssetMaterialization(spec.key, metadata=shown | metadata.of_totals(record), tags=tags)
 
     def _report_keys(self, context: Context) -> list[Metadata]:
         written: list[Metadata] = [
