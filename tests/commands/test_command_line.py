@@ -165,4 +165,4 @@ def test_the_scms_delivery_history_loads_unchanged(home, open_ui):
         "select count(*), count(distinct event_date), sum(carrier_cost), "
         "sum(carrier_cost) filter (year(event_date) = 2012) from fct_shipments"
     ) == [(6_198, 1_997, Decimal("68817849.41"), Decimal("11046320.65"))]
-    assert len(open_ui(home).days()) == 1_997 + 1
+    assert len(open_ui(home).days()) == 1_997 + 366, "each day with facts, and the newest empty ones between"
