@@ -29,6 +29,8 @@ measured as (
         || ' were delivered before' as detail
     from totals
     inner join {{ ref('stg_event_readings') }} as readings on totals.reading_id = readings.reading_id
+    -- A landing table's row may return to what it was.
+    where readings.origin != 'table'
 )
 
 select
