@@ -56,16 +56,36 @@ rebilled as (
 ),
 
 replacements as (
-    select distinct reading_id, line, carrier_id, invoice_id, rebill_id, is_certain from rebilled
+    select distinct
+        reading_id,
+        line,
+        carrier_id,
+        invoice_id,
+        rebill_id,
+        is_certain
+    from rebilled
     where nearness = 1
 
     union all
 
-    select reading_id, line, carrier_id, invoice_id, null as rebill_id, true as is_certain from of_that_number
+    select
+        reading_id,
+        line,
+        carrier_id,
+        invoice_id,
+        null as rebill_id,
+        true as is_certain
+    from of_that_number
 
     union all
 
-    select reading_id, line, carrier_id, invoice_id, null as rebill_id, true as is_certain
+    select
+        reading_id,
+        line,
+        carrier_id,
+        invoice_id,
+        null as rebill_id,
+        true as is_certain
     from {{ source('finance', 'replacements') }}
     where not {{ compared_readings('judged') }}
 )

@@ -61,7 +61,7 @@ cut as (
         max(case when {{ is_in_it }} and {{ among | replace('@', contest) }} then {{ best }} end)
             over (partition by {{ key }}, ends_at) as {{ contest }}_{{ best }},
         {%- endfor %}
-        {{ rows }}.*
+        *
     from {{ rows }}
 ),
 {%- endfor %}
@@ -72,7 +72,7 @@ with_amounts as (
         max(case when arrival = {{ amount }}_arrival and not is_void then {{ amount }} end)
             over (partition by {{ key }}, ends_at) as best_{{ amount }},
         {%- endfor %}
-        by_arrival.*
+        *
     from by_arrival
 ),
 

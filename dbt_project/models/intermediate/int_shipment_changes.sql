@@ -57,9 +57,12 @@ placed as (
     select
         facts.*,
         wanted.stretch,
-        {%- for column in event_values() %}
-        {{ 'and' if not loop.first }} facts.{{ column }} is not distinct from wanted.{{ column }}
-        {%- endfor %} as is_the_winner,
+        (
+            wanted.is_fact is not null
+            {%- for column in event_values() %}
+            and facts.{{ column }} is not distinct from wanted.{{ column }}
+            {%- endfor %}
+        ) as is_the_winner,
         row_number() over (
             partition by facts.added_version, facts.reading_id, facts.line
             order by

@@ -38,14 +38,16 @@ amounts as (
 
 neighbours as (
     select
-        amounts.*,
+        *,
         {%- for column in ['delivery_id', 'line', 'event_type', 'carrier_id'] %}
         lag({{ column }}) over by_time as other_{{ column }},
         {%- endfor %}
         lag(event_timestamp) over by_time as other_timestamp
     from amounts
     where amount != 0
-    window by_time as (partition by shipment_id, likely_carrier_id, measure, amount order by event_timestamp, event_type)
+    window by_time as (
+        partition by shipment_id, likely_carrier_id, measure, amount order by event_timestamp, event_type
+    )
 ),
 
 long_before as (

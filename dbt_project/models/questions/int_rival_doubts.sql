@@ -83,7 +83,7 @@ links as (
 
 neighbours as (
     select
-        links.*,
+        *,
         {%- for column in beside %}
         lead({{ column }}) over in_order as other_{{ column }},
         {%- endfor %}

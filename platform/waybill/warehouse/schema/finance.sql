@@ -26,7 +26,12 @@ create table if not exists finance.readings (
 
 -- Where a file takes the place of a whole invoice: of all its lines in earlier files, and before `line` in this one.
 -- A row has no effect while its reading is not live.
-create table if not exists finance.replacements (reading_id bigint, line bigint, carrier_id varchar, invoice_id varchar);
+create table if not exists finance.replacements (
+    reading_id bigint,
+    line bigint,
+    carrier_id varchar,
+    invoice_id varchar
+);
 
 -- Readings of the cost feed whose lines may have begun or ceased to count.
 -- They stay here until a reconciliation is settled.

@@ -25,11 +25,14 @@ where feed = 'costs' and (is_latest or is_live);
 
 -- What `reissued_invoices` says for each reading.
 create or replace view finance.reissued_invoices as
-select reading_id, answer.key as invoice_id, answer.value as reissue
+select
+    reading_id,
+    unnest(map_keys(answers)) as invoice_id,
+    unnest(map_values(answers)) as reissue
 from (
     select
         reading_id,
-        unnest(map_entries(cast(options -> '$.source.reissued_invoices' as map(varchar, varchar)))) as answer
+        cast(options -> '$.source.reissued_invoices' as map (varchar, varchar)) as answers
     from raw.readings
     where delivery_id in (select delivery_id from raw.deliveries where feed = 'costs' and origin != 'table')
-);
+) as answered;
