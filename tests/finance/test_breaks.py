@@ -95,8 +95,8 @@ def test_a_restatement_is_found_even_after_a_crash_and_only_resolve_settles_it(s
     def restated():
         return site.rows("select carrier_id, difference, status from breaks where kind = 'restatement'")
 
-    def s1(revenue):
-        return delivered("S1", "2026-03-01 12:00", revenue=revenue, cost=100)
+    def s1(revenue, **more):
+        return delivered("S1", "2026-03-01 12:00", revenue=revenue, cost=100, **more)
 
     at_the_limit = delivered("LATE", "2026-02-28 12:00", revenue=20)
     on_time = delivered("NEW", "2026-03-02 12:00", revenue=500)
@@ -106,7 +106,7 @@ def test_a_restatement_is_found_even_after_a_crash_and_only_resolve_settles_it(s
         site.night("2026-03-03", [s1(221), at_the_limit, on_time, no_carrier])
     assert (site.version, restated()) == (2, [])
 
-    site.night("2026-03-04", [s1(200)])
+    site.night("2026-03-04", [s1(200, updated="2026-03-04")])
     assert restated() == [("ACME", 21, "open")]
     assert resolve(site, "2026-03-04 09:00", 4) == [4]
     site.configure("[reconciliation]\nrestatement_ratio = 0.5\n")

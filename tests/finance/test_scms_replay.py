@@ -57,7 +57,7 @@ def test_closed_totals_stay_fixed_and_late_freight_is_booked_as_adjustments(home
         with home.session(str(today)) as writer:
             assert pipeline.load(writer).outcome == "published"
             if today in CLOSES:
-                finance.signoff(writer, month, "accountant")
+                finance.signoff(writer, month, "accountant", despite="That freight is in the price of the goods.")
                 finance.close(writer, month, "controller")
                 first_open = f"{today:%Y-%m}"
 
