@@ -14,7 +14,7 @@
 
 {#- A delivered carrier_id, as readers see it: in the spelling that landed first, or as an alias has it. -#}
 {% macro carrier_of(delivered) -%}
-    {%- for spelling, carrier_id in this_run().carrier_aliases.items() -%}
+    {%- for spelling, carrier_id in this_run().get('carrier_aliases', {}).items() -%}
         {{ 'case ' ~ delivered if loop.first }} when {{ text_literal(spelling) }} then {{ text_literal(carrier_id) }}
         {{- ' else ' ~ delivered ~ ' end' if loop.last }}
     {%- else -%}
