@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LINT_HOME := .venv/lint-home
 
-.PHONY: demo test test-slow test-trino lint install
+.PHONY: demo test test-slow test-trino test-bigquery lint install
 
 demo: install
 	rm -rf waybill-demo
@@ -17,6 +17,11 @@ test-slow: install
 test-trino: install
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[trino]'
 	$(BIN)/pytest -m trino
+
+# Its pyarrow slows every later import of pandas.
+test-bigquery: install
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[bigquery,test-bigquery]'
+	$(BIN)/pytest -m bigquery
 
 lint: install
 	$(BIN)/ruff check

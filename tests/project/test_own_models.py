@@ -188,7 +188,8 @@ def test_a_query_is_written_by_its_files_ending_and_text_stays_text(site, tmp_pa
     rows = duckdb.execute("from read_parquet(?)", [str(tmp_path / "it's.parquet")]).fetchall()
     assert rows == site.rows(query)
     assert isinstance(rows[0][2], Decimal)
-    assert (tmp_path / "it's.csv").read_text() == command(site, "sql", query, "--format", "csv") + "\n"
+    exact = command(site, "sql", query, "--format", "csv") + "\n"
+    assert (tmp_path / "it's.csv").read_text() == exact.replace("\n=1+1", "\n'=1+1") != exact
     assert CalamineWorkbook.from_path(tmp_path / "it's.xlsx").get_sheet_by_index(0).to_python()[1:] == [
         ["=1+1", 1, 10, "12345678901234567"],
         ["007", 2, "", "12345678901234567"],
