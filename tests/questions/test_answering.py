@@ -38,6 +38,11 @@ def test_settings_are_merged_into_any_layout(text):
     assert all(comment in answered for comment in ("# Ours.", "# short", "# later") if comment in text)
 
 
+def test_a_new_key_goes_above_the_sections_that_are_commented_out():
+    answered = with_settings("# Settings.\n\n# [alerts]\n# urls = []\n", {"billable_events": []})
+    assert answered == "# Settings.\n\nbillable_events = []\n# [alerts]\n# urls = []\n"
+
+
 def test_a_source_takes_from_every_source_only_what_it_leaves_unwritten():
     settings = parse_settings(
         "[sources.'*']\nnewest_first = true\nignore_columns = ['a']\n[sources.own]\nnewest_first = false",

@@ -64,7 +64,7 @@ def _machine_zone() -> str:
     from tzlocal import get_localzone_name
 
     try:
-        return get_localzone_name() or "UTC"
+        return (get_localzone_name() or "UTC").replace("Etc/UTC", "UTC")
     except (LookupError, ValueError) as error:
         raise UsageError(f"This machine's time zone has no name ({error}). Give one with --timezone.") from None
 

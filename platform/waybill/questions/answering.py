@@ -1,5 +1,6 @@
 """An answer is a setting. This writes it into waybill.toml, and the load that follows does the rest."""
 
+import re
 import stat
 import tomllib
 from collections.abc import Callable, Mapping, MutableMapping
@@ -72,7 +73,11 @@ def _chosen(writer: Writer, question_id: int, name: str) -> Answer:
 
 def with_settings(text: str, settings: Mapping[str, Any]) -> str:
     """The TOML with these merged in, and all else as it was."""
-    _merge(wanted := tomllib.loads(text), settings, deepcopy)
+    wanted = tomllib.loads(text)
+    # At the end of the file, a key would fall into whichever section above it is uncommented later.
+    new_keys = {key: value for key, value in settings.items() if key not in wanted and not isinstance(value, Mapping)}
+    text = re.sub(r"\A(?:(?:#.*\n)+\r?\n)?", lambda heading: heading[0] + tomlkit.dumps(new_keys), text)
+    _merge(wanted, settings, deepcopy)
     # Among dotted keys a new [header] would swallow the keys after it, and there an inline table serves.
     for as_written in (deepcopy, lambda value: tomlkit.value(_inline(value))):
         with suppress(TOMLKitError, ValueError):
