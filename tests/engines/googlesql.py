@@ -230,6 +230,8 @@ def _decode(cell):
     value = kind and getattr(cell, kind)
     if kind == "numeric_value":
         return Decimal(int.from_bytes(value, "little", signed=True)).scaleb(-9)
+    if kind == "array_value":
+        return [_decode(element) for element in value.element]
     if kind == "date_value":
         return EPOCH + timedelta(value)
     if kind == "timestamp_value":

@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -272,6 +272,6 @@ def _counted(rows: list[tuple[Any, ...]]) -> Rows:
 
 def _comparable(cell: object) -> object:
     """Only what the checks measure is a float, and engines may differ in its last digits. Money is exact."""
-    if isinstance(cell, Iterable) and not isinstance(cell, str | bytes):
+    if isinstance(cell, list):
         return tuple(cell)
     return float(f"{cell:.9g}") if isinstance(cell, float) else cell
