@@ -8,7 +8,7 @@ from waybill.transform.project import code_revision
 from waybill.warehouse import contents
 from waybill.warehouse.writer import Writer
 
-_NOT_FOR_SQL = {"after_publish", "alerts", "reports", "sources", "warehouse"}
+_NOT_FOR_SQL = {"after_publish", "alerts", "exports", "reports", "sources", "warehouse"}
 
 
 def digest(*parts: object) -> str:

@@ -13,6 +13,8 @@ from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
 from waybill.core.settings.columns import DeclaredColumns
+from waybill.core.settings.exports import ExportSettings
+from waybill.core.settings.rating import Rating
 from waybill.core.settings.reconciliation import Accounts, Reconciliation
 from waybill.core.settings.reports import ReportSettings
 from waybill.core.settings.section import Section, Zone
@@ -63,11 +65,13 @@ class Settings(Section):
     after_publish: tuple[str, ...] = Field(default=(), repr=False)
     columns: DeclaredColumns = DeclaredColumns()
     sources: dict[str, SourceSettings] = {}
+    rating: Rating | None = None
     checks: Checks = Checks()
     reconciliation: Reconciliation = Reconciliation()
     accounts: Accounts = Accounts()
     alerts: Alerts = Alerts()
     reports: dict[str, ReportSettings] = {}
+    exports: dict[str, ExportSettings] = {}
     warehouse: WarehouseSettings = WarehouseSettings()
 
     @model_validator(mode="after")
