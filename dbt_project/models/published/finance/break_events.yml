@@ -1,6 +1,7 @@
 models:
   - name: break_events
     description: One row per opening, reopening, resolution, release and clearing of a break.
+    config: {meta: {primary_key: [event_id]}}
     columns:
       - {name: event_id, data_type: bigint, description: Their order.}
       - {name: break_id, data_type: bigint, description: "In `breaks`."}

@@ -1,6 +1,7 @@
 models:
   - name: breaks
     description: One row per kind, date and carrier that has ever broken, with its owner and status.
+    config: {meta: {primary_key: [break_id]}}
     columns:
       - {name: break_id, data_type: bigint, description: It stays the same when the break reopens.}
       - {name: kind, data_type: varchar, description: cost or restatement.}

@@ -2,7 +2,10 @@ models:
   - name: cost_line_fates
     description: One row per line of each cost file, with its fate and the columns that [columns.costs] declares.
     # A contract can't list the declared columns.
-    config: {contract: {enforced: false}}
+    config:
+      contract: {enforced: false}
+      meta:
+        export: false
     columns:
       - {name: invoice_id, data_type: varchar, description: "As delivered, or under each_file the file's name."}
       - {name: carrier_id, data_type: varchar, description: In the spelling that the facts have.}

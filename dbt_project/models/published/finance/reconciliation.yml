@@ -1,6 +1,7 @@
 models:
   - name: reconciliation
     description: "One row per date and carrier: the published carrier cost against the invoices."
+    config: {meta: {unique_key: [event_date, carrier_id]}}
     columns:
       - {name: event_date, data_type: date, description: The date in the business time zone.}
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}

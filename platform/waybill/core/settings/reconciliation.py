@@ -28,3 +28,4 @@ class Accounts(Section):
     freight_cost: Name = "Freight cost"
     freight_variance: Name = "Freight variance"
     accrued_freight: Name = "Accrued freight"
+    exchange_difference: Name = "Exchange difference"
