@@ -14,6 +14,12 @@ sources:
       - {name: breaks, description: "int_breaks, as last settled, with what people have resolved since."}
       - {name: break_events, description: What has happened to each break.}
       - {name: releases, description: "The accruals that were given up, by date and carrier, each as of a version."}
+      - {name: parcel_invoices, description: "The invoice numbers that are, or once were, the id of a parcel too."}
+      - {name: renamed_shipments, description: "int_renamed_shipments, as last built."}
+      - {name: line_rates, description: "The rate that the lines of each reading, currency and date were matched at."}
+      - {name: foreign_costs, description: "The facts' costs in other currencies, by version, date and carrier."}
+      - {name: foreign_accruals, description: "int_foreign_accruals, as last settled."}
+      - {name: foreign_releases, description: The part of each release that was in another currency.}
       - {name: signoffs, description: Each month's last sign-off.}
       - {name: positions, description: Each carrier's sums from the beginning to the end of each frozen month.}
       - {name: statements, description: The files that each close stored.}

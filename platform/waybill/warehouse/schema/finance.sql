@@ -64,7 +64,11 @@ create table if not exists finance.disputes (
     expected decimal(38, 4),
     billed decimal(38, 4),
     difference decimal(38, 4),
-    invoice_ids varchar
+    invoice_ids varchar,
+    currency varchar,
+    original_expected decimal(38, 4),
+    original_billed decimal(38, 4),
+    original_difference decimal(38, 4)
 );
 
 create table if not exists finance.breaks (

@@ -36,3 +36,67 @@ from (
     from raw.readings
     where delivery_id in (select delivery_id from raw.deliveries where feed = 'costs' and origin != 'table')
 ) as answered;
+
+-- The invoice numbers that are, or once were, the id of a parcel too. Most homes have none.
+create table if not exists finance.parcel_invoices (invoice_id varchar);
+
+-- The lines that belong to a parcel of another id than they name. A blank shipment is ''.
+create table if not exists finance.renamed_shipments (
+    carrier_id varchar,
+    invoice_id varchar,
+    shipment_id varchar,
+    parcel_id varchar
+);
+
+-- The tables from here on are empty in a home of one currency.
+
+-- The rate that the lines of each reading, currency and date were last matched at, or NULL for want of one.
+-- A row is pending from when its rate changes until a reconciliation is settled.
+create table if not exists finance.line_rates (
+    reading_id bigint,
+    currency varchar,
+    event_date date,
+    rate varchar,
+    is_pending boolean
+);
+
+-- The lines that count and have no rate. `first_parcel_day` is the earliest day that one of them will be booked on.
+create table if not exists finance.unconverted_lines (
+    event_date date,
+    carrier_id varchar,
+    currency varchar,
+    line_count bigint,
+    original_amount decimal(38, 4),
+    first_parcel_day date
+);
+
+-- The change log's sums of the costs in other currencies. A cost without a rate is in neither amount.
+create table if not exists finance.foreign_costs (
+    version bigint,
+    event_date date,
+    carrier_id varchar,
+    currency varchar,
+    original_cost decimal(38, 4),
+    cost decimal(38, 4),
+    unconverted_rows bigint
+);
+
+create table if not exists finance.foreign_accruals (
+    event_date date,
+    carrier_id varchar,
+    currency varchar,
+    original_amount decimal(38, 4),
+    amount decimal(38, 4),
+    realized decimal(38, 4),
+    original_unbilled decimal(38, 4),
+    unbilled decimal(38, 4)
+);
+
+-- The part of each row of finance.releases that was in another currency, and what it was booked at then.
+create table if not exists finance.foreign_releases (
+    event_date date,
+    carrier_id varchar,
+    currency varchar,
+    original_amount decimal(38, 4),
+    amount decimal(38, 4)
+);
