@@ -1,6 +1,7 @@
 models:
   - name: accruals
     description: One row per month and carrier. opening + incurred - invoiced + variance = closing.
+    config: {meta: {unique_key: [period, carrier_id]}}
     columns:
       - {name: period, data_type: varchar, description: "The month, as 2026-03."}
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}

@@ -1,6 +1,7 @@
 models:
   - name: journal
     description: One row per line of each month's journal. An open month's can still change.
+    config: {meta: {primary_key: [period, line]}}
     columns:
       - {name: period, data_type: varchar, description: "The month, as 2026-03."}
       - {name: line, data_type: bigint, description: Their order.}

@@ -2,6 +2,7 @@ models:
   - name: ledger
     description: >
       One row per period, date and carrier. A frozen month never moves, and from books_start on it sums to the fact.
+    config: {meta: {unique_key: [period, event_date, carrier_id, is_adjustment]}}
     columns:
       - {name: period, data_type: varchar, description: "The month, as 2026-03."}
       - {name: event_date, data_type: date, description: The date in the business time zone.}

@@ -1,6 +1,7 @@
 models:
   - name: periods
     description: One row per month, with its approvals.
+    config: {meta: {primary_key: [period]}}
     columns:
       - {name: period, data_type: varchar, description: "The month, as 2026-03."}
       - {name: status, data_type: varchar, description: "open, signed_off or closed."}
