@@ -47,8 +47,8 @@ def _quoted(word: str) -> str:
 
 
 def size(size_bytes: float) -> str:
-    for unit in ("bytes", "KiB", "MiB", "GiB"):
-        if size_bytes < 1024:
-            return f"{size_bytes:,.{0 if unit == 'bytes' else 1}f} {unit}"
-        size_bytes /= 1024
-    return f"{size_bytes:,.1f} TiB"
+    """Such as `64 MiB` or `1.5 GiB`."""
+    units = ["bytes", "KiB", "MiB", "GiB", "TiB"]
+    while size_bytes >= 1024 and len(units) > 1:
+        size_bytes, units = size_bytes / 1024, units[1:]
+    return f"{size_bytes:,.1f}".removesuffix(".0") + f" {units[0]}"
