@@ -1,6 +1,7 @@
 models:
   - name: actions
     description: One row per thing that a person did.
+    config: {meta: {primary_key: [action_id]}}
     columns:
       - {name: action_id, data_type: bigint, description: Counted from 1.}
       - {name: action, data_type: varchar, description: The command.}

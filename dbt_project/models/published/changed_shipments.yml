@@ -2,7 +2,10 @@ models:
   - name: changed_shipments
     description: >
       One row per fact that the newest version added or changed. A test on these need not read all history.
-    config: {meta: {declared: events}}
+    config:
+      meta:
+        declared: events
+        export: false
     columns:
       - {name: shipment_id, data_type: varchar, description: "Trimmed, in its own case, after its source's id_prefix."}
       - {name: event_type, data_type: varchar, description: Trimmed and in lower case.}

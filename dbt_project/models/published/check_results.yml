@@ -3,6 +3,7 @@ models:
     description: >
       One row per thing that a check measured, in any run. A check with nothing to measure has one that says that it
       passed.
+    config: {meta: {export: {blank: [detail]}}}
     columns:
       - {name: checked_at, data_type: timestamp, description: The run's clock.}
       - {name: check_name, data_type: varchar, description: "Waybill's check, or a test of the home's own."}

@@ -1,6 +1,10 @@
 models:
   - name: deliveries
     description: One row per file's bytes, whether it loaded or not.
+    config:
+      meta:
+        primary_key: [delivery_id]
+        export: {blank: [refusal]}
     columns:
       - {name: delivery_id, data_type: bigint, description: Counted from 1.}
       - {name: feed, data_type: varchar, description: "events, carriers, costs or reports."}

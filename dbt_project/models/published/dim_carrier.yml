@@ -3,7 +3,10 @@ models:
     description: >
       One row per version of a carrier (Type 2), with an inferred member for each carrier that only facts know, and one
       fixed member for facts with a blank carrier.
-    config: {meta: {declared: carriers}}
+    config:
+      meta:
+        declared: carriers
+        primary_key: [carrier_key]
     columns:
       - {name: carrier_key, data_type: bigint, description: Depends on carrier_id and effective_start alone.}
       - {name: carrier_id, data_type: varchar, description: NULL for the fixed member.}

@@ -3,7 +3,10 @@ models:
     description: >
       One row per delivered event row, as last read, with what has become of it. It follows what has landed, published
       or not. Filter it by shipment_id: without that, it ranks all history.
-    config: {meta: {declared: events}}
+    config:
+      meta:
+        declared: events
+        export: false
     columns:
       - {name: shipment_id, data_type: varchar, description: "Trimmed, in its own case, after its source's id_prefix."}
       - {name: event_type, data_type: varchar, description: Trimmed and in lower case.}

@@ -3,7 +3,11 @@ models:
     description: >
       One row per shipment and event type, or per stretch of them under repeating_events and id_reuse_days. It is in
       daily partitions by `event_date`, and materializing a range of days rebuilds them from raw.
-    config: {meta: {declared: events}}
+    config:
+      meta:
+        declared: events
+        primary_key: [event_date, shipment_id, event_type, event_timestamp, carrier_key]
+        export: {by: event_date, log: shipment_changes}
     columns:
       - {name: shipment_id, data_type: varchar, description: "Trimmed, in its own case, after its source's id_prefix."}
       - {name: event_type, data_type: varchar, description: Trimmed and in lower case.}

@@ -1,6 +1,7 @@
 models:
   - name: quarantine
     description: One row per delivered row that can't be used, in any feed.
+    config: {meta: {export: false}}
     columns:
       - {name: delivery_id, data_type: bigint, description: The row of deliveries.}
       - {name: path, data_type: varchar, description: The file's path under inbox/.}

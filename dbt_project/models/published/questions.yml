@@ -1,6 +1,7 @@
 models:
   - name: questions
     description: One row per question that a file has raised. While it is open, its files count for nothing.
+    config: {meta: {export: false}}
     columns:
       - {name: question_id, data_type: bigint, description: What `waybill answer` takes.}
       - {name: kind, data_type: varchar, description: "Such as billable_events or cut_file."}

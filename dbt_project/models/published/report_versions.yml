@@ -1,6 +1,7 @@
 models:
   - name: report_versions
     description: One row per version of an undated report.
+    config: {meta: {primary_key: [report_name, report_version]}}
     columns:
       - {name: report_name, data_type: varchar, description: "Its file's name without the ending, or its section's."}
       - {name: report_version, data_type: bigint, description: Counted from 1 for each report.}

@@ -1,7 +1,10 @@
 models:
   - name: shipment_changes
     description: One row per fact row that a version added or removed, with the cause.
-    config: {meta: {declared: events}}
+    config:
+      meta:
+        declared: events
+        export: false
     columns:
       - {name: shipment_id, data_type: varchar, description: "Trimmed, in its own case, after its source's id_prefix."}
       - {name: event_type, data_type: varchar, description: Trimmed and in lower case.}

@@ -1,6 +1,7 @@
 models:
   - name: versions
     description: One row per published version. A run that changes neither the fact nor the dimension makes none.
+    config: {meta: {primary_key: [version]}}
     columns:
       - {name: version, data_type: bigint, description: Counted from 1.}
       - {name: published_at, data_type: timestamp, description: The clock of the run that published it.}

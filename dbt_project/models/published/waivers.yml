@@ -1,6 +1,7 @@
 models:
   - name: waivers
     description: One row per failure that `accept` has waived. A waiver ends when the failure's figures change.
+    config: {meta: {export: {blank: [detail]}}}
     columns:
       - {name: check_name, data_type: varchar, description: The monitor that held publication.}
       - {name: event_date, data_type: date, description: "The date that was measured, if any."}
