@@ -59,14 +59,13 @@ def configured(settings: Settings) -> list[Table]:
 
 def find(writer: Writer, table: Table, run: ExitStack) -> Iterator[Offer]:
     """`run` closes when the offers have landed."""
-    local, new = writer.warehouse, Path(tempfile.mkdtemp(dir=writer.home.scratch)) / "new.parquet"
-    with _opened(writer.home, writer.settings, local, table, new.parent) as (layout, landed, comparison):
-        query = (
+    local, scratch = writer.warehouse, Path(tempfile.mkdtemp(dir=writer.home.scratch))
+    with _opened(writer.home, writer.settings, local, table, scratch) as (layout, landed, comparison):
+        new = (
             comparison.everything()
             if table.lands_whole
             else comparison.new_rows(writer.today, table.settings.cursor_days)
         )
-    local.execute(f"copy ({query}) to {literal(str(new))} (format parquet)")
     rows = f"read_parquet({file_to_read(new)}, hive_partitioning = false)"
     count = local.value(f"select count(*) from {rows}")
     # A file that had a part of a charge would be replaced by the next.
@@ -112,7 +111,8 @@ def missed_rows(home: Home, record: Warehouse, scratch: Path) -> Iterator[tuple[
             yield f"{table.path} can't be read: {error}", "Mend that, then verify again."
             continue
         [(rows, oldest)] = record.rows(
-            f"select count(*), min(day) from ({new_rows}) where is_new and day < cast(? as date) - ?",
+            f"select count(*), min(day) from read_parquet({file_to_read(new_rows)}, hive_partitioning = false) "
+            "where is_new and day < cast(? as date) - ?",
             *(newest, table.settings.cursor_days),
         )
         if rows and newest:

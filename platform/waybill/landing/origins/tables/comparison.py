@@ -18,6 +18,7 @@ TURN_ROWS, TURN_ROWS_FETCHED = 1_000_000, 200_000
 BUCKET_ROWS, MOST_BUCKETS, SMALL_DAY_ROWS = 64, 2**16, 500
 MOST_BRANCHES = 400
 """Of a query that takes each day by itself."""
+_QUICK_TO_WRITE = "format parquet, compression lz4, dictionary_size_limit 0, write_bloom_filter false"
 
 Scope = Mapping[Day, Collection[int] | None]
 """Some buckets of each day, or with None the whole day. A row's bucket is a part of its hash."""
@@ -40,13 +41,13 @@ class Comparison:
         self._buckets, self._fetched = 1, list[Path]()
         self.turns = Turns()
 
-    def everything(self) -> str:
-        """A query of all the table's rows, in an order that only their content decides."""
+    def everything(self) -> Path:
+        """A file of all the table's rows, in an order that only their content decides."""
         self._fetch("1 = 1")
-        return f"from {self._rows} order by cursor nulls first, row_hash"
+        return self._written("new", f"from {self._rows} order by cursor nulls first, row_hash")
 
-    def new_rows(self, today: date | None, cursor_days: int) -> str:
-        """A query of the rows to land, in order. Without `today`, the whole table is compared."""
+    def new_rows(self, today: date | None, cursor_days: int) -> Path:
+        """A file of the rows to land, in order. Without `today`, the whole table is compared, and each has `is_new`."""
         days: list[Day] = []
         newest, where = None, "1 = 1"
         scope: Scope = {}
@@ -80,7 +81,17 @@ class Comparison:
             self._fetch_the_rest(
                 f"(from {standing} semi join {changed} using (group_hash))", scope, days, newest, where
             )
-        return self._in_order(standing, changed)
+        if today and self._were_only_appended(standing):
+            return self._fetched[0]
+        return self._written("new", self._in_order(standing, changed))
+
+    def _were_only_appended(self, standing: str) -> bool:
+        """Then the fetched rows are all new and in order, and sorting them would take a tenth of a large night."""
+        cursors = f"select coalesce(cursor, '') as cursor from {self._rows}"
+        behind = f"from ({cursors}) qualify cursor < lag(cursor) over ()"
+        return not (
+            self._layout.lands_groups or self._local.value(f"select exists (from {standing}) or exists ({behind})")
+        )
 
     def _choose_days(self, newest: Day, cursor_days: int) -> tuple[list[Day], set[Day]]:
         """Those to compare, and those of them that have grown so much that they are simply fetched."""
@@ -195,8 +206,7 @@ class Comparison:
             (f"{cell} as cell{place}" for place, cell in enumerate(self._cells)),
         )
         self._database.write(f"select {', '.join(cells)} from {self._table} where {where}", file)
-        self._saved(name := f"fetched{len(self._fetched)}", self._layout.rows_of(file))
-        self._fetched.append(self._scratch / f"{name}.parquet")
+        self._fetched.append(self._written(f"fetched{len(self._fetched)}", self._layout.rows_of(file)))
         file.unlink()
 
     @property
@@ -205,10 +215,13 @@ class Comparison:
         place = f"file_index::bigint * {2**40} + file_row_number"
         return f"(select *, file_index > 0 as is_rest, {place} as place from {files})"
 
-    def _saved(self, name: str, query: str) -> str:
+    def _written(self, name: str, query: str) -> Path:
         file = self._scratch / f"{name}.parquet"
-        self._local.execute(f"copy ({query}) to {literal(str(file))} (format parquet)")
-        return f"(from read_parquet({file_to_read(file)}, hive_partitioning = false))"
+        self._local.execute(f"copy ({query}) to {literal(str(file))} ({_QUICK_TO_WRITE})")
+        return file
+
+    def _saved(self, name: str, query: str) -> str:
+        return f"(from read_parquet({file_to_read(self._written(name, query))}, hive_partitioning = false))"
 
     def _standing(self, days: Collection[Day]) -> str:
         """The landed rows of the fetched groups, less those that their group has since landed without."""
