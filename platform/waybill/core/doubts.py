@@ -18,6 +18,8 @@ class Doubt(BaseModel):
     """What was seen, as in `line 4 ends with "1"`. Each follows the file's path and a comma."""
     stake: Decimal = Decimal(0)
     """The most money by which the answers differ, in this file."""
+    foreign_stakes: dict[str, Decimal] = {}
+    """The same for the amounts in other currencies than the home's, by currency. `stake` leaves those out."""
     details: dict[str, Any] = {}
     """Whatever else its kind's text and answers need, as plain JSON."""
     reading_id: int = 0

@@ -14,6 +14,7 @@ from waybill import finance, questions
 from waybill.core.columns import FEEDS
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.core.progress import stage
 from waybill.landing import deliveries, readings
 from waybill.operations import alerts, stopping, upgrading
 from waybill.operations.backfills import request_backfill as request_backfill
@@ -85,13 +86,15 @@ def load(
     with step(writer):
         publication = gate.Publication("unchanged", writer.published_version)
         if is_built and selection.publishes:
-            publication = gate.publish(writer)
+            publication = publish(writer)
         if errors:
             raise errors[0]
     return publication
 
 
 def land_files(writer: Writer, selection: Selection, progress: Progress) -> None:
+    if selection.feeds:
+        stage("Reading the new files")
     for feed in sorted(FEEDS):
         if feed in selection.feeds:
             progress.landed[feed] = deliveries.land(writer, feed)
@@ -111,6 +114,7 @@ def capture_reports(writer: Writer, selection: Selection, progress: Progress) ->
 def _bring_raw_in_line(writer: Writer, progress: Progress) -> None:
     """With the settings, before anything is judged to be up to date."""
     if not progress.is_raw_in_line:
+        stage("Working out and checking what changed")
         upgrading.read_old_files_again(writer)
         readings.follow_business_timezone(writer)
         questions.reconsider(writer)
@@ -144,6 +148,11 @@ def build_candidate(writer: Writer, nodes: Collection[str]) -> builds.Build:
     return build
 
 
+def publish(writer: Writer) -> gate.Publication:
+    stage("Publishing")
+    return gate.publish(writer)
+
+
 def finish(writer: Writer, progress: Progress | None = None) -> None:
     """Ends every run, once, however it went. Each of these runs even if one before it fails."""
     with ExitStack() as later:
@@ -153,6 +162,7 @@ def finish(writer: Writer, progress: Progress | None = None) -> None:
         later.callback(_record_size, writer)
         if outcome_of(writer)[1] != stopping.STOPPED:
             with step(writer):
+                stage("Updating the books")
                 (progress or Progress()).note(finance.refresh(writer))
                 own_models.follow_the_books(writer)
 

@@ -20,7 +20,7 @@ from waybill.orchestration.graph import REPORT_KEYS, Graph, Step
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
 from waybill.orchestration.logs import relaying
 from waybill.orchestration.plan import Context, Plan
-from waybill.publishing import gate, own_models
+from waybill.publishing import own_models
 from waybill.transform import dbt_events
 from waybill.warehouse import catalog
 from waybill.warehouse.writer import Writer
@@ -138,7 +138,7 @@ class Run:
             # Another process built them, and another run may have come between.
             pipeline.build_facts(writer, selection, report.progress)
         has_models = own_models.is_pending(writer)
-        if gate.publish(writer).outcome not in ("published", "unchanged"):
+        if pipeline.publish(writer).outcome not in ("published", "unchanged"):
             return
         # What depends on this step may start as soon as it is reported, and must find the version.
         is_news = has_models or report.known_version != writer.published_version or not writer.home.catalog.exists()

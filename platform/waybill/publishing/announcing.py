@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+from waybill.core import progress
 from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
@@ -25,6 +26,7 @@ def run_after_publish(writer: Writer) -> None:
 
 
 def _run(writer: Writer, version: int) -> str | None:
+    progress.program("Running the after_publish command")
     try:
         finished = subprocess.run(
             writer.settings.after_publish,

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 from waybill.core.columns import source_of
 from waybill.core.doubts import Doubt
-from waybill.core.wording import listed, money
+from waybill.core.wording import listed
 from waybill.landing import readings
 from waybill.landing.records import insert
 from waybill.questions import of_files
@@ -143,7 +143,5 @@ def _record(writer: Writer, doubts: list[Doubt], files: dict[int, File]) -> None
 def _text(kind: str, case: Case) -> str:
     examples = [f"{case.files[doubt.reading_id].path}, {text}" for doubt in case.doubts for text in doubt.examples]
     lines = [KINDS[kind].text(case), *(f"  {example}" for example in examples[:MOST_EXAMPLES])]
-    stake = (
-        f"At stake: {money(case.stake)} {case.writer.settings.currency}." if case.stake else "No money is at stake yet."
-    )
+    stake = f"At stake: {case.stake_in_words}." if case.stake_in_words else "No money is at stake yet."
     return "\n".join([*lines, stake])

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from waybill.core.doubts import Doubt
+from waybill.core.wording import money
 from waybill.warehouse.writer import Writer
 
 
@@ -45,6 +46,15 @@ class Case:
     @property
     def stake(self) -> Decimal:
         return sum((doubt.stake for doubt in self.doubts), Decimal(0))
+
+    @property
+    def stake_in_words(self) -> str:
+        """Such as `17.00 USD and 9.00 EUR`, or nothing."""
+        stakes = {self.writer.settings.currency: self.stake}
+        for doubt in self.doubts:
+            for currency, amount in doubt.foreign_stakes.items():
+                stakes[currency] = stakes.get(currency, Decimal(0)) + amount
+        return " and ".join(f"{money(amount)} {currency}" for currency, amount in stakes.items() if amount)
 
     def details(self, name: str) -> list[Any]:
         """The distinct values of one detail, in the order of the files."""

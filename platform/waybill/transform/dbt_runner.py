@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +22,7 @@ from dbt.parser.manifest import extended_mashumaro_encoder, extended_mashumuro_d
 from dbt_common.behavior_flags import BehaviorFlagRendered
 from dbt_common.events.functions import msg_to_dict
 
+from waybill.core import progress
 from waybill.core.checks import DBT_PROJECT
 from waybill.core.columns import SQL_TYPES
 from waybill.core.errors import WaybillError
@@ -32,8 +32,6 @@ from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.transform import dbt_events
 from waybill.transform.project import OWN, PUBLISHED, Project
 from waybill.warehouse.engines.engine import OWN_PREFIX, Engine, source_name
-
-log = logging.getLogger(__name__)
 
 # To label each of its flags, dbt reads the source of its whole call stack, eight times a command. Under Dagster
 # that can take longer than a small build, and the label shows only in a deprecation notice.
@@ -139,7 +137,7 @@ def build(
         if event.info.name == "NodeStart":
             started.append(name := event.data.node_info.node_name)
             verb = "Checking" if event.data.node_info.resource_type == "test" else "Building"
-            log.info("%s %s (%d of %d)", verb, name, len(started), len(names))
+            progress.node(f"{verb} {name}", len(started), len(names))
         elif event.info.name in ("LogModelResult", "LogSnapshotResult", "LogSeedResult"):
             for listener in dbt_events.listeners:
                 listener(msg_to_dict(event))

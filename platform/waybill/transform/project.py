@@ -153,7 +153,7 @@ def parsed(home: Home, revision: str, engine: str, lay_out: Callable[[Path], Pat
     # dbt takes seconds to import, and a parsed project doesn't need it.
     from waybill.transform import dbt_runner
 
-    log.info("Parsing the dbt project")
+    log.info("Preparing the rules, which is needed once after a change to them")
     draft = folder.with_name(f".{uuid.uuid4().hex}")
     try:
         dbt_runner.parse(home, Project(draft, lay_out(draft)), engine)
