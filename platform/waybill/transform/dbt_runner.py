@@ -29,6 +29,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.home import Home
 from waybill.core.settings.warehouse import WarehouseSettings
+from waybill.core.sqltext import without_layout
 from waybill.transform import dbt_events
 from waybill.transform.project import OWN, PUBLISHED, Project
 from waybill.warehouse.engines.engine import OWN_PREFIX, Engine, source_name
@@ -80,7 +81,7 @@ def _code_hashes(manifest: Manifest) -> dict[str, str]:
     for key, node in manifest.nodes.items():
         macros = (manifest.macros[name] for name in sorted(with_called(set(node.depends_on.macros))))
         texts = [node.raw_code, *(macro.macro_sql for macro in macros if macro.package_name == "waybill")]
-        hashes[key] = hashlib.sha256("\0".join(texts).encode()).hexdigest()
+        hashes[key] = hashlib.sha256("\0".join(map(without_layout, texts)).encode()).hexdigest()
     return hashes
 
 
