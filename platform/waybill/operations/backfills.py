@@ -9,7 +9,7 @@ from waybill.core.errors import UsageError
 from waybill.operations import mending
 from waybill.transform.candidate import RANGES
 from waybill.transform.project import load_project
-from waybill.warehouse import log
+from waybill.warehouse import built, log
 from waybill.warehouse.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def request_backfill(writer: Writer, first: date, last: date) -> None:
         logger.warning("%s", done)
     project = load_project(writer.home)
     carriers = [name for name in (RANGES, *project.ancestors([RANGES])) if project.nodes[name].has_rows]
-    writer.warehouse.execute("update control.builds set inputs = null where list_contains(?, node)", carriers)
+    built.outdate(writer.warehouse, carriers)
     writer.warehouse.execute(
         "insert into control.backfill_requests values (?, ?, ?, ?, ?, false)",
         *(writer.run_id, first, last, clock.start_of_day(first, zone), clock.start_of_day(last + timedelta(1), zone)),

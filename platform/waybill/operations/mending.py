@@ -11,6 +11,7 @@ from waybill.core.wording import date_ranges, listed
 from waybill.evidence.verification import digests
 from waybill.landing import readings, store
 from waybill.landing.formats import ReadOptions
+from waybill.publishing import own_models
 from waybill.warehouse import compaction, files, log, raw
 from waybill.warehouse.key_index import KeyIndex
 from waybill.warehouse.writer import Writer
@@ -34,8 +35,7 @@ def mend_files(writer: Writer, needed: tuple[str, ...] = (*log.KINDS, "report"))
         compaction.forget(warehouse)
         yield "Compacted the change log again."
     if "model" in damaged.values():
-        files.retire(warehouse, "kind = 'model'")
-        warehouse.execute("delete from published.definitions where is_own; delete from published.project")
+        own_models.forget(warehouse)
         yield "The models of project/ are gone until a run has built them again."
 
 

@@ -22,7 +22,7 @@ from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
 from waybill.transform import builds, candidate, definitions
 from waybill.transform.project import load_project
-from waybill.warehouse import catalog, disk
+from waybill.warehouse import catalog
 from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
@@ -155,11 +155,12 @@ def publish(writer: Writer) -> gate.Publication:
 
 def finish(writer: Writer, progress: Progress | None = None) -> None:
     """Ends every run, once, however it went. Each of these runs even if one before it fails."""
+    writer.is_finished = True
     with ExitStack() as later:
         later.callback(alerts.send_new_findings, writer)
         later.callback(announcing.run_after_publish, writer)
         later.callback(catalog.write, writer)
-        later.callback(_record_size, writer)
+        later.callback(writer.record_size)
         if outcome_of(writer)[1] != stopping.STOPPED:
             with step(writer):
                 stage("Updating the books")
@@ -181,11 +182,11 @@ def session(
             # Whatever stopped the run may stop this too, and the first error is the one to show.
             with suppress(Exception):
                 if isinstance(error, WaybillError) and not outcome_of(writer)[0]:
-                    _record_refusal(writer, error)
-                elif not _is_finished(writer):
+                    writer.record_refusal(str(error))
+                elif not writer.is_finished:
                     finish(writer)
             raise
-        if not _is_finished(writer):
+        if not writer.is_finished:
             finish(writer)
 
 
@@ -208,20 +209,3 @@ def outcome_of(writer: Writer) -> tuple[str | None, str]:
         "select outcome, coalesce(detail, '') from control.runs where run_id = ?", writer.run_id
     )
     return outcome, detail
-
-
-def _record_refusal(writer: Writer, error: WaybillError) -> None:
-    """A command that was refused before any step dates nothing, so a later --now may be earlier than its own."""
-    writer.warehouse.execute(
-        "update control.runs set clock = null, detail = ? where run_id = ?", str(error), writer.run_id
-    )
-
-
-def _record_size(writer: Writer) -> None:
-    writer.warehouse.execute(
-        "update control.runs set stored_bytes = ? where run_id = ?", disk.stored_bytes(writer.home), writer.run_id
-    )
-
-
-def _is_finished(writer: Writer) -> bool:
-    return bool(writer.warehouse.value("select count(stored_bytes) from control.runs where run_id = ?", writer.run_id))

@@ -14,7 +14,7 @@ from waybill.core.sqltext import identifier, literal
 from waybill.core.wording import counted
 from waybill.operations.mending import mend_files
 from waybill.transform import definitions
-from waybill.warehouse import Warehouse, catalog, compaction, connect, record, setup
+from waybill.warehouse import Warehouse, built, catalog, compaction, connect, record, setup
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.migrations import claim, migrate
 from waybill.warehouse.writer import open_writer, writer_lock
@@ -78,7 +78,7 @@ def _rebuild(home: Home, from_record: bool, resets_clock: bool) -> int:
             ) from None
         claim(home)
         setup.prepare(warehouse, home.settings())
-        warehouse.execute("delete from control.builds where not is_check; update control.builds set inputs = null")
+        built.forget_tables(warehouse)
         moved = _move_times_back(warehouse) if resets_clock else 0
     for folder in _MADE_AGAIN:
         shutil.rmtree(home.private / folder, ignore_errors=True)

@@ -17,7 +17,7 @@ from waybill.core.wording import counted
 from waybill.publishing import versions
 from waybill.transform import builds, candidate, checks, definitions, own_project, state
 from waybill.transform.project import OWN, Project
-from waybill.warehouse import catalog, files, parquet, setup
+from waybill.warehouse import built, catalog, files, parquet, setup
 from waybill.warehouse.connection import Warehouse, connect
 from waybill.warehouse.workplace import Models, NotCopiedError, workplace_of
 from waybill.warehouse.writer import Writer
@@ -36,7 +36,9 @@ def _inputs(writer: Writer) -> str | None:
     """None where the home has no models or tests. It is the same before and after the candidate is published."""
     if not (revision := own_project.revision(writer.home)):
         return None
-    return state.fingerprint(revision, state.of_views(writer), candidate.inputs(writer))
+    return state.fingerprint(
+        revision, state.of_views(writer), candidate.inputs(writer), writer.settings.warehouse.place
+    )
 
 
 def _present_read(writer: Writer) -> str | None:
@@ -64,9 +66,9 @@ def is_pending(writer: Writer) -> bool:
 
 def is_built(writer: Writer) -> bool:
     """Whether what is pending has been built and tested, well or not."""
-    built = writer.warehouse.column("select distinct inputs from control.builds where stage = ?", OWN)
+    made_from = writer.warehouse.column("select distinct inputs from control.builds where stage = ?", OWN)
     inputs = _inputs(writer)
-    return inputs in (None, _published_inputs(writer)) or (built == [inputs] and _database(writer).exists())
+    return inputs in (None, _published_inputs(writer)) or (made_from == [inputs] and _database(writer).exists())
 
 
 def build(writer: Writer) -> builds.Build:
@@ -75,7 +77,7 @@ def build(writer: Writer) -> builds.Build:
     has_failed = bool(checks.failed(writer, "block"))
     if inputs and is_built(writer) and not has_failed:
         return builds.Build({}, {})
-    warehouse.execute("delete from control.builds where stage = ?", OWN)
+    built.end(warehouse, OWN)
     workplace = workplace_of(writer)
     if not (inputs and (project := own_project.load(home, workplace.dialect))):
         return builds.Build({}, {})
@@ -85,7 +87,7 @@ def build(writer: Writer) -> builds.Build:
     is_next = candidate.has_new_inputs(writer) and versions.changes_something(writer)
     version = writer.published_version + 1
     with catalog.drafting(warehouse, home, _database(writer)):
-        warehouse.execute("delete from published.definitions where is_own")
+        definitions.replace_own(warehouse, [])
         if is_next:
             versions.rehearse(writer, version)
     names = [node.name for node in project.stage(OWN)]
@@ -101,15 +103,11 @@ def build(writer: Writer) -> builds.Build:
         draft.execute("create table analytics.own (place bigint, name varchar, query varchar)")
         models: Models = []
         with warehouse.transaction():
-            warehouse.execute(
-                "insert into control.builds values (?, ?, false, ?, null)", OWN, OWN, (not errors and inputs) or None
-            )
-            for build_id, result in enumerate(done, builds.next_build_id(writer)):
+            built.note(warehouse, [built.Entry(OWN, OWN, False, None if errors else inputs)])
+            for build_id, result in enumerate(done, built.next_id(warehouse)):
                 node = project.nodes[result.name]
                 if node.is_check:
-                    warehouse.execute(
-                        "insert into control.builds values (?, ?, true, ?, ?)", node.name, OWN, inputs, build_id
-                    )
+                    built.note(warehouse, [built.Entry(node.name, OWN, True, inputs, build_id)])
                     level: checks.Severity = "block" if node.is_blocking and result.status != "warn" else "warn"
                     detail = (
                         None
@@ -159,13 +157,11 @@ def export(writer: Writer) -> Callable[[], None]:
             warehouse.execute("detach own")
 
     def show() -> None:
-        files.retire(warehouse, "kind = 'model'")
-        warehouse.execute("delete from published.definitions where is_own; delete from published.project")
-        for place, (name, query, entry) in enumerate(models):
+        forget(warehouse)
+        for _, _, entry in models:
             if entry:
                 files.record(warehouse, entry)
-            file = entry and entry["name"]
-            warehouse.execute("insert into published.definitions values (?, ?, ?, ?, true)", place, name, query, file)
+        definitions.replace_own(warehouse, [(name, query, entry and entry["name"]) for name, query, entry in models])
         if inputs:
             warehouse.execute("insert into published.project values (?, null)", inputs)
 
@@ -201,6 +197,13 @@ def follow_the_books(writer: Writer) -> None:
         with warehouse.transaction():
             show()
             warehouse.execute("update published.project set present_read = ?", read)
+
+
+def forget(warehouse: Warehouse) -> None:
+    """Readers no longer see them, and the next load builds them."""
+    files.retire(warehouse, "kind = 'model'")
+    definitions.replace_own(warehouse, [])
+    warehouse.execute("delete from published.project")
 
 
 def discard(writer: Writer) -> None:

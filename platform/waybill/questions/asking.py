@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable
 from waybill.core.columns import source_of
 from waybill.core.doubts import Doubt
 from waybill.core.wording import listed
-from waybill.landing import readings
+from waybill.landing import marks, readings
 from waybill.landing.records import insert
 from waybill.questions import of_files
 from waybill.questions.kinds import KINDS
@@ -43,10 +43,7 @@ def reconsider(writer: Writer) -> None:
     if (digest := fingerprint(answers, gone)) != warehouse.value("from control.judged_under"):
         readings.follow_answers(writer)
         with warehouse.transaction():
-            warehouse.execute(
-                "update raw.readings set is_waiting = false "
-                f"where is_waiting and reading_id in (select reading_id from raw.reading_states where {_STILL_THERE})"
-            )
+            marks.set_waiting(writer, _waiting(writer), False)
             warehouse.execute("delete from control.judged_under")
             warehouse.execute("insert into control.judged_under values (?)", digest)
 
@@ -61,17 +58,17 @@ def ask(writer: Writer, feeds: Collection[str]) -> bool:
     )
     trial = Trial(writer, {reading_id: files[reading_id] for reading_id in on_trial}, files)
     found = list(_detect(trial))
-    waiting = warehouse.column(f"select reading_id from raw.reading_states where is_waiting and {_STILL_THERE}")
-    before = stored_doubts(writer)
+    waiting, before = _waiting(writer), stored_doubts(writer)
     kept = [each for each in before if each.reading_id in waiting or files[each.reading_id].feed not in feeds]
     if found or kept != before:
         with warehouse.transaction():
-            warehouse.execute(
-                "update raw.readings set is_waiting = true where list_contains(?::bigint[], reading_id)",
-                [doubt.reading_id for doubt in found],
-            )
+            marks.set_waiting(writer, [doubt.reading_id for doubt in found], True)
             _record(writer, sorted(kept + found, key=lambda doubt: doubt.reading_id), files)
     return bool(found)
+
+
+def _waiting(writer: Writer) -> list[int]:
+    return writer.warehouse.column(f"select reading_id from raw.reading_states where is_waiting and {_STILL_THERE}")
 
 
 def _detect(trial: Trial) -> Iterable[Doubt]:

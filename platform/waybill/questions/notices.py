@@ -2,7 +2,7 @@
 
 import logging
 
-from waybill.landing.records import insert
+from waybill.landing import marks
 from waybill.warehouse import contents
 from waybill.warehouse.writer import Writer
 
@@ -14,14 +14,8 @@ def note_money_left_out(writer: Writer) -> None:
     billable = writer.settings.billable_events
     for event_type, reading_id in contents.newly_priced_types(writer) if billable else ():
         if event_type not in (billable or ()):
-            [(source, path, delivery_id)] = writer.warehouse.rows(
-                "select source, path, delivery_id from raw.reading_states where reading_id = ?", reading_id
+            text = (
+                f'has money on the event type "{event_type}", which is not in billable_events and so does not count. '
+                "If it should, add the type there."
             )
-            message = (
-                f'{path} has money on the event type "{event_type}", which is not in billable_events and so does not '
-                "count. If it should, add the type there."
-            )
-            log.warning("%s", message)
-            about = {"feed": "events", "source": source, "path": path, "delivery_id": delivery_id}
-            warning = {"run_id": writer.run_id, **about, "subject": f"money on {event_type}", "message": message}
-            insert(writer.warehouse, "raw.warnings", [warning])
+            log.warning("%s", marks.add_warning(writer, reading_id, f"money on {event_type}", text))

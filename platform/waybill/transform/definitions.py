@@ -2,13 +2,14 @@
 
 import json
 import logging
+from collections.abc import Sequence
 
 from waybill.core import seals
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.transform import state
 from waybill.transform.project import PUBLISHED, load_project
-from waybill.warehouse import setup, views
+from waybill.warehouse import Warehouse, setup, views
 from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
 
@@ -31,6 +32,13 @@ def refresh_if_possible(writer: Writer) -> None:
         if not writer.warehouse.rows("from published.definitions"):
             raise
         log.warning("The published views stay as they were: %s", error)
+
+
+def replace_own(warehouse: Warehouse, models: Sequence[tuple[str, str, object]]) -> None:
+    """Each of the home's own models, in order, with its query and, if it is a table, its file."""
+    warehouse.execute("delete from published.definitions where is_own")
+    for place, model in enumerate(models):
+        warehouse.execute("insert into published.definitions values (?, ?, ?, ?, true)", place, *model)
 
 
 def _define(writer: Writer, inputs: str) -> None:

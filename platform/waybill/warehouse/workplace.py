@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from waybill.warehouse import Warehouse, views
+from waybill.warehouse import Warehouse, built, views
 from waybill.warehouse.writer import Writer
 
 if TYPE_CHECKING:
@@ -95,9 +95,9 @@ def move(writer: Writer) -> None:
     """A build that never finished makes the next load run the whole candidate, though nothing new may have landed."""
     warehouse = writer.warehouse
     with warehouse.transaction():
-        warehouse.execute("delete from control.builds where stage != 'reports'; delete from control.engine")
-        warehouse.execute("insert into control.builds values (?, 'candidate', false, null, null)", CHANGE_SET)
-        warehouse.execute("update published.project set inputs = 'moved'")
-        warehouse.execute("drop table if exists mirror.memory")
+        for stage in warehouse.column("select distinct stage from control.builds where stage != 'reports'"):
+            built.end(warehouse, stage)
+        built.note(warehouse, [built.Entry(CHANGE_SET, "candidate", is_check=False)])
+        warehouse.execute("delete from control.engine; drop table if exists mirror.memory")
         if place := writer.settings.warehouse.place:
             warehouse.execute("insert into control.engine values (?, 0)", place)

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from waybill.core import clock, seals
 from waybill.core.home import Home
 from waybill.core.settings import Settings
-from waybill.warehouse import Warehouse, connect
+from waybill.warehouse import Warehouse, connect, disk
 from waybill.warehouse.migrations import migrate, upgrade_record
 from waybill.warehouse.record import require_sound_private
 from waybill.warehouse.setup import is_made_from, note_made
@@ -35,6 +35,8 @@ class Writer:
     now: datetime
     opened: dict[object, Any] = field(default_factory=dict, compare=False)
     """What lasts as long as the run, such as a connection to another engine."""
+    is_finished: bool = False
+    """Whether the books, the catalog and the alerts have had their turn, which they have once in a run."""
 
     @property
     def today(self) -> date:
@@ -49,6 +51,14 @@ class Writer:
         self.warehouse.execute(
             "update control.runs set outcome = ?, detail = ? where run_id = ?", outcome, detail, self.run_id
         )
+
+    def record_refusal(self, cause: str) -> None:
+        """A command that was refused before any step dates nothing, so a later --now may be earlier than its own."""
+        self.warehouse.execute("update control.runs set clock = null, detail = ? where run_id = ?", cause, self.run_id)
+
+    def record_size(self) -> None:
+        size = disk.stored_bytes(self.home)
+        self.warehouse.execute("update control.runs set stored_bytes = ? where run_id = ?", size, self.run_id)
 
 
 @contextmanager

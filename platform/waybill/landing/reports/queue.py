@@ -36,6 +36,10 @@ def queue_changes(writer: Writer) -> None:
     )
 
 
+def mark_captured(writer: Writer, capture_id: int) -> None:
+    writer.warehouse.execute("update control.report_captures set is_waiting = false where capture_id = ?", capture_id)
+
+
 def last_capture_id(writer: Writer) -> int:
     return int(writer.warehouse.value("select coalesce(max(capture_id), 0) from control.report_captures"))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from waybill.core.sqltext import literal
-from waybill.landing.reports.queue import lay_out_next, queue_changes
+from waybill.landing.reports.queue import lay_out_next, mark_captured, queue_changes
 from waybill.publishing.reports.published import Version, location
 from waybill.transform import builds
 from waybill.transform.project import load_project
@@ -80,7 +80,7 @@ def _publish(writer: Writer, capture_id: int) -> None:
             """,
             *(name, writer.run_id),
         )
-        warehouse.execute("update control.report_captures set is_waiting = false where capture_id = ?", capture_id)
+        mark_captured(writer, capture_id)
 
 
 def recorded(writer: Writer, only_this_run: bool = False) -> list[Version]:
