@@ -1,6 +1,16 @@
 """Histories: what is delivered to a home and done to it, step by step, as plain data."""
 
-from waybill.trials.synthetic.histories.files import CarrierRow, EventRow, File
+from waybill.trials.synthetic.histories.files import (
+    CarrierRow,
+    ChargeRow,
+    CostRow,
+    EventRow,
+    File,
+    PeriodRow,
+    PriceRow,
+    RateRow,
+    ZoneRow,
+)
 from waybill.trials.synthetic.histories.plot import random_history
 from waybill.trials.synthetic.histories.steps import (
     Answer,
@@ -24,18 +34,24 @@ __all__ = [
     "BackUp",
     "Backfill",
     "CarrierRow",
+    "ChargeRow",
     "CloseMonth",
     "CopyBack",
+    "CostRow",
     "EventRow",
     "File",
     "History",
     "Join",
     "Night",
     "Pause",
+    "PeriodRow",
+    "PriceRow",
+    "RateRow",
     "Rerun",
     "Restore",
     "Resume",
     "Step",
     "Withdraw",
+    "ZoneRow",
     "random_history",
 ]

@@ -165,6 +165,6 @@ class EventRows:
                 replace(row, event_timestamp=self._calendar.midnight(self._calendar.start_date) - SECOND),
                 replace(row, event_timestamp=now + _DAY + SECOND),
                 replace(row, updated_at=now + _DAY + SECOND),
-                replace(row, currency="EUR"),
+                replace(row, currency="QQQ"),
             ]
         )

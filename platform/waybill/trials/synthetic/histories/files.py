@@ -1,12 +1,15 @@
-"""Rows of the event and carrier feeds, and the files that carry them. Times are UTC, without a zone."""
+"""Rows of each feed, and the files that carry them. Times are UTC, without a zone."""
 
 import csv
 import io
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
-from waybill.core.columns import FeedName, source_of
+from waybill.core.columns import FeedName, feed_of, source_of
+
+_ALWAYS_WRITTEN = 10
+"""Of a row of events. The columns after these are declared ones, which a file has only if one of its rows does."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,12 @@ class EventRow:
     updated_at: datetime | None = None
     is_void: bool = False
     weight_kg: Decimal | None = None
-    """A declared column. A file has it only if one of its rows does."""
+    volume_cm3: Decimal | None = None
+    service: str | None = None
+    from_postcode: str | None = None
+    to_postcode: str | None = None
+    zone: str | None = None
+    is_residential: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -36,14 +44,81 @@ class CarrierRow:
 
 
 @dataclass(frozen=True)
+class CostRow:
+    carrier_id: str
+    event_date: date
+    amount: Decimal
+    shipment_id: str | None
+    invoice_id: str
+    charge_code: str
+    currency: str | None = None
+    billed_kg: Decimal | None = None
+    billed_zone: str | None = None
+
+
+@dataclass(frozen=True)
+class PriceRow:
+    carrier_id: str
+    valid_from: date | None = None
+    service: str | None = None
+    zone: str | None = None
+    up_to_weight: Decimal = Decimal(1)
+    price: Decimal = Decimal(1)
+    step_weight: Decimal | None = None
+    step_price: Decimal | None = None
+    volume_divisor: Decimal | None = None
+    currency: str | None = None
+
+
+@dataclass(frozen=True)
+class ZoneRow:
+    carrier_id: str
+    valid_from: date | None = None
+    origin_from: str | None = None
+    origin_to: str | None = None
+    destination_from: str | None = None
+    destination_to: str | None = None
+    zone: str = "1"
+
+
+@dataclass(frozen=True)
+class ChargeRow:
+    carrier_id: str
+    valid_from: date | None
+    position: int
+    charge_code: str
+    kind: str
+    value: Decimal
+    service: str | None = None
+    only_if: str | None = None
+
+
+@dataclass(frozen=True)
+class RateRow:
+    date: date
+    currency: str
+    rate: Decimal
+
+
+@dataclass(frozen=True)
+class PeriodRow:
+    period: str
+    start_date: date
+    end_date: date
+
+
+Row = EventRow | CarrierRow | CostRow | PriceRow | ZoneRow | ChargeRow | RateRow | PeriodRow
+
+
+@dataclass(frozen=True)
 class File:
     path: str
     """Under inbox/, such as `events/acme/0301.csv`."""
-    rows: tuple[EventRow | CarrierRow, ...]
+    rows: tuple[Row, ...]
 
     @property
     def feed(self) -> FeedName:
-        return "carriers" if self.path.startswith("carriers/") else "events"
+        return feed_of(self.source)
 
     @property
     def source(self) -> str:
@@ -52,9 +127,12 @@ class File:
 
     def to_csv(self) -> bytes:
         """A header on line 1, then a line for each row."""
-        names = [field.name for field in fields(EventRow if self.feed == "events" else CarrierRow)]
-        if all(getattr(row, "weight_kg", None) is None for row in self.rows):
-            names = [name for name in names if name != "weight_kg"]
+        kind = type(self.rows[0]) if self.rows else EventRow if self.feed == "events" else CarrierRow
+        names = [
+            field.name
+            for place, field in enumerate(fields(kind))
+            if place < _ALWAYS_WRITTEN or any(getattr(row, field.name) is not None for row in self.rows)
+        ]
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(names)

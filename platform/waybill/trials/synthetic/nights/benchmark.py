@@ -11,6 +11,7 @@ from waybill.core.sqltext import literal
 from waybill.trials.synthetic.histories import File
 from waybill.trials.synthetic.nights.carriers import SLOTS, make_fleet
 from waybill.trials.synthetic.nights.chance import WHOLE, share
+from waybill.trials.synthetic.nights.contracts import Contracts
 from waybill.trials.synthetic.nights.invoices import invoice_lines
 from waybill.trials.synthetic.nights.traffic import LATE_SHARE, Schedule, Traffic, check_size
 from waybill.trials.synthetic.nights.writing import FileFormat, NightSummary, writer_for
@@ -35,11 +36,17 @@ class Benchmark:
     first_day: date = date(2025, 1, 1)
     carriers: int = 40
     history_days: int = 30
+    priced: bool = False
+    """Every cost comes from a tariff in euros, under `settings_toml`."""
 
     def __post_init__(self) -> None:
         check_size(self.parcels_per_day)
         if self.history_days < 1:
             raise ValueError(f"history_days must be 1 or more, not {self.history_days}.")
+
+    @property
+    def settings_toml(self) -> str:
+        return self._traffic.settings_toml
 
     @property
     def history_clock(self) -> datetime:
@@ -53,7 +60,7 @@ class Benchmark:
         """The carriers, and a file for each day with all of it that was reported before the night."""
         traffic = self._traffic
         with writer_for(inbox, traffic) as writer:
-            writer.file(self._carrier_file)
+            writer.file(self._carrier_file, *traffic.reference_files(range(self.history_days)))
             for day in range(self.history_days):
                 rows = traffic.feed_rows(traffic.scans([day]), sent=f"sent_night < {self.history_days}")
                 writer.events(f"events/{traffic.date_of(day)}.{file_format}", rows, file_format)
@@ -69,7 +76,17 @@ class Benchmark:
         scans = traffic.scans(range(night + 1), wanted)
         rows = traffic.feed_rows(scans, sent=f"sent_night = {night}", corrected=f"corrected_night = {night}")
         with writer_for(inbox, traffic) as writer:
+            writer.file(*traffic.reference_files(range(night, night + 1)))
             writer.events(f"events/{traffic.date_of(night)}.csv", rows)
+        return NightSummary(self.night_clock, writer.rows_by_path)
+
+    def write_fuel_week(self, inbox: Path, day: int) -> NightSummary:
+        """Every carrier's fuel is one point dearer than it was, in the week that has that day."""
+        traffic = self._traffic
+        if not traffic.contracts:
+            raise ValueError("Only a benchmark that is priced has fuel weeks.")
+        with writer_for(inbox, traffic) as writer:
+            writer.file(traffic.contracts.fuel(traffic.date_of(day), more_per_mille=10))
         return NightSummary(self.night_clock, writer.rows_by_path)
 
     def write_invoice(self, inbox: Path) -> NightSummary:
@@ -102,6 +119,7 @@ class Benchmark:
             with writer_for(inbox, traffic) as writer:
                 if night == 0:
                     writer.file(self._carrier_file)
+                writer.file(*traffic.reference_files(range(night, night + 1)))
                 writer.events(f"events/{traffic.date_of(night)}.parquet", rows, "parquet")
             yield NightSummary(traffic.clock(night), writer.rows_by_path)
 
@@ -126,5 +144,7 @@ class Benchmark:
             sent_night=f"day + if(luck < {_LATE_BOUND}, 1 + luck * 3 // {_LATE_BOUND}, 0)",
             corrected_night=f"if({self._is_corrected}, {self.history_days}, null)",
         )
-        fleet = make_fleet(self.seed, self.carriers)
-        return Traffic(self.seed, self.first_day, fleet, lambda _: self.parcels_per_day, self.parcels_per_day, schedule)
+        fleet = make_fleet(self.seed, self.carriers, in_euros=range(self.carriers if self.priced else 0))
+        contracts = Contracts(self.seed, self.first_day, fleet) if self.priced else None
+        size = self.parcels_per_day
+        return Traffic(self.seed, self.first_day, fleet, lambda _: size, size, schedule, contracts=contracts)

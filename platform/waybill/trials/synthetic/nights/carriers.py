@@ -1,5 +1,6 @@
 """The made-up carriers: their names, sizes, rates and habits."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -31,13 +32,15 @@ class Carrier:
     markup_percent: int
     lateness: float
     """Its share of late events, relative to the whole network's."""
+    currency: str = "USD"
+    """Of its tariff and its invoices."""
 
     def record(self, synced: datetime) -> CarrierRow:
         return CarrierRow(self.carrier_id, self.name, self.service_level, _fivetran_synced=synced)
 
 
-def make_fleet(seed: int, count: int) -> tuple[Carrier, ...]:
-    """Largest first. Ids and names are the same for every seed."""
+def make_fleet(seed: int, count: int, in_euros: Container[int] = ()) -> tuple[Carrier, ...]:
+    """Largest first, and `in_euros` has places in that order. Ids and names are the same for every seed."""
     if not 3 <= count <= MOST_CARRIERS:
         raise ValueError(f"carriers must be from 3 to {MOST_CARRIERS}, not {count}.")
     sizes = list(accumulate((1_000_000 // (rank + 3) for rank in range(count)), initial=0))
@@ -57,6 +60,7 @@ def make_fleet(seed: int, count: int) -> tuple[Carrier, ...]:
                 base_cost_cents=380 + draw(seed, f"cost {rank}", 420),
                 markup_percent=118 + draw(seed, f"markup {rank}", 30),
                 lateness=lateness[rank] / usual_lateness,
+                currency="EUR" if rank in in_euros else "USD",
             )
         )
     return tuple(fleet)

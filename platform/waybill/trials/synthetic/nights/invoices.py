@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from waybill.core.sqltext import literal
+from waybill.trials.synthetic.nights.contracts import HANDLING_CENTS
 from waybill.trials.synthetic.nights.faults import (
     BillingFault,
     DuplicateBill,
@@ -14,10 +15,10 @@ from waybill.trials.synthetic.nights.traffic import DELIVERED, SHIPMENT_ID, Traf
 
 # `place` numbers a carrier's parcels that are never corrected, and each fault takes another.
 _PLANTED = {
-    OverbilledInvoice: "select carrier_id, shipment_id, day, 'INV', 'OVERSIZE', 1250 from parcels where place = 1",
-    DuplicateBill: "select carrier_id, shipment_id, day, 'REBILL', code, cents from charges where place = 2",
-    UnshippedParcel: "select carrier_id, shipment_id || 'X', day, 'INV', code, cents from charges where place = 3",
-    VolumeDiscount: "select carrier_id, shipment_id, day, 'CN', 'DISCOUNT', -cost // 50 from parcels where place > 3",
+    OverbilledInvoice: "shipment_id, day, grams, 'INV', 'OVERSIZE', 1250 from parcels where place = 1",
+    DuplicateBill: "shipment_id, day, grams, 'REBILL', code, cents from charges where place = 2",
+    UnshippedParcel: "shipment_id || 'X', day, grams, 'INV', code, cents from charges where place = 3",
+    VolumeDiscount: "shipment_id, day, grams, 'CN', 'DISCOUNT', -cost // 50 from parcels where place > 3",
 }
 
 
@@ -35,13 +36,22 @@ def invoice_lines(
     correction comes as an adjustment or on a credit note. Carriers date lines by pick-up, delivery or invoice.
     """
     planted = "".join(
-        f" union all {_PLANTED[type(fault)]} and carrier_id = {literal(carrier)}" for fault, carrier in faults
+        f" union all select carrier_id, {_PLANTED[type(fault)]} and carrier_id = {literal(carrier)}"
+        for fault, carrier in faults
     )
     place = "row_number() over (partition by carrier_id order by corrected_night is not null, tracking)"
     carriers = ", ".join(literal(carrier.carrier_id) for carrier in traffic.fleet)
+    currencies = ", ".join(literal(carrier.currency) for carrier in traffic.fleet)
+    fuel, weight = "cost // 8", ""
+    if traffic.contracts:
+        per_mille = traffic.contracts.fuel_per_mille("cost_day")
+        fuel = f"cost - (cost * 2000 // (1000 + {per_mille}) + 1) // 2"
+        weight = ", grams::decimal(9, 0) * 0.001 as billed_kg"
     return f"""
         with scans as materialized (
             select carrier_id, tracking, {SHIPMENT_ID} as shipment_id, day, cost_cents, corrected_night,
+                if(corrected_night <= {night}, corrected_day, day) as cost_day,
+                if(corrected_night <= {night}, corrected_grams, grams) as grams,
                 if(correction = 'void', 0, corrected_cost_cents) as final_cents, {billed_night} as billed_night
             from ({traffic.scans(days, wanted, stages=(DELIVERED,))})
         ),
@@ -53,14 +63,14 @@ def invoice_lines(
 
         charges as (
             select *, unnest(['BASE', 'FUEL', 'HANDLING']) as code,
-                unnest([cost - cost // 8 - 35, cost // 8, 35]) as cents
+                unnest([cost - ({fuel}) - {HANDLING_CENTS}, {fuel}, {HANDLING_CENTS}]) as cents
             from parcels
         ),
 
-        lines (carrier_id, shipment_id, day, document, code, cents) as (
-            select carrier_id, shipment_id, day, 'INV', code, cents from charges
+        lines (carrier_id, shipment_id, day, grams, document, code, cents) as (
+            select carrier_id, shipment_id, day, grams, 'INV', code, cents from charges
             union all
-            select carrier_id, shipment_id, day, if(final_cents < cost_cents, 'CN', 'INV'), 'ADJUSTMENT',
+            select carrier_id, shipment_id, day, grams, if(final_cents < cost_cents, 'CN', 'INV'), 'ADJUSTMENT',
                 final_cents - cost_cents
             from scans where corrected_night = {night} and billed_night < {night} and final_cents != cost_cents
             {planted}
@@ -75,6 +85,6 @@ def invoice_lines(
                 as event_date,
             code as charge_code,
             cents::decimal(15, 0) * 0.01 as amount,
-            'USD' as currency
+            [{currencies}][list_position([{carriers}], carrier_id)] as currency{weight}
         from lines
     """

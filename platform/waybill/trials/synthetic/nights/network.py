@@ -10,6 +10,7 @@ from waybill.core.sqltext import literal
 from waybill.trials.synthetic.histories import CarrierRow, File
 from waybill.trials.synthetic.nights.carriers import Carrier, make_fleet
 from waybill.trials.synthetic.nights.chance import WHOLE, draw, share
+from waybill.trials.synthetic.nights.contracts import Contracts
 from waybill.trials.synthetic.nights.faults import (
     AmountsInCents,
     BillingFault,
@@ -56,6 +57,8 @@ class Network:
     billing_days_behind: int = 30
     promised_dates: bool = False
     """Events have the column promised_date, for a home that declares it."""
+    priced: bool = False
+    """Costs come from tariffs, under `settings_toml`, and the second largest carrier's are in euros."""
     faults: tuple[Fault, ...] = ()
 
     def __post_init__(self) -> None:
@@ -68,7 +71,11 @@ class Network:
     @cached_property
     def fleet(self) -> tuple[Carrier, ...]:
         """Largest first."""
-        return make_fleet(self.seed, self.carriers)
+        return make_fleet(self.seed, self.carriers, in_euros=[1] if self.priced else [])
+
+    @property
+    def settings_toml(self) -> str:
+        return self._traffic.settings_toml
 
     def day(self, night: int) -> date:
         return self._traffic.date_of(night)
@@ -82,6 +89,7 @@ class Network:
         with writer_for(inbox, self._traffic) as writer:
             if records := self._carrier_records(night):
                 writer.file(File(f"carriers/{self.day(night)}.csv", records))
+            writer.file(*self._traffic.reference_files(range(night, night + 1)))
             self._write_events(writer, night)
             self._write_repeats(writer, night)
             due = night - self.billing_days_behind
@@ -161,8 +169,16 @@ class Network:
     @cached_property
     def _traffic(self) -> Traffic:
         most_parcels = self._parcels(max(_PICKUP_PERCENT_BY_WEEKDAY), _JITTER_PER_MILLE)
+        contracts = Contracts(self.seed, self.first_day, self.fleet) if self.priced else None
         return Traffic(
-            self.seed, self.first_day, self.fleet, self._parcels_on, most_parcels, self._schedule(), self.promised_dates
+            self.seed,
+            self.first_day,
+            self.fleet,
+            self._parcels_on,
+            most_parcels,
+            self._schedule(),
+            self.promised_dates,
+            contracts,
         )
 
     def _parcels_on(self, day: int) -> int:

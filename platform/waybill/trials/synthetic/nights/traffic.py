@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
 from waybill.core.sqltext import literal
+from waybill.trials.synthetic.histories import File
 from waybill.trials.synthetic.nights.carriers import SLOTS, Carrier
 from waybill.trials.synthetic.nights.chance import (
     GOLDEN_STEP,
@@ -21,6 +22,7 @@ from waybill.trials.synthetic.nights.chance import (
     mixed,
     share,
 )
+from waybill.trials.synthetic.nights.contracts import SETTINGS, Contracts
 
 HUBS = 22
 LATE_SHARE = 0.03
@@ -56,11 +58,21 @@ class Traffic:
     """What `parcels_on` never exceeds."""
     schedule: Schedule
     has_promised_dates: bool = False
+    contracts: Contracts | None = None
+    """With them, a delivery states its weight and postcode in place of its cost."""
 
     def preparation(self) -> list[str]:
         """Statements to run before any query from here. Several threads can read a table, but only one a range()."""
         numbers = f"create temporary table numbers as select range as parcel from range({self.most_parcels})"
         return [*MIXING_MACROS, numbers]
+
+    @property
+    def settings_toml(self) -> str:
+        """What a home needs in order to price the parcels."""
+        return SETTINGS if self.contracts else ""
+
+    def reference_files(self, days: range) -> list[File]:
+        return self.contracts.files(days) if self.contracts else []
 
     def date_of(self, day: int) -> date:
         if not 0 <= day < MOST_DAYS:
@@ -87,6 +99,17 @@ class Traffic:
             for carrier in self.fleet
         )
         parcel_code = f"xor(((day - stage + 2)::bigint << 26) + parcel, {draw(self.seed, 'tracking', 2**40)})"
+        if self.contracts:
+            cost = self.contracts.cost_cents("grams", "day")
+            corrected_cost = self.contracts.cost_cents("corrected_grams", "corrected_day")
+        else:
+            # Most parcels are light, and the heaviest cost twice the base rate.
+            cost = "base_cost_cents + base_cost_cents * (tracking % 101) * (tracking % 103) // 10200"
+            corrected_cost = """case
+                when correction != 'amount' then cost_cents
+                when (noise >> 32) % 4 = 0 then cost_cents - 25 - noise % 100
+                else cost_cents + 25 + noise % 250
+            end"""
         return f"""
             with batches (day, stage, parcels, luck_offset, carrier_offset) as (values {batch_rows}),
 
@@ -117,16 +140,16 @@ class Traffic:
             priced as (
                 select *,
                     {mixed("xor(tracking, stage + 1)")} as noise,
-                    -- Most parcels are light, and the heaviest cost twice the base rate.
-                    case when stage = {DELIVERED}
-                        then base_cost_cents + base_cost_cents * (tracking % 101) * (tracking % 103) // 10200
-                    end as cost_cents
+                    100 + (tracking % 101) * (tracking % 103) * (tracking % 107) // 800 * 10 as grams,
+                    tracking // 1000 % 100000 as postcode,
+                    case when stage = {DELIVERED} then {cost} end as cost_cents
                 from scheduled
                 where sent_night is not null
             ),
 
             described as (
                 select day, stage, carrier_id, markup_percent, tracking, sent_night, corrected_night, noise, cost_cents,
+                    base_cost_cents, grams, postcode,
                     -- Sorting runs from midnight to noon, and vans are out from 08:00 to 22:00.
                     case when stage = 1 then noise % 43200 else 28800 + noise % 50400 end as second,
                     (noise >> 17) % {HUBS} as hub,
@@ -143,11 +166,8 @@ class Traffic:
                 case when correction = 'date' then day - 1 else day end as corrected_day,
                 case when correction = 'date' then 75600 + noise % 3600 else second end as corrected_second,
                 case when correction = 'hub' then (hub + 1) % {HUBS} else hub end as corrected_hub,
-                case
-                    when correction != 'amount' then cost_cents
-                    when (noise >> 32) % 4 = 0 then cost_cents - 25 - noise % 100
-                    else cost_cents + 25 + noise % 250
-                end as corrected_cost_cents
+                case when correction = 'amount' then grams + 1500 else grams end as corrected_grams,
+                case when stage = {DELIVERED} then {corrected_cost} end as corrected_cost_cents
             from described
         """
 
@@ -160,13 +180,20 @@ class Traffic:
         # The dearer a carrier's mark-up, the fewer parcels it delivers a day after its promise.
         days_promised = "if(tracking % 100 < (152 - markup_percent) // 2, 1, 2)"
         promised = f", {literal(self.first_day)} + (day - stage + {days_promised})::integer as promised_date"
+        cost = f"(cost_cents * ({scale}))::decimal(12, 0) * 0.01 as carrier_cost"
+        if self.contracts:
+            cost = f"""
+                if(stage = {DELIVERED}, grams::decimal(9, 0) * 0.001, null) as weight_kg,
+                if(stage = {DELIVERED}, lpad(postcode::varchar, 5, '0'), null) as to_postcode
+            """
         return f"""
             with reports as (
                 select *, coalesce({corrected}, false) as is_fix from ({scans}) where ({sent}) or ({corrected})
             ),
 
             reported as (
-                select tracking, day, stage, carrier_id, markup_percent,
+                select tracking, day, stage, carrier_id, markup_percent, postcode,
+                    if(is_fix, corrected_grams, grams) as grams,
                     if(is_fix, corrected_day * 86400::bigint + corrected_second, day * 86400::bigint + second) as at_s,
                     if(is_fix, corrected_hub, hub) as hub,
                     if(is_fix, corrected_cost_cents, cost_cents) as cost_cents,
@@ -183,7 +210,7 @@ class Traffic:
                 carrier_id,
                 if(hub < 9, 'H0', 'H') || (hub + 1) as hub_id,
                 (cost_cents * markup_percent // 100 * ({scale}))::decimal(12, 0) * 0.01 as revenue,
-                (cost_cents * ({scale}))::decimal(12, 0) * 0.01 as carrier_cost,
+                {cost},
                 {midnight} + to_seconds(updated_s) as updated_at,
                 is_void{promised if self.has_promised_dates else ""}
             from reported

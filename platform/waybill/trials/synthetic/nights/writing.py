@@ -53,10 +53,11 @@ class Writer:
     def costs(self, path: str, query: str) -> None:
         self._copy(path, f"select * from ({query}) order by invoice_id, shipment_id, charge_code", "csv")
 
-    def file(self, file: File) -> None:
-        draft = self._draft(file.path)
-        draft.write_bytes(file.to_csv())
-        self._finish(draft, file.path, len(file.rows))
+    def file(self, *files: File) -> None:
+        for file in files:
+            draft = self._draft(file.path)
+            draft.write_bytes(file.to_csv())
+            self._finish(draft, file.path, len(file.rows))
 
     def _copy(self, path: str, query: str, file_format: FileFormat) -> None:
         draft = self._draft(path)
