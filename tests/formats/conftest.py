@@ -57,7 +57,8 @@ class Reader:
     def __call__(self, content, feed="events", business_timezone="UTC", currency="USD", declared=None, **source):
         options = ReadOptions(
             feed=feed,
-            source_name="acme",
+            source_name=source.pop("name", "acme"),
+            flags=source.pop("flags", ()),
             source=SourceSettings(**source),
             business_timezone=business_timezone,
             currency=currency,

@@ -121,9 +121,9 @@ def test_a_setting_mends_the_refusal(read):
 
 @pytest.mark.parametrize("feed", FEEDS)
 def test_a_header_alone_gives_no_rows_of_the_declared_types(read, feed):
-    result = read(",".join(column.name for column in FEEDS[feed] if column.required), feed)
+    result = read(",".join(column.name for column in FEEDS[feed].columns if column.required), feed)
     types = [(name, sql_type.lower()) for name, sql_type, *_ in read.con.execute("describe sunk").fetchall()]
-    declared = [(column.name, column.sql_type.replace(" ", "")) for column in FEEDS[feed]]
+    declared = [(column.name, column.sql_type.replace(" ", "")) for column in FEEDS[feed].columns]
     assert (result.rows, types) == ([], [("line", "bigint"), *declared, ("reason", "varchar")])
 
 

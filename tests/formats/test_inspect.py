@@ -104,7 +104,9 @@ def test_it_lists_ignored_columns_and_questions_and_tells_an_x12_files_feed(run)
     assert "Ignored columns: Note, Voided" in result.stdout and "would wait for an answer" in result.stdout
     assert 'the question ignored_column about "Voided":\n  line 2 has "yes"' in result.stdout
     result = run("carrier_id,event_date,amount\nA,soon,1\n")
-    assert result.exit_code == 1 and "none of its rows" in result.stderr and "as line 2" in result.stdout
+    assert (
+        result.exit_code == 1 and "row" in result.stderr and "be used" in result.stderr and "as line 2" in result.stdout
+    )
     result = run(interchange(["210", "B3**I*S*PP**20250321*30****A", "L1*1***30"]))
     assert "would load as costs" in result.stdout and "X12 210" in result.stdout
 

@@ -25,7 +25,7 @@ GOOD = "S1,delivered,2026-03-01T10:00:00Z,ACME,1.50,usd,,"
         ("1.50", "NaN", 'revenue "NaN" is not an amount'),
         ("1.50", "1e14", "too large"),
         ("1.50", "€1.50", "another currency than USD"),
-        ("usd", "EUR", "another currency than USD"),
+        ("usd", "EURO", "is not the ISO code of a currency"),
         ("usd,,", "usd,,perhaps", "neither true nor false"),
         ("1.50", "1,234.50", "wrong field count: the row has 9 and the header has 8"),
         ("usd,,", "usd", "wrong field count: the row has 6"),

@@ -82,7 +82,7 @@ def _print_bridge(steps: list[Step]) -> None:
 def _print_step(step: Step, limit: int) -> None:
     if any(file.path for file in step.files):
         print_table(
-            ["file", "delivery", "carriers", "rows", "revenue", "cost"],
+            ["file", "file id", "carriers", "rows", "revenue", "cost"],
             (
                 [
                     file.path,

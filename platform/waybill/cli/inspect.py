@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from waybill.cli import console
 from waybill.cli.options import HomeOption
-from waybill.core.columns import FeedName, feed_of, source_of
+from waybill.core.columns import FEEDS, FeedName, feed_in, feed_of, source_of
 from waybill.core.errors import FileRefusedError, UsageError
 from waybill.core.home import Home
 from waybill.core.wording import counted, printable
@@ -27,6 +28,11 @@ class Feed(StrEnum):
     events = "events"
     carriers = "carriers"
     costs = "costs"
+    prices = "prices"
+    zones = "zones"
+    charges = "charges"
+    exchange_rates = "exchange_rates"
+    calendar = "calendar"
     reports = "reports"
 
 
@@ -59,27 +65,27 @@ def inspect(
     inspector = Inspector(path, settings.warehouse.memory_limit_mb, place.root / "project")
 
     def attempt(name: FeedName, **needs: object) -> "Inspection":
-        options = options_under(settings, name, source or name, datetime.now(UTC).replace(tzinfo=None))
+        options = options_under(settings, name, source or FEEDS[name].folder, datetime.now(UTC).replace(tzinfo=None))
         return inspector.inspect(options.with_settings(needs))
 
-    inspection = attempt("carriers" if feed is Feed.carriers else "costs" if feed is Feed.costs else "events")
+    inspection = attempt(next((name for name in FEEDS if name == feed), "events"))
     misfits = (HeaderRefusedError, OtherFeedError)
     if feed is None and isinstance(inspection.outcome, misfits):
-        others: tuple[FeedName, ...] = ("costs", "carriers")
-        inspection = next((it for it in map(attempt, others) if not isinstance(it.outcome, misfits)), inspection)
+        others: tuple[FeedName, ...] = ("costs", "carriers", "charges", "prices", "zones", "exchange_rates", "calendar")
+        inspection = next((it for it in map(attempt, others) if _suits(it, misfits)), inspection)
     _show(inspection, file)
     outcome, mended = inspection.outcome, inspection
     if isinstance(outcome, HeaderRefusedError) and outcome.needs:
         mended = attempt(inspection.options.feed, **outcome.needs)
         if "header" in outcome.needs:
-            _say("Its first row:")
+            console.say("Its first row:")
             _table([(f"column{number}", cell) for number, cell in enumerate(outcome.names, 1) if cell.strip()], 80)
     names = mended.outcome.names if isinstance(mended.outcome, HeaderRefusedError) else []
     block = settings_block(mended.options, mended.outcome, inspector.samples(mended.options, names) if names else {})
     if isinstance(outcome, HeaderRefusedError):
         [guessed] = tomllib.loads(block)["sources"].values()
         _show_the_guess(inspector, mended.options.with_settings(guessed))
-    _say(f"# For waybill.toml\n{block}")
+    console.say(f"# For waybill.toml\n{block}")
     if isinstance(outcome, FileRefusedError):
         raise typer.Exit(1)
 
@@ -92,6 +98,15 @@ def presets(home: HomeOption = None) -> None:
     _table([(preset.name, preset.about.feed or "", preset.about.description) for preset in found], 100)
 
 
+def _suits(inspection: "Inspection", misfits: tuple[type[Exception], ...]) -> bool:
+    """A tariff may lack its carrier. A file of zones needs only a zone, but a file of events can have one too."""
+    outcome = inspection.outcome
+    if isinstance(outcome, FileRefusedError):
+        is_a_tariff = "whose tariff" in str(outcome) and inspection.options.feed != "zones"
+        return is_a_tariff or not (isinstance(outcome, misfits) or inspection.options.feed == "zones")
+    return inspection.options.feed != "zones" or "destination_from" in outcome.columns
+
+
 def _show_the_guess(inspector: "Inspector", options: "ReadOptions") -> None:
     """A file that names no carrier can still be shown."""
     from waybill.landing.formats.headers import HeaderRefusedError
@@ -100,9 +115,9 @@ def _show_the_guess(inspector: "Inspector", options: "ReadOptions") -> None:
     if isinstance(trial.outcome, HeaderRefusedError) and "carrier_id" not in options.source.columns:
         trial = inspector.inspect(options.with_settings({"constants": {"carrier_id": "?"}}))
     if isinstance(trial.outcome, HeaderRefusedError):
-        _say("Waybill doesn't know all the columns that it needs, so it can't show the rows.\n")
+        console.say("Waybill doesn't know all the columns that it needs, so it can't show the rows.\n")
     elif isinstance(trial.outcome, FileRefusedError):
-        _say(f"With the settings below, it would still be refused: {trial.outcome}\n")
+        console.say(f"With the settings below, it would still be refused: {trial.outcome}\n")
     else:
         _show(trial, "With the settings below, it")
 
@@ -118,19 +133,21 @@ def _origin(path: Path, inbox: Path, feed: Feed | None, source: str | None) -> t
         return own, source
     folder = path.absolute().parent.resolve()
     folders = folder.relative_to(inbox.resolve()).parts if folder.is_relative_to(inbox.resolve()) else ()
-    if folders and folders[0] in list(Feed) and feed in (None, folders[0]):
-        return Feed(folders[0]), source_of("/".join((*folders, path.name)))
+    inner = "/".join((*folders, path.name))
+    name = "reports" if folders[:1] == ("reports",) else feed_in(inner)
+    if folders and name and feed in (None, name):
+        return Feed(name), source_of(inner)
     return feed, None
 
 
 def _show(inspection: "Inspection", file: Path | str) -> None:
     outcome = inspection.outcome
     if isinstance(outcome, FileRefusedError):
-        typer.echo(printable(f"{file} would be refused: {outcome}\n"), err=True)
+        console.warn(f"{file} would be refused: {outcome}\n")
     else:
         _show_reading(inspection, outcome, file)
     if inspection.reasons:
-        _say("Quarantined:")
+        console.say("Quarantined:")
         _table([(counted(count, "row"), f"as line {line}: {why}") for count, line, why in inspection.reasons], 200)
 
 
@@ -139,21 +156,21 @@ def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path |
     counts = f"{counted(outcome.rows_read, 'row')}, {outcome.rows_quarantined:,} quarantined"
     counts += f", {outcome.rows_filtered:,} filtered" if outcome.rows_filtered else ""
     fate = "wait for an answer, and then load" if doubts else "load"
-    _say(f"{file} would {fate} as {inspection.options.feed}: {counts}.\n")
+    console.say(f"{file} would {fate} as {inspection.options.feed}: {counts}.\n")
     _table(list(outcome.form.items()), 80)
     if renamed := [(column, f'from "{name}"') for column, name in outcome.columns.items() if name != column]:
         _table(renamed, 80)
     if outcome.ignored:
-        _say(f"Ignored columns: {', '.join(name[:80] for name in outcome.ignored)}\n")
+        console.say(f"Ignored columns: {', '.join(name[:80] for name in outcome.ignored)}\n")
     for warning in outcome.warnings:
-        _say(f"Warning: {warning}\n")
+        console.say(f"Warning: {warning}\n")
     if inspection.rows:
-        _say(f"First rows, with times in UTC and dates in {inspection.options.business_timezone}:")
+        console.say(f"First rows, with times in UTC and dates in {inspection.options.business_timezone}:")
         _table([inspection.columns, *inspection.rows], CELL_CHARACTERS)
     for doubt in outcome.doubts:
         subject = f' about "{doubt.subject}"' if doubt.subject else ""
         condition = "" if doubt in doubts else ", if its source's earlier files ended their last lines"
-        _say(f"It would raise the question {doubt.kind}{subject}{condition}:")
+        console.say(f"It would raise the question {doubt.kind}{subject}{condition}:")
         _table([(example,) for example in doubt.examples[:3]], 200)
 
 
@@ -167,9 +184,9 @@ def _show_report(path: Path, file: Path) -> None:
         except FileRefusedError as refusal:
             raise FileRefusedError(f"{file} would be refused: {refusal}") from None
     uneven = sum(len(row) != len(table.columns) for row in table.rows)
-    _say(f"{file} would be read as a report: {counted(len(table.rows), 'row')}, {uneven:,} short or long.\n")
+    console.say(f"{file} would be read as a report: {counted(len(table.rows), 'row')}, {uneven:,} short or long.\n")
     for warning in table.warnings:
-        _say(f"Warning: {warning}\n")
+        console.say(f"Warning: {warning}\n")
     _table([table.columns, *table.rows[:ROWS_SHOWN]], CELL_CHARACTERS)
 
 
@@ -180,9 +197,5 @@ def _table(rows: Sequence[Sequence[str]], most_characters: int) -> None:
     ]
     widths = [max(len(row[index]) for row in texts if index < len(row)) for index in range(max(map(len, texts)))]
     for row in texts:
-        _say("".join(f"  {cell:{width}}" for cell, width in zip(row, widths, strict=False)).rstrip())
-    _say("")
-
-
-def _say(text: str) -> None:
-    typer.echo(printable(text))
+        console.say("".join(f"  {cell:{width}}" for cell, width in zip(row, widths, strict=False)).rstrip())
+    console.say("")

@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from waybill.core import permissions
+from waybill.core.columns import FEEDS
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.settings import Settings, load_settings
 
 FORMAT_VERSION = 3
-INBOX_FOLDERS = ("events", "carriers", "costs", "reports")
+INBOX_FOLDERS = (*(feed.folder for feed in FEEDS.values()), "reports")
 PROJECT_FOLDERS = ("models", "tests", "macros")
 
 

@@ -59,7 +59,7 @@ def _checked(home: Home, folder: Path) -> Path:
     folder = folder.expanduser().resolve()
     if folder.is_relative_to(home.inbox.resolve()):
         raise UsageError(
-            f"{folder} is in the inbox, where the sample would be loaded as a delivery. Name another folder."
+            f"{folder} is in the inbox, where the sample would be loaded as a carrier's file. Name another folder."
         )
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. A sample is four files: name a folder for them.")

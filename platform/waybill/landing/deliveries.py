@@ -2,21 +2,23 @@
 
 import logging
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
-from waybill.core.columns import FeedName, feed_of, folder_of, source_of
+from waybill.core.columns import FEEDS, FeedName, feed_of, folder_of, source_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import INBOX_FOLDERS
 from waybill.core.settings import EVERY_SOURCE
 from waybill.core.wording import command
-from waybill.landing import file_names, origins, readings
+from waybill.landing import calendar, editions, file_names, origins, readings
 from waybill.landing.cuts import Loaded
 from waybill.landing.fetched import Fetched
 from waybill.landing.formats import limits
+from waybill.landing.origins import inbox
 from waybill.landing.origins.offers import AT_URL, Copy, Offer, Outage, StillGrowingError, UnreachableError, is_ignored
 from waybill.landing.records import delete, insert
 from waybill.landing.register import Register
@@ -49,6 +51,8 @@ class Landing:
 
 def land(writer: Writer, feed: Feed, names: Collection[str] | None = None) -> Landing:
     """Of the reports, only those named, if `names` is given."""
+    if feed != "reports" and FEEDS[feed].is_all_or_nothing and not _is_used(writer, feed):
+        return Landing()
     with ExitStack() as connections, ThreadPoolExecutor(1) as background:
         lander = _Lander(writer, feed, names, background)
         if feed == "reports":
@@ -58,7 +62,7 @@ def land(writer: Writer, feed: Feed, names: Collection[str] | None = None) -> La
         else:
             for source in readings.sources_with_changed_settings(writer, feed):
                 lander.say(
-                    f"The settings of {source} have changed, and apply to new deliveries only. "
+                    f"The settings of {source} have changed, and apply to new files only. "
                     f"For the earlier ones, run `{command('reread', source)}`."
                 )
             for source, text in _unused_sections(writer, feed):
@@ -67,6 +71,17 @@ def land(writer: Writer, feed: Feed, names: Collection[str] | None = None) -> La
                 lander.warn_once("inbox", name, None, f"{name} is not read", text)
             lander.land(origins.find(writer, feed, connections))
     return lander.landing
+
+
+def _is_used(writer: Writer, feed: FeedName) -> bool:
+    """A file that was refused, or a folder that could not be read, is looked for until it is known to have gone."""
+    folder = FEEDS[feed].folder
+    return (
+        any(inbox.find(writer.home, folder, writer.settings))
+        or any(feed_of(name) == feed for name in writer.settings.sources)
+        or bool(writer.warehouse.rows("from raw.deliveries where feed = $1 limit 1", feed))
+        or bool(writer.warehouse.rows("from raw.outages where feed = $1", feed))
+    )
 
 
 def _doubts_about_reports(writer: Writer, names: Collection[str] | None) -> Iterator[str]:
@@ -79,12 +94,20 @@ def _doubts_about_reports(writer: Writer, names: Collection[str] | None) -> Iter
 
 
 def _unread_entries(writer: Writer) -> Iterator[tuple[str, str]]:
-    """The files and folders that are in inbox/ itself, and in no feed's folder."""
-    for entry in sorted(writer.home.inbox.glob("*")):
-        is_empty = entry.is_dir() and not any(entry.glob("[!.]*"))
-        if entry.name not in INBOX_FOLDERS and not is_ignored(entry.name) and not is_empty:
-            name = os.fsencode(entry.name).decode(errors="backslashreplace") + "/" * entry.is_dir()
-            yield name, f"inbox/{name} is not read. Status files go in inbox/events/, and invoices in inbox/costs/."
+    """The files and folders that are beside the feeds' folders, and in none of them."""
+    advice = {
+        "": "Status files go in inbox/events/, and invoices in inbox/costs/.",
+        "tariffs": "A tariff's files go in inbox/tariffs/prices/, inbox/tariffs/zones/ and inbox/tariffs/charges/.",
+    }
+    for folder, text in advice.items():
+        for entry in sorted((writer.home.inbox / folder).glob("*")):
+            path = os.fsencode(entry.relative_to(writer.home.inbox)).decode(errors="backslashreplace")
+            if path in (*INBOX_FOLDERS, *advice) or is_ignored(entry.name):
+                continue
+            if not entry.is_dir() or any(entry.glob("[!.]*")):
+                name = path + "/" * entry.is_dir()
+                is_of_a_tariff = re.search("tariff|price|zone|charge", path, re.IGNORECASE)
+                yield name, f"inbox/{name} is not read. {advice['tariffs'] if is_of_a_tariff else text}"
 
 
 def _unused_sections(writer: Writer, feed: FeedName) -> Iterator[tuple[str, str]]:
@@ -96,9 +119,10 @@ def _unused_sections(writer: Writer, feed: FeedName) -> Iterator[tuple[str, str]
 
     for name, source in writer.settings.sources.items():
         is_used = name == EVERY_SOURCE or source.url or source.table or has_folder(name)
-        if feed_of(name) == feed != name and not is_used:
+        if feed_of(name) == feed and name != FEEDS[feed].folder and not is_used:
             last = name.rpartition("/")[2]
-            meant = filter(has_folder, (last, f"costs/{last}"))
+            others = (f"{each.folder}/{last}" for each in FEEDS.values())
+            meant = filter(has_folder, (last, f"tariffs/{last}", *others))
             hint = "".join(f" For inbox/{folder_of(other)}/, name it {section(other)}." for other in meant)
             yield (
                 name,
@@ -114,7 +138,10 @@ class _Lander:
         self._fetched = Fetched(writer.home, feed, self._register)
         self._limit = limits.REPORT_BYTES if feed == "reports" else limits.FILE_BYTES
         self._reading_id = readings.next_reading_id(writer)
-        rows = writer.warehouse.rows("select path, sha256, stamp from control.inbox where starts_with(path, ?)", feed)
+        rows = writer.warehouse.rows(
+            "select path, sha256, stamp from control.inbox where starts_with(path, ?)",
+            feed if feed == "reports" else FEEDS[feed].folder,
+        )
         self._known = {path: Copy(sha256, stamp) for path, sha256, stamp in rows}
         self._seen: dict[str, Copy] = {}
         self._outages: dict[str, Outage] = {}
@@ -225,9 +252,10 @@ class _Lander:
             reading = readings.read(writer, self._copy, options, self._reading_id)
         finally:
             kept.result()
-        if reading.summary.objection:
+        objection = reading.summary.objection
+        if objection := objection or (calendar.fault(writer, reading.rows) if self._feed == "calendar" else None):
             reading.rows.clear()
-            raise FileRefusedError(reading.summary.objection)
+            raise FileRefusedError(objection)
         self._reading_id += 1
         loaded = Loaded(register.add(offer, sha256, size_bytes, reading), offer.source, offer.path, sha256, size_bytes)
         self.landing.rows_read += reading.summary.rows_read
@@ -235,6 +263,8 @@ class _Lander:
         self.landing.rows_filtered += reading.summary.rows_filtered
         for text in reading.summary.warnings:
             self.warn_once(offer.source, offer.path, loaded.delivery_id, text, f"{offer.path}: {text}")
+        for text in editions.notices(writer, reading.rows, offer.path) if self._feed == "prices" else ():
+            self.warn_once(offer.source, offer.path, loaded.delivery_id, text, text)
         for cut, whole in register.cuts.find(loaded, self._copy):
             register.replace(cut, whole)
             name = "Its earlier copy" if cut.path == whole.path else cut.path

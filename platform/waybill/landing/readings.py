@@ -67,7 +67,8 @@ def options_under(
         currency=settings.currency,
         start_date=settings.first_date,
         landed_at=landed_at,
-        declared=getattr(settings.columns, feed),
+        declared=settings.columns.of(feed),
+        flags=tuple(name for name, kind in settings.columns.events.items() if kind == "boolean" and feed == "charges"),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
-from waybill.core.columns import source_of
+from waybill.core.columns import REFERENCE_FEEDS, source_of
 from waybill.core.errors import FileRefusedError
 from waybill.landing import readings, store
 from waybill.landing.cuts import Cuts, Loaded
@@ -82,7 +82,7 @@ class Register:
 
     def _scope(self, kind: str, source: str, path: str, sha256: str | None) -> str:
         """Within what equal bytes are one delivery. A file that could not be copied is known only by its path."""
-        if self._feed in ("carriers", "reports") or kind == "table" or sha256 is None:
+        if self._feed in (*REFERENCE_FEEDS, "reports") or kind == "table" or sha256 is None:
             return path
         if self._feed == "costs":
             # By today's sections, since release 1 gave every folder's files to the source `costs`.
@@ -91,7 +91,7 @@ class Register:
 
     def _take(self, scope: str, path: str, sha256: str) -> None:
         if scope == path:
-            # Master data and reports can return to earlier content, so only a path's latest delivery is a repeat.
+            # Reference data and reports can return to earlier content, so only a path's latest delivery is a repeat.
             self._taken[scope] = set()
         self._taken.setdefault(scope, set()).add(sha256)
         self._ever_taken.add((scope, sha256))
@@ -159,8 +159,9 @@ class Register:
         return is_new
 
     def commit_if_due(self) -> None:
-        # A report's content waits in memory, so it does not wait.
-        if len(self._rows) >= (1 if self._feed == "reports" else GROUP_FILES) or self._group_bytes >= GROUP_BYTES:
+        # A report's content would wait in memory, and calendars and prices are held against the ones before.
+        most_files = 1 if self._feed in ("reports", "calendar", "prices") else GROUP_FILES
+        if len(self._rows) >= most_files or self._group_bytes >= GROUP_BYTES:
             self._commit()
 
     def _commit(self) -> None:

@@ -10,7 +10,7 @@ from waybill.core.columns import FILTERED, MONEY, source_of
 from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, listed, money
-from waybill.landing import readings
+from waybill.landing import calendar, readings
 from waybill.landing.formats import READER_VERSION, ReadOptions
 from waybill.landing.readings import LoadedDelivery, Reading, rules_of
 from waybill.warehouse import raw
@@ -65,6 +65,8 @@ def reread(
     with writer.warehouse.transaction():
         log_action(writer, "reread", f"{source} since {since}" if since else source, by=by, reason=reason)
         readings.record(writer, new)
+        if any(reading.options.feed == "calendar" for reading in new.values()):
+            calendar.require_sound(writer, f"{source} can't be read again")
     return differences
 
 
@@ -109,7 +111,7 @@ def _last_reread_of(writer: Writer, old: LoadedDelivery) -> int | None:
 
 
 def _covers(asked: str, source: str) -> bool:
-    return asked in (source, source.partition("/")[0])
+    return f"{source}/".startswith(f"{asked}/")
 
 
 def _live(writer: Writer) -> list[LoadedDelivery]:
@@ -122,7 +124,7 @@ def _deliveries(writer: Writer, source: str, since: date | None) -> list[LoadedD
     known = sorted({source_of(path) if feed == "costs" else name for feed, name, path in rows})
     if not any(_covers(source, name) for name in known):
         sources = f"The sources are {listed(known, most=20)}." if known else "Nothing has landed yet."
-        raise WaybillError(f'No delivery has the source "{source}". {sources}')
+        raise WaybillError(f'No file has the source "{source}". {sources}')
     start = clock.start_of_day(max(since or date.min, date(1900, 1, 1)), writer.settings.timezone)
     return [old for old in _live(writer) if _covers(source, old.source) and old.options.landed_at >= start]
 

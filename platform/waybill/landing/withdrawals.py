@@ -3,8 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from waybill.core.columns import feed_in
 from waybill.core.errors import WaybillError
-from waybill.landing import readings, rereading
+from waybill.landing import calendar, readings, rereading
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -21,12 +22,12 @@ def find_delivery(writer: Writer, file: str) -> tuple[int, str, bool]:
     )
     if not rows:
         raise WaybillError(
-            f"No delivery has the path or id {file}. Give its path under inbox/, such as events/acme/0314.csv; "
+            f"No file has the path or id {file}. Give its path under inbox/, such as events/acme/0314.csv; "
             'waybill sql "select * from deliveries" lists them.'
         )
     if len(rows) > 1:
         choices = "".join(f"\n  {row[0]}: landed {row[3]}{', withdrawn' if row[2] else ''}" for row in rows)
-        raise WaybillError(f"{file} was delivered {len(rows)} times. Give one delivery's id in its place:{choices}")
+        raise WaybillError(f"{file} has landed {len(rows)} times. Give the id of one in its place:{choices}")
     return rows[0][:3]
 
 
@@ -44,4 +45,6 @@ def set_withdrawn(
         log_action(writer, action, f"{path} (delivery {delivery_id})", by=by, reason=reason)
         warehouse.execute("update raw.deliveries set is_withdrawn = ? where delivery_id = ?", is_withdrawn, delivery_id)
         warehouse.execute("insert into raw.withdrawals values (?, ?, ?)", writer.run_id, delivery_id, is_withdrawn)
+        if feed_in(path) == "calendar":
+            calendar.require_sound(writer, f"{path} can't be {'withdrawn' if is_withdrawn else 'restored'}")
     return True

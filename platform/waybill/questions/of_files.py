@@ -44,6 +44,8 @@ def _read_or_ignore(case: Case) -> list[Answer]:
     effect = MEANINGS[meaning][1]
     if meaning == "deletion" and feed_of(case.source or "") == "costs":
         effect = "Read each line that it marks as 0, which takes its charge back."
+    elif meaning == "deletion" and "where" in settings:
+        effect = "Leave out each row that it marks."
     return [
         Answer("read", effect, settings, case.source),
         Answer("ignore", "Load the rows as if it were not there.", {"ignore_columns": [case.subject]}, case.source),

@@ -1,4 +1,4 @@
-"""Which carriers and event types each reading has. A reading never changes, so each is looked through once."""
+"""Which carriers, event types and currencies each reading has. It never changes, so it is looked through once."""
 
 from waybill.core.columns import FEEDS
 from waybill.warehouse import raw
@@ -6,7 +6,7 @@ from waybill.warehouse.writer import Writer
 
 _COLUMNS = {
     **{"reading_id": "bigint", "line": "bigint", "carrier_id": "varchar", "event_type": "varchar", "reason": "varchar"},
-    **{"revenue": "decimal(18, 4)", "carrier_cost": "decimal(18, 4)"},
+    **{"revenue": "decimal(18, 4)", "carrier_cost": "decimal(18, 4)", "currency": "varchar"},
 }
 
 
@@ -14,14 +14,15 @@ def catch_up(writer: Writer) -> None:
     warehouse = writer.warehouse
     is_new = "row_count > 0 and reading_id not in (select reading_id from raw.contents)"
     if warehouse.value(f"select exists (from raw.files where {is_new})"):
-        files = [file for feed in FEEDS for file in raw.files(warehouse, writer.home, feed, is_new)]
+        files = raw.files(warehouse, writer.home, None, is_new)
         warehouse.execute(
             f"""
             insert into raw.contents
             select reading_id, if(is_usable, carrier_id, null), if(is_usable, event_type, null), first_line,
-                is_usable and has_revenue, is_usable and has_cost
+                is_usable and has_revenue, is_usable and has_cost, if(is_usable, currency, null)
             from (
-                select reading_id, carrier_id, event_type, reason is null as is_usable, min(line) as first_line,
+                select reading_id, carrier_id, event_type, currency, reason is null as is_usable,
+                    min(line) as first_line,
                     count(nullif(revenue, 0)) > 0 as has_revenue, count(nullif(carrier_cost, 0)) > 0 as has_cost
                 from {raw.scan(files, _COLUMNS)} group by all
             )
@@ -33,7 +34,8 @@ def catch_up(writer: Writer) -> None:
 def carrier_aliases(writer: Writer) -> dict[str, str]:
     """Each delivered spelling of a carrier that is not the one that readers see, with that one.
 
-    Ids that differ only in letter case go by the spelling that landed first, unless an alias respells them.
+    Ids that differ only in letter case go by the spelling that landed first, unless an alias respells them. A tariff's
+    comes last, since it may be only the name of a folder.
     """
     state = writer.warehouse.rows(
         "select (select count(*) from raw.files), sum(hash(delivery_id)) from raw.deliveries where is_withdrawn"
@@ -45,8 +47,9 @@ def carrier_aliases(writer: Writer) -> dict[str, str]:
             """
             select carrier_id from raw.contents inner join raw.reading_states using (reading_id)
             where carrier_id is not null group by carrier_id
-            order by min((is_withdrawn or not is_latest, delivery_order, first_line))
-            """
+            order by min((list_contains(?, feed), is_withdrawn or not is_latest, delivery_order, first_line))
+            """,
+            [name for name, feed in FEEDS.items() if feed.is_all_or_nothing],
         )
         writer.opened[key] = _joined(spellings, writer.settings.carrier_aliases)
     return dict(writer.opened[key])

@@ -30,11 +30,14 @@ def follow(warehouse: Warehouse, settings: Settings) -> None:
         """
     )
     known = {(feed, name): kind for feed, name, kind in warehouse.rows("select feed, name, sql_type from raw.columns")}
+    entries = [(feed, c.name, c.sql_type, c.is_declared) for feed in FEEDS for c in settings.columns_of(feed)]
+    rows = ", ".join(f"({', '.join(map(literal, texts))}, {is_declared})" for *texts, is_declared in entries)
+    warehouse.execute(
+        f"delete from raw.columns using (values {rows}) as today where feed = today.col0 and name = today.col1;"
+        f"insert into raw.columns values {rows}"
+    )
     for feed in FEEDS:
         for column in settings.columns_of(feed):
-            entry = (feed, column.name, column.sql_type, column.is_declared)
-            warehouse.execute("delete from raw.columns where feed = ? and name = ?", *entry[:2])
-            warehouse.execute("insert into raw.columns values (?, ?, ?, ?)", *entry)
             is_retyped = known.get((feed, column.name), column.sql_type) != column.sql_type
             if feed == "events" and is_retyped:
                 # The compacted days have the values as the earlier type gave them.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from waybill.core.columns import FeedName
+from waybill.core.columns import FEEDS, FeedName
 from waybill.core.files import sha256_of, sync
 from waybill.core.home import Home
 from waybill.core.sqltext import file_to_read
@@ -33,18 +33,38 @@ def location(home: Home, feed: str, reading_id: int) -> Path:
     return home.rows.joinpath(feed, f"reading_id={reading_id}", "rows.parquet")
 
 
-def files(records: Warehouse, home: Home, feed: str, condition: str = "true") -> list[RowsFile]:
+def files(records: Warehouse, home: Home, feed: str | None, condition: str = "true") -> list[RowsFile]:
+    """Of one feed, or of all."""
     rows = records.rows(
-        f"select reading_id, row_count, columns from raw.files where feed = ? and {condition} order by reading_id", feed
+        "select reading_id, row_count, columns, feed from raw.files "
+        f"where feed = coalesce(?, feed) and {condition} order by reading_id",
+        feed,
     )
-    return [
-        RowsFile(reading_id, count, columns, location(home, feed, reading_id)) for reading_id, count, columns in rows
-    ]
+    return [RowsFile(number, count, columns, location(home, own, number)) for number, count, columns, own in rows]
 
 
 def columns(records: Warehouse, feed: str) -> dict[str, str]:
-    known = records.rows("select name, sql_type from raw.columns where feed = ? order by is_declared, name", feed)
-    return {**_BY_READING, "line": "bigint", **dict(known), "reason": "varchar"}
+    return _columns_by_feed(records)[feed]
+
+
+def _columns_by_feed(records: Warehouse) -> dict[str, dict[str, str]]:
+    """A record of an earlier format lacks the newer feeds, which then have their own columns and no rows."""
+    known = records.rows("select feed, name, sql_type from raw.columns order by is_declared, name")
+    return {
+        name: {**_BY_READING, "line": "bigint"}
+        | ({each: kind for own, each, kind in known if own == name} or {c.name: c.sql_type for c in feed.columns})
+        | {"reason": "varchar"}
+        for name, feed in FEEDS.items()
+    }
+
+
+def scans(records: Warehouse, home: Home) -> dict[str, str]:
+    """All rows of each feed."""
+    used = records.column("select distinct feed from raw.files")
+    return {
+        feed: scan(files(records, home, feed) if feed in used else (), wanted)
+        for feed, wanted in _columns_by_feed(records).items()
+    }
 
 
 def scan(rows_files: Iterable[RowsFile], wanted: Columns) -> str:

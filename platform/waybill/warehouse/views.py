@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import duckdb
 
-from waybill.core.columns import FEEDS, FILTERED
+from waybill.core.columns import FILTERED
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import identifier
@@ -22,10 +22,10 @@ logger = logging.getLogger(__name__)
 def over_files(records: Warehouse, home: Home) -> dict[str, str]:
     """The sources that dbt's models read, by name."""
     has_some = "reading_id in (select reading_id from raw.readings where rows_quarantined > 0)"
-    unusable = [file for feed in FEEDS for file in raw.files(records, home, feed, has_some)]
+    unusable = raw.files(records, home, None, has_some)
     reasons = raw.scan(unusable, {"reading_id": "bigint", "line": "bigint", "reason": "varchar"})
     return {
-        **{f"raw.{f}": f"from {raw.scan(raw.files(records, home, f), raw.columns(records, f))}" for f in FEEDS},
+        **{f"raw.{feed}": f"from {rows}" for feed, rows in raw.scans(records, home).items()},
         "raw.quarantined": f"from {reasons} where reason != '{FILTERED}'",
         "published.change_log": log.signed(records, home),
         "published.last_added_rows": log.side(

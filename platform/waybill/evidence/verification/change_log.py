@@ -13,6 +13,12 @@ from waybill.warehouse import Warehouse
 
 log = logging.getLogger(__name__)
 
+_BOOKED = """(
+    select event_date, carrier_id, revenue, carrier_cost from ledger
+    union all select event_date, carrier_id, revenue_delta, cost_delta from bookings where period is null
+)"""
+"""Dates after the calendar's end are in no ledger."""
+
 
 def check(kept: Warehouse, findings: Findings) -> None:
     log.info("Checking the change log")
@@ -23,7 +29,7 @@ def check(kept: Warehouse, findings: Findings) -> None:
     )
     findings.record("the fact that readers see, and its day totals, equal the log", _compaction_faults(kept))
     findings.record("the ledger sums to the fact on each date and carrier", _ledger_faults(kept))
-    findings.record("nothing was booked to a month after its sign-off", _moved_months(kept))
+    findings.record("nothing was booked to a period after its sign-off", _moved_periods(kept))
 
 
 def _unmatched_removals(kept: Warehouse, rows: str) -> Iterator[Fault]:
@@ -103,13 +109,13 @@ def _ledger_faults(kept: Warehouse) -> Iterator[Fault]:
         from {table} where event_date >= coalesce((select starts_on from finance.books), '1900-01-01')
         group by all having revenues != 0 or costs != 0
         """
-        for table in ("ledger", "fct_shipments")
+        for table in (_BOOKED, "fct_shipments")
     )
     if days := [day for (day,) in digests.differing(kept, booked, facts, "event_date")]:
         yield Fault(f"The ledger does not sum to the fact on {date_ranges(days)}.", RESTORE_HOME)
 
 
-def _moved_months(kept: Warehouse) -> Iterator[Fault]:
+def _moved_periods(kept: Warehouse) -> Iterator[Fault]:
     for period, frozen_at, version in kept.rows(
         """
         select period, periods.version, min(bookings.version)

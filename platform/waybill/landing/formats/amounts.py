@@ -4,9 +4,9 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
-from waybill.core.columns import INTEGER, MONEY, NUMBER
+from waybill.core.columns import INTEGER, MONEY, NUMBER, RATE
 
-NUMERIC = (MONEY, NUMBER, INTEGER)
+NUMERIC = (MONEY, NUMBER, RATE, INTEGER)
 FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 """The digits and punctuation that East Asian keyboards type."""
 NO_AMOUNT = ("N/A", "NULL", "-", "\u2013", "\u2014")
@@ -15,6 +15,7 @@ NOT_AN_AMOUNT = "is not an amount"
 TOO_LARGE = "is too large for an amount"
 MONEY_SIZE = (Decimal("0.0001"), Decimal("99999999999999.99995"))
 NUMBER_SIZE = (Decimal("1e-9"), Decimal("9" * 29))
+RATE_SIZE = (Decimal("1e-18"), Decimal("1e12"))
 """The last place that is kept, and the least value that is too large."""
 ROUNDING = Context(prec=40, rounding=ROUND_HALF_UP)
 
@@ -28,6 +29,8 @@ SIGNS = {
     "RP": "IDR",
 }
 # fmt: on
+ONLY_ONE_HAS = {sign: codes for sign, codes in SIGNS.items() if " " not in codes and not sign.isalpha()} | {"£": "GBP"}
+"""The signs that name a currency wherever they stand."""
 CURRENCIES = {code for codes in SIGNS.values() for code in codes.split()} | {"AED", "SAR", "RON", "BGN", "KES", "QAR"}
 SIDE_OF_THE_BOOKS = re.compile(r"(?:(cr|dr|db)\.? *([^-+()]+)|([^-+()]*[^-+()a-z]) *(cr|dr|db)\.?)", re.I)
 UNIT = r"(?:[A-Za-z]{3}\ ?[$€£]?|" + "|".join(map(re.escape, sorted(SIGNS, key=len, reverse=True))) + r")\.??"
@@ -76,8 +79,9 @@ def parse_amount(text: str, currency: str, is_charge: bool = False) -> Amount:
     return _parse(text, currency, *MONEY_SIZE)
 
 
-def parse_number(text: str) -> Amount:
-    return _parse(text, "no currency", *NUMBER_SIZE)
+def parse_number(text: str, sql_type: str = NUMBER) -> Amount:
+    point, comma, problem = _parse(text, "no currency", *(RATE_SIZE if sql_type == RATE else NUMBER_SIZE))
+    return Amount(point, comma, problem and ("is too large" if problem == TOO_LARGE else "is not a number"))
 
 
 def _parse(text: str, currency: str, places: Decimal, largest: Decimal) -> Amount:

@@ -7,7 +7,7 @@ mark ends one version, and not the fact. Airbyte and DMS write a *log*, in which
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from waybill.core.columns import FILTERED
+from waybill.core.columns import FILTERED, REFERENCE_FEEDS
 from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.names import header_key
@@ -35,7 +35,7 @@ _CHARGE = (
 
 
 def roles(names: Sequence[str], feed: str) -> dict[str, int]:
-    """The positions of the columns that say which state of which row a line is. Carriers have rules of their own."""
+    """The positions of the columns that say which state of which row a line is. Reference data has no states."""
     places = {header_key(name): position for position, name in enumerate(names)}
 
     def first_of(wanted: Sequence[str]) -> list[int]:
@@ -44,7 +44,7 @@ def roles(names: Sequence[str], feed: str) -> dict[str, int]:
     found = {role: position for role, wanted in _ROLES.items() for position in first_of(wanted)}
     if feed == "costs" and ("logged" in found or "Op" in names):
         found.update(zip(["row"], first_of(_ROW_IDS), strict=False))
-    return {} if feed == "carriers" else found
+    return {} if feed in REFERENCE_FEEDS else found
 
 
 def settle(grid: "Grid", rows: "Written") -> None:

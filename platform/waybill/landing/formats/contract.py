@@ -1,14 +1,14 @@
 """What a reader is given, and what it gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import lru_cache
 from typing import Any, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from waybill.core.columns import FLAG, TEXT, Column, FeedName, Kind, columns_of
+from waybill.core.columns import FEEDS, RATE, TEXT, Column, FeedName, Kind, columns_of
 from waybill.core.doubts import Doubt
 from waybill.core.expressions import parse
 from waybill.core.settings import SourceSettings
@@ -18,8 +18,6 @@ READER_VERSION = 3
 CURSOR = "_cursor"
 NOT_OF_EACH_ROW = ("amount", "invoice_total")
 """The keys of `heading` that find one more line of an invoice, and its total."""
-UNSTORED = (Column("timezone", TEXT), Column("_fivetran_deleted", FLAG))
-"""Columns of events that say how to read the others."""
 
 
 class ReadOptions(BaseModel):
@@ -38,6 +36,8 @@ class ReadOptions(BaseModel):
     """UTC, without a zone."""
     declared: dict[str, Kind] = {}
     """The feed's declared columns."""
+    flags: tuple[str, ...] = ()
+    """For charges, the declared booleans of events, which `only_if` may name."""
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -46,10 +46,26 @@ class ReadOptions(BaseModel):
     @property
     def readable(self) -> tuple[Column, ...]:
         """The columns to look for in a file."""
-        if self.feed != "events":
-            return self.columns
-        cursor = [Column(CURSOR, TEXT)] if self.source.cursor else []
-        return (*self.columns, *(column for column in UNSTORED if column.name not in self.declared), *cursor)
+        columns = self.columns
+        if self.feed == "exchange_rates":
+            columns = tuple(replace(c, sql_type=RATE) if c.name in ("rate", "per") else c for c in columns)
+        cursor = [Column(CURSOR, TEXT)] if self.source.cursor and self.feed == "events" else []
+        return (*columns, *(c for c in FEEDS[self.feed].unstored if c.name not in self.declared), *cursor)
+
+    @property
+    def never_blank(self) -> list[str]:
+        return [column.name for column in self.columns if column.required and not column.may_be_blank]
+
+    @property
+    def is_all_or_nothing(self) -> bool:
+        return FEEDS[self.feed].is_all_or_nothing
+
+    @property
+    def carrier_by_folder(self) -> str | None:
+        """That of a tariff which names none: FEDEX for the files in tariffs/prices/FEDEX/."""
+        subfolder = self.source_name.partition(f"{FEEDS[self.feed].folder}/")[2]
+        is_a_tariff = self.is_all_or_nothing and self.columns[0].name == "carrier_id"
+        return subfolder if subfolder and is_a_tariff and "carrier_id" not in self.source.columns else None
 
     @property
     def computed(self) -> set[str]:

@@ -288,9 +288,10 @@ def likeliest_records(text: Text, options: ReadOptions) -> str | tuple[str, ...]
     """The list of objects that looks most like the feed's rows, with any of its name and keys at another depth."""
     outline = Outline(text)
     keys, counts = outline.keys, outline.counts
+    hinting = RECORD_HINTS.get(options.feed) or [(header_key(name),) for name in options.never_blank]
 
     def likeness(path: str) -> tuple[int, int, int]:
-        hinted = sum(any(hint in key for hint in hints for key in keys[path]) for hints in RECORD_HINTS[options.feed])
+        hinted = sum(any(hint in key for hint in hints for key in keys[path]) for hints in hinting)
         return hinted, counts[path], len(path)
 
     best = max((path for path in keys if path.endswith("[]") or not path), key=likeness, default=None)

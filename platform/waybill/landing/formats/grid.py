@@ -53,6 +53,8 @@ class Grid:
     """Whether the cells are already as `trimmed_sql` would give them."""
     is_1904: bool = False
     """Whether a bare number of days counts from 1904, as in old Macs' workbooks."""
+    has_percentages: bool = False
+    """Whether a cell that shows 7.25% may hold 0.0725."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Declared columns that can't be read at all, and why."""
     heading: Heading = field(default_factory=Heading)
@@ -165,8 +167,8 @@ class HeaderEchoes:
         self._heading, self._options = heading, options
         self._last_rows: deque[Record] = deque(maxlen=len(heading.rows))
         self._keys = self._keys_of(header.names)
-        self._used = {header_key(header.names[cell.position]) for cell in header.cells if not cell.is_declared}
-        self._probe = min((cell.position for cell in header.cells if not cell.is_declared), default=0)
+        own = [cell.position for cell in header.cells if not cell.is_declared and cell not in header.across]
+        self._used, self._probe = {header_key(header.names[position]) for position in own}, min(own, default=0)
         self._titles = {tuple(filter(None, title.cells)) for title in heading.rows}
 
     def include(self, line: int, cells: Sequence[str]) -> bool:

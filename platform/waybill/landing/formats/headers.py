@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from waybill.core.columns import MONEY
+from waybill.core.columns import FEEDS, MONEY
 from waybill.core.errors import FileRefusedError
 from waybill.core.expressions import input_alias, parse
 from waybill.landing.formats import capture
 from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.names import header_key, meaning_of
+from waybill.landing.formats.reference.layouts import layout_across, spellings
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import check_width, remedy, shown
 
-OTHER_NAMES = {"effective_start": ("_fivetran_start",)}
 NAMES_SHOWN = 12
 MOST_WATCHED = 20
 
@@ -57,6 +57,11 @@ class Header:
         return [cell for cell in self.cells if cell.alias.startswith("w_")]
 
     @cached_property
+    def across(self) -> list[Cell]:
+        """In a grid, the cells that each give a row of their own."""
+        return [cell for cell in self.cells if cell.alias.startswith("a_")]
+
+    @cached_property
     def ignored(self) -> list[str]:
         used = {cell.position for cell in self.cells if cell not in self.watched}
         return [name for position, name in enumerate(self.names) if name and position not in used]
@@ -71,7 +76,7 @@ def fit(names: Sequence[str], options: ReadOptions) -> tuple[bool, int]:
     found = candidates(names, options)
     own = {column.name for column in options.readable if not column.is_declared}
     count = len(found.keys() & (own | set(map(input_alias, options.inputs))))
-    return count > 0 and not _missing(found, options) and not _missing_inputs(found, options), count
+    return count > 0 and not _missing(found, names, options) and not _missing_inputs(found, options), count
 
 
 def candidates(names: Sequence[str], options: ReadOptions, prefix: str = "") -> dict[str, list[int]]:
@@ -97,7 +102,7 @@ def candidates(names: Sequence[str], options: ReadOptions, prefix: str = "") -> 
     for column in options.readable:
         if column.name in options.computed:
             continue
-        keys = [header_key(name) for name in (column.name, *OTHER_NAMES.get(column.name, ()))]
+        keys = [header_key(column.name)]
         if column.sql_type == MONEY:
             keys += [key for key in by_key if names_currency(_unit(key, keys[0]), options.currency)]
         keys = [key for key in keys if column.required or column.is_declared or key not in mapped]
@@ -107,6 +112,12 @@ def candidates(names: Sequence[str], options: ReadOptions, prefix: str = "") -> 
             wanted = source.columns.get(column.name)
             own_name = next((by_key[key] for key in keys if key in by_key), [])
             found[column.name] = (named(wanted) if wanted is not None else []) or own_name
+    for name, patterns in spellings(options.feed, by_key).items():
+        for pattern in patterns if name not in options.computed and name not in source.columns else ():
+            taken = {position for each in options.readable for position in found.get(each.name, ())}
+            spelled = (position for key in by_key if re.fullmatch(pattern, key) for position in by_key[key])
+            free = [p for p in spelled if p not in taken and not is_set_aside(names[p], options, prefix)]
+            found[name] = found[name] or free
     return {name: positions for name, positions in found.items() if positions}
 
 
@@ -116,8 +127,15 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
     found = candidates(names, options, prefix)
     names = [name.strip(BLANKS) for name in names]
     warnings = []
-    if missing := _missing(found, options):
+    if missing := _missing(found, names, options):
         wanted = options.source.columns
+        if missing == ["carrier_id"] and options.is_all_or_nothing and "carrier_id" not in wanted:
+            raise HeaderRefusedError(
+                f"it doesn't say whose tariff it is. Move it into a folder that is named for the carrier, as in "
+                f"inbox/{FEEDS[options.feed].folder}/FEDEX/, or give it a column carrier_id, or else: "
+                + remedy('constants.carrier_id = "FEDEX"', options),
+                names,
+            )
         lacks = ", ".join(f"{name} (mapped to {shown(wanted[name])})" if name in wanted else name for name in missing)
         raise HeaderRefusedError(
             f"it lacks the required column{'s' * (len(missing) > 1)} {lacks}. {_listing(names)} "
@@ -148,6 +166,8 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
             warnings.append(f"{doubt}, so it was left blank. {mend}")
         elif positions:
             taken.append(cell._replace(position=positions[0]))
+    across = layout_across(names, found, options).positions
+    taken += [Cell(f"a_{position}", position, shown(names[position]), is_number=True) for position in across]
     marks = set(capture.roles(names, options.feed).values()) - {cell.position for cell in taken}
     taken += [Cell(f"c_{position}", position, shown(names[position]), is_declared=True) for position in sorted(marks)]
     taken += _to_watch(names, taken, options, prefix)[:MOST_WATCHED]
@@ -184,7 +204,7 @@ def _check_nothing_is_overlooked(header: Header, options: ReadOptions, is_sparse
             if _unit(header_key(name), header_key(column.name)) and not is_set_aside(name, options):
                 doubts.append(f"{shown(name)} may or may not be {column.name}.")
                 if column.sql_type == MONEY and (other := currency_in(name, options.currency)):
-                    mend = f"It is in {other}, but the books are not. Ask for it in {options.currency}."
+                    mend = f"It is in {other}. {remedy(f'columns.{column.name} and constants.currency', options)}"
         if doubts and (column.is_declared or (is_sparse and column.sql_type != MONEY)):
             header.warnings.append(f"{doubts[0].partition(' Its columns')[0]} It was left blank. {mend}")
         elif doubts:
@@ -212,8 +232,10 @@ def _unit(key: str, stem: str) -> str:
     return rest[1:-1] if rest[:1] + rest[-1:] in ("()", "[]") else ""
 
 
-def _missing(found: dict[str, list[int]], options: ReadOptions) -> list[str]:
-    return [c.name for c in options.readable if c.required and c.name not in found and c.name not in options.computed]
+def _missing(found: dict[str, list[int]], names: Sequence[str], options: ReadOptions) -> list[str]:
+    given = {*found, *options.computed, *layout_across(names, found, options).gives}
+    given |= {"carrier_id"} if options.carrier_by_folder else set()
+    return [column.name for column in options.readable if column.required and column.name not in given]
 
 
 def _missing_inputs(found: dict[str, list[int]], options: ReadOptions) -> list[str]:

@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from waybill.core.columns import FEEDS
+from waybill.core.currencies import minor_units
 from waybill.core.doubts import Doubt
 from waybill.core.sqltext import identifier, literal
-from waybill.landing.formats.amounts import CURRENCIES, NO_AMOUNT, names_currency
+from waybill.landing.formats.amounts import NO_AMOUNT, names_currency
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import FLAW, SAMPLE_ROWS, Grid
 from waybill.landing.formats.headers import Cell
@@ -100,9 +102,9 @@ class _Unread:
         """Whether the feed has a use for it, which no other column serves."""
         feed, given = self.options.feed, self._given
         if self.meaning == "currency":
-            return feed != "carriers" and "currency" not in given
+            return "currency" not in given and any(c.name == "currency" for c in FEEDS[feed].columns)
         if self.meaning == "deletion":
-            return feed == "costs" or self._flag not in given
+            return feed == "costs" or (self._flag not in given and feed != "calendar")
         is_read = feed == "events" and "event_timestamp" not in self.options.source.constants
         return is_read and (self.meaning == "clock" or "timezone" not in given)
 
@@ -123,7 +125,7 @@ class _Unread:
         texts = {value.text for value in values}
         is_certain = self.name.lower() in OF_CHANGE_CAPTURE or self.name == "Op"
         if self.meaning == "currency":
-            is_certain = is_the_only_currency and {text.upper() for text in texts} <= CURRENCIES
+            is_certain = is_the_only_currency and {text.upper() for text in texts} <= minor_units().keys()
         test = f"text in ({', '.join(map(literal, texts))})" if len(texts) < MOST_VALUES else "text is not null"
         lines = f"select line from ({self._texts}) where {test}"
         yield Lookalike(self.name, self.meaning, values[0], lines, settings, is_certain)
@@ -207,8 +209,11 @@ class _Unread:
         else:
             marked = [value for value in values if value.text.lower() not in NOT_DELETED]
             test = f"lower({identifier(name)}) not in ({', '.join(map(literal, NOT_DELETED))})"
-            if texts <= FLAGS.keys() and self.options.feed != "costs":
+            if texts <= FLAGS.keys() and self.options.feed in ("events", "carriers"):
                 return marked, {"columns": {self._flag: name}}
         if self.options.feed == "costs":  # A charge is taken back by sending it as 0.
             return marked, {"expressions": {"amount": f"case when {test} then '0' else {self._sql('amount')} end"}}
+        if self.options.is_all_or_nothing:
+            wanted = [f"({self.options.source.where})"] if self.options.source.where else []
+            return marked, {"where": " and ".join([*wanted, f"not coalesce({test}, false)"])}
         return marked, {"expressions": {self._flag: test}}

@@ -7,9 +7,9 @@ offset is dropped), so each stands behind a test of the text's shape.
 import re
 from dataclasses import dataclass
 
-from waybill.core.columns import DAY, FLAG, INTEGER, MONEY, NUMBER, TEXT, TIME, Column
+from waybill.core.columns import DAY, FLAG, INTEGER, MONEY, TEXT, TIME, Column
 from waybill.core.sqltext import literal
-from waybill.landing.formats.amounts import NO_AMOUNT
+from waybill.landing.formats.amounts import NO_AMOUNT, NUMERIC
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid
 from waybill.landing.formats.ids import DRESSED
@@ -62,7 +62,7 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain | N
         return Plain(
             f"lower({name})", f"case when {parsed} in ({false}) then false when {parsed} in ({true}) then true end"
         )
-    if column.sql_type in (MONEY, NUMBER, INTEGER):
+    if column.sql_type in NUMERIC:
         pattern = r"-?\d{1,18}" if column.sql_type == INTEGER else _amount_pattern(grid, options)
         number = f"replace({name}, ',', '.')" if options.source.decimal == "," else name
         return Plain(

@@ -22,8 +22,10 @@ from waybill.landing.formats.written import Written
 def nothing_usable(rows: Written, needs_a_line: bool) -> str:
     [(count, line, reason)] = rows.commonest_reasons(1)
     place = f" on line {line}" if needs_a_line else ""
+    total = rows.counts()[0]
+    lack = "its only row can't be used" if total == 1 else f"none of its {total:,} rows can be used"
     return (
-        f"none of its rows can be used. The commonest cause, in {counted(count, 'row')}, is as{place or ' here'}: "
+        f"{lack}. The commonest cause, in {counted(count, 'row')}, is as{place or ' here'}: "
         f"{reason}. Ask for the file to be corrected, or see how it is read with `waybill inspect`."
     )
 

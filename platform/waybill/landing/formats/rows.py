@@ -23,6 +23,8 @@ from waybill.landing.formats.headers import HeaderRefusedError, fit, numbered
 from waybill.landing.formats.jsonlines import is_json, read_json_lines
 from waybill.landing.formats.lookalikes import lookalikes
 from waybill.landing.formats.parquet import read_parquet, refusing_damage
+from waybill.landing.formats.reference.judging import judge
+from waybill.landing.formats.reference.preparing import prepared
 from waybill.landing.formats.sheets import read_workbook
 from waybill.landing.formats.text import Text, open_text
 from waybill.landing.formats.totals import check_totals
@@ -76,6 +78,8 @@ class Reader:
         with refusing_damage(self.con, content.path) if is_parquet else nullcontext(), self._refusing_expressions():
             grid = self._grid(content, scratch)
             options = self.options.with_settings({"constants": grid.heading.constants(self.options)})
+            if options.is_all_or_nothing:
+                grid, options = prepared(self.con, grid, options)
             unread = lookalikes(self.con, grid, options)
             if certain := next((column for column in unread if column.is_certain), None):
                 reader = replace(self, options=self.options.with_settings(certain.settings))
@@ -153,9 +157,13 @@ class Reader:
             check_line(lines_before[-1])
         files = f"read_parquet([{', '.join(file_to_read(part.path) for part in parts)}], hive_partitioning = false)"
         sink.write(f"select * replace (line + {lines_before}[file_index::bigint + 1] as line) from {files}")
-        if self.options.feed != "costs" or len(parts) == 1:
+        rows = Written(self.con, sink, self.options, scratch)
+        if len(parts) == 1 or not (self.options.feed == "costs" or self.options.is_all_or_nothing):
             return _together(summaries)
-        check_totals(rows := Written(self.con, sink, self.options, scratch))  # One file may sum up the others.
+        if self.options.feed == "costs":
+            check_totals(rows)  # One file may sum up the others.
+        else:
+            judge(rows, [(name, lines) for (name, _), lines in zip(summaries, lines_before, strict=False)])
         _, quarantined, filtered, _ = rows.counts()
         return replace(_together(summaries), rows_quarantined=quarantined, rows_filtered=filtered)
 

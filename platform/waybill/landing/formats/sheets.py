@@ -4,17 +4,19 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from zipfile import ZipFile
 
 from waybill.core.columns import DAY, TIME
 from waybill.core.errors import FileRefusedError
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.conventions import Witness
-from waybill.landing.formats.grid import Grid, HeaderEchoes, Spool, marked
+from waybill.landing.formats.grid import NUMBER_MARK, Grid, HeaderEchoes, Spool, marked
 from waybill.landing.formats.headers import fit, match_header, numbered
 from waybill.landing.formats.headings import Heading
 from waybill.landing.formats.ids import SHEET_EXACT_BELOW
 from waybill.landing.formats.preamble import ABOVE_THE_HEADER, first_rows, header_of, is_title, likeliest_header
 from waybill.landing.formats.records import Record, is_blank
+from waybill.landing.formats.reference.layouts import POSTCODES
 from waybill.landing.formats.times import parse_time
 from waybill.landing.formats.wording import EMPTY, remedy, shown
 from waybill.landing.formats.workbook import UNCALCULATED, Cell, Sheet, cell_text, open_sheets
@@ -78,7 +80,7 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
             for index, wanted in enumerate(header.cells):
                 cell, text = cells[wanted.position], texts[wanted.position]
                 if isinstance(cell, float | int):
-                    text = marked(text) if wanted.is_number else text
+                    text = marked(text) if wanted.is_number else text + NUMBER_MARK * (wanted.label in POSTCODES)
                     if wanted.label.endswith("_id") and abs(cell) >= SHEET_EXACT_BELOW:
                         flaws[index] = "is stored as a number too long to be exact"
                 elif text == UNCALCULATED:
@@ -98,7 +100,16 @@ def read_workbook(path: Path, options: ReadOptions, scratch: Path) -> Grid:
     form = {"format": "xlsx", "sheet": shown(sheet.name), "header": f"row {names.line}" if names.line else "none"}
     grid = spool.grid(header, form, point_is_usual=False)
     unreadable = {wanted.label: doubt for wanted, doubt in doubts.items()}
-    return replace(grid, is_1904=sheet.is_1904, unreadable=unreadable, heading=heading)
+    has_percentages = options.feed == "charges" and _has_a_percent_format(path)
+    return replace(grid, is_1904=sheet.is_1904, has_percentages=has_percentages, unreadable=unreadable, heading=heading)
+
+
+def _has_a_percent_format(path: Path) -> bool:
+    """Formats 9 and 10 are Excel's own for percentages."""
+    with ZipFile(path) as book:
+        styles = b"".join(book.read(name) for name in book.namelist() if name.endswith("styles.xml"))
+    cell_styles = styles.partition(b"cellXfs")[2]
+    return bool(re.search(rb'numFmtId="(9|10)"', cell_styles) or re.search(rb'formatCode="[^"]*[0#] ?%', styles))
 
 
 def _choose(sheets: list[Sheet], options: ReadOptions) -> tuple[Sheet, list[Record]]:

@@ -14,15 +14,14 @@ from waybill.landing.formats.contract import CURSOR, ReadOptions, RowSink
 from waybill.landing.formats.grid import LONGEST_CELL, Grid, read_csv_sql
 from waybill.landing.formats.spellings import ColumnReader, Spellings, settle_all
 from waybill.landing.formats.text import BLANKS
-from waybill.landing.formats.typed import NEVER_BLANK, bounds, constant_text
+from waybill.landing.formats.typed import bounds, constant_text
 
 
 def write_small(grid: Grid, options: ReadOptions, sink: RowSink, scratch: Path) -> Spellings | None:
     """None if the file is not small and clean, and then nothing is written."""
     source, rows = options.source, grid.few_rows
-    if rows is None or (
-        rows and (source.expressions or source.where or grid.unreadable or CURSOR in grid.header.positions)
-    ):
+    needs_sql = source.expressions or source.where or grid.unreadable or CURSOR in grid.header.positions
+    if rows is None or options.is_all_or_nothing or (rows and needs_sql):
         return None
     lines = [line for line, _ in rows]
     texts = _texts(grid, options, [values for _, values in rows])
@@ -74,7 +73,7 @@ def _are_usable(texts: dict[str, list[str | None]], values: dict[str, list[Any]]
     earliest, latest = bounds(options)
     return (
         all(values[name].count(None) == texts[name].count(None) for name in texts if name not in options.declared)
-        and all(None not in values[name] for name in NEVER_BLANK[options.feed])
+        and all(None not in values[name] for name in options.never_blank)
         and all(min(values[name]) >= first for name, first in earliest.items())
         and all(value <= last for name, last in latest.items() for value in values.get(name, ()) if value)
     )

@@ -83,6 +83,7 @@ class ColumnReader:
                 self.evidence.open.add(text, line, rows)
         values = [first, second, first if first == second else None]
         if self.column.sql_type == INTEGER:
+            problem = problem or "is not a whole number"
             values = [int(v) if isinstance(v, Decimal) and abs(v) < 2**63 and v == int(v) else None for v in values]
         for unread, value in zip(self._unread, values, strict=True) if rows and self.column.is_declared else ():
             if value is None:
@@ -122,13 +123,19 @@ class ColumnReader:
         if column.sql_type in (TIME, DAY):
             return self._read_time(text, line, rows)
         if column.sql_type == MONEY:
-            return parse_amount(text, self._options.currency, column.name in CHARGES and not column.is_declared)
+            text, currency = self._with_its_currency(text)
+            return parse_amount(text, currency, column.name in CHARGES and not column.is_declared)
         if self.is_number:
-            return parse_number(text)
+            return parse_number(text, column.sql_type)
         if column.sql_type == FLAG:
             return FLAGS.get(text.lower()), FLAGS.get(text.lower()), "is neither true nor false"
         value, problem = parse_id(text) if column.sql_type == TEXT and column.name.endswith("_id") else (text, "")
         return value, value, problem
+
+    def _with_its_currency(self, text: str) -> tuple[str, str]:
+        """typed.py puts the currency of a row that is not in the home's after its amount, as in `5,00[EUR]`."""
+        found = re.fullmatch(r"(.*)\[([A-Z]{3})\]", text)
+        return (found[1], found[2]) if found else (text, self._options.currency)
 
     def _is_customary(self, text: str) -> bool:
         return bool(
@@ -176,7 +183,7 @@ class ColumnReader:
 
     def _choices(self, text: str) -> str:
         if self.is_number:
-            values = filter(None, parse_amount(text, self._options.currency, True)[:2])
+            values = filter(None, parse_amount(*self._with_its_currency(text), True)[:2])
             return " or ".join(f"{value:f}".rstrip("0").rstrip(".") for value in values)
         days = [moment.wall for moment in parse_time(text.partition("[")[0]) if moment]
         return " or ".join(f"{day.day} {MONTH_NAMES[day.month - 1].split()[0].title()}" for day in days)

@@ -8,10 +8,11 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from waybill.core.columns import FILTERED, FLAG, MONEY, TEXT, Column
+from waybill.core.currencies import minor_units
 from waybill.core.expressions import input_alias, parse
 from waybill.core.settings import EARLIEST_DATE
 from waybill.core.sqltext import identifier, literal
-from waybill.landing.formats.amounts import NO_AMOUNT, NOT_AN_AMOUNT, NUMERIC, SIGNS, names_currency
+from waybill.landing.formats.amounts import NO_AMOUNT, NOT_AN_AMOUNT, NUMERIC, ONLY_ONE_HAS, SIGNS, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.grid import FLAW, LONGEST_CELL, NUMBER_MARK, Grid, marked_sql, trimmed_sql
 from waybill.landing.formats.headers import Cell
@@ -21,11 +22,6 @@ from waybill.landing.formats.wording import SHOWN_CHARACTERS
 from waybill.landing.formats.zones import offset_at
 
 NOT_PLAIN = "waybill: a value is not plainly spelled"
-NEVER_BLANK = {
-    "events": ("shipment_id", "event_type", "event_timestamp"),
-    "carriers": ("carrier_id",),
-    "costs": ("event_date", "amount"),
-}
 GRACE = timedelta(hours=24)
 COST_GRACE = timedelta(days=90)
 """Some carriers date a line by the day it falls due."""
@@ -35,7 +31,7 @@ def bounds(options: ReadOptions) -> tuple[dict[str, date], dict[str, date]]:
     """The earliest and the latest value of each column that has one."""
     if options.feed == "costs":
         return {"event_date": options.start_date}, {"event_date": (options.landed_at + COST_GRACE).date()}
-    if options.feed == "carriers":
+    if options.feed != "events":
         return {}, {}
     midnight = datetime.combine(options.start_date, time())
     start = midnight - offset_at(midnight, options.business_timezone)
@@ -83,7 +79,9 @@ class TypedQuery:
                 values.append(f"{value} as v_{name}, l_{name}.problem as x_{name}")
             else:
                 values.append(f"p_{name} as v_{name}")
-        final = ", ".join(f"{self._final(column)} as {identifier(column.name)}" for column in self._options.columns)
+        # A file that is all or nothing is written again once it has been judged, and then with the stored columns.
+        columns = self._options.readable if self._options.is_all_or_nothing else self._options.columns
+        final = ", ".join(f"{self._final(column)} as {identifier(column.name)}" for column in columns)
         return (
             f"select line, {final}, {self._reason(lookups)} as reason "
             f"from (select {', '.join(values)} from ({self._with_plain_values()}) {' '.join(joins)})"
@@ -178,6 +176,13 @@ class TypedQuery:
             elif column.is_declared and column.sql_type == MONEY and "currency" in self._names:
                 is_foreign = f"{text} is not null and not {self._is_own_currency()}"
                 texts[name] = f"case when {is_foreign} then '{FLAW}it is in another currency' else {text} end"
+            elif column.sql_type == MONEY and "currency" in self._names and "currency" not in self._options.declared:
+                # A sign beside the amount must be that of the row's currency.
+                is_bare = f"regexp_full_match({text}, '[-+(),.0-9 e]+')"
+                tagged = (
+                    f"case when {is_bare} or {self._is_unknown()} then '' else '[' || {self._currency()} || ']' end"
+                )
+                texts[name] = f"({text}) || case when not {self._is_own_currency()} then {tagged} else '' end"
         return texts
 
     def _final(self, column: Column) -> str:
@@ -194,7 +199,7 @@ class TypedQuery:
         if name == "event_type":
             return self._event_type()
         if name == "currency":
-            return f"case when {self._is_own_currency()} then '{self._options.currency}' else upper(t_currency) end"
+            return self._currency()
         text = f"coalesce(v_{name}, t_{name})" if name in self.plain else f"t_{name}"
         return f"{literal(source.id_prefix)} || {text}" if name == "shipment_id" and source.id_prefix else text
 
@@ -205,6 +210,15 @@ class TypedQuery:
         loose = [(f"lower(t_event_type) = lower({literal(code)})", literal(name)) for code, name in codes.items()]
         mapped = f"nullif(coalesce({_first_of(exact + loose)}, t_event_type), '')" if codes else "t_event_type"
         return f"lower({mapped})"
+
+    def _currency(self) -> str:
+        signs = " ".join(f"when {literal(sign)} then '{code}'" for sign, code in ONLY_ONE_HAS.items())
+        other = f"case upper(t_currency) {signs} else upper(t_currency) end"
+        return f"case when {self._is_own_currency()} then '{self._options.currency}' else {other} end"
+
+    def _is_unknown(self) -> str:
+        known = "|".join([*minor_units(), *map(re.escape, ONLY_ONE_HAS)])
+        return f"case when not {self._is_own_currency()} then not regexp_full_match(upper(t_currency), '{known}') end"
 
     def _is_own_currency(self) -> str:
         currency = self._options.currency
@@ -225,15 +239,16 @@ class TypedQuery:
                 rules.append((_is_unread(column), _about(column.name, f"x_{column.name}")))
             elif column.sql_type == MONEY:
                 rules.append((_is_unread(column), _about(column.name, literal(NOT_AN_AMOUNT))))
-        rules += [(f"t_{name} is null", literal(f"{name} is blank")) for name in NEVER_BLANK[options.feed]]
+        rules += [(f"t_{name} is null", literal(f"{name} is blank")) for name in options.never_blank]
         if options.feed == "events" and any(not name.strip(BLANKS) for name in options.source.event_types.values()):
             rules.append((f"{self._event_type()} is null", _about("event_type", "'is mapped to nothing'")))
         too_long = literal(f"is longer than {LONGEST_CELL:,} bytes")
         rules += [(f"strlen(t_{c.name}) > {LONGEST_CELL}", _about(c.name, too_long)) for c in own if c.sql_type == TEXT]
         money = [f"v_{column.name} <> 0" for column in own if column.sql_type == MONEY]
+        money += ["true"] * options.is_all_or_nothing
         if money and "currency" in self._names:
-            other = literal(f"is another currency than {options.currency}")
-            rules.append((f"not {self._is_own_currency()} and ({' or '.join(money)})", _about("currency", other)))
+            unknown = _about("currency", "'is not the ISO code of a currency, such as EUR'")
+            rules.append((f"{self._is_unknown()} and ({' or '.join(money)})", unknown))
         earliest, latest = bounds(options)
         start = EARLIEST_DATE.year if options.start_date == EARLIEST_DATE else f"start_date, {options.start_date}"
         too_early = literal(f"is before {start}")

@@ -14,6 +14,7 @@ from waybill.landing.formats import capture, limits, review, spellings
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.lookalikes import Lookalike
+from waybill.landing.formats.reference.judging import settle
 from waybill.landing.formats.small import write_small
 from waybill.landing.formats.typed import NOT_PLAIN, TypedQuery
 from waybill.landing.formats.wording import remedy, shown
@@ -31,6 +32,8 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
     is_small = bool(found := write_small(grid, options, rows.sink, rows.scratch))
     found = found or _write_typed(rows.con, grid, options, rows.sink, rows.scratch, member)
     capture.settle(grid, rows)
+    if options.is_all_or_nothing:
+        settle(rows, grid.unit)
     is_all_usable = is_small and options.feed != "costs"  # Settling can set a cost line aside.
     read, quarantined, filtered, last = (len(grid.few_rows or ()), 0, 0, 0) if is_all_usable else rows.counts()
     check_line(last)
@@ -75,7 +78,7 @@ def _write_typed(
 
     def placed(select: str) -> str:
         """Where `line` is not simply the file's line, a reason says where its row is."""
-        if grid.unit == "line" and not member:
+        if (grid.unit == "line" and not member) or options.is_all_or_nothing:
             return select
         place = f"{literal(f' ({shown(member)}, {grid.unit} ' if member else f' ({grid.unit} ')} || line || ')'"
         return f"select * replace (if(reason = '{FILTERED}', reason, reason || {place}) as reason) from ({select})"

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 
-from waybill.core.columns import feed_of, folder_of
+from waybill.core.columns import FEEDS, FeedName, feed_of, folder_of
 from waybill.landing.origins import inbox, tables, urls
 from waybill.landing.origins.offers import AT_URL, Offer, Outage, UnreachableError
 from waybill.warehouse.writer import Writer
 
 
-def find(writer: Writer, feed: str, connections: ExitStack) -> Iterator[Offer | Outage]:
+def find(writer: Writer, feed: FeedName, connections: ExitStack) -> Iterator[Offer | Outage]:
     """All that a dated feed has to offer. It can be copied for as long as `connections` is open."""
-    in_inbox = {found.path: found for found in inbox.find(writer.home, feed, writer.settings)}
+    in_inbox = {found.path: found for found in inbox.find(writer.home, FEEDS[feed].folder, writer.settings)}
     yield from in_inbox.values()
     for name, source in writer.settings.sources.items():
         if source.url and feed_of(name) == feed:

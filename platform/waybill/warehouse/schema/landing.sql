@@ -1,4 +1,4 @@
--- What was delivered, and how it was read. The rows themselves are in raw.events, raw.carriers and raw.costs.
+-- What was delivered, and how it was read. The rows themselves are in a view for each feed, such as raw.events.
 
 create table if not exists raw.deliveries (
     delivery_id bigint,
@@ -156,5 +156,6 @@ create table if not exists raw.contents (
     event_type varchar,
     first_line bigint,
     has_revenue boolean,
-    has_cost boolean
+    has_cost boolean,
+    currency varchar
 );

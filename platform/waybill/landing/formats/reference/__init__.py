@@ -1,0 +1,1 @@
+"""Tariffs, rates of exchange and calendars: how they are laid out, and what makes one unsound."""
