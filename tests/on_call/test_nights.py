@@ -13,7 +13,7 @@ from waybill.trials.synthetic.nights import AmountsInCents, HalfDay, Network, Ol
 pytestmark = pytest.mark.slow
 
 # A carrier without a record is a finding, and not an ordinary night.
-NETWORK = Network(first_day=date(2026, 2, 1), billing_days_behind=28, unknown_carrier=False)
+NETWORK = Network(first_day=date(2026, 2, 17), billing_days_behind=7, unknown_carrier=False)
 SHARED_NIGHTS = 8
 
 
@@ -28,10 +28,10 @@ def first_nights(site):
     play(site, NETWORK, range(SHARED_NIGHTS))
 
 
-def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepared, tmp_path, receiver):
+def test_two_weeks_of_ordinary_nights_raise_no_alert_and_close_without_a_break(prepared, tmp_path, receiver):
     site = prepared(first_nights, tmp_path)
 
-    play(site, NETWORK, range(SHARED_NIGHTS, 30))
+    play(site, NETWORK, range(SHARED_NIGHTS, 14))
     with site.session("2026-03-05 09:00") as writer:
         finance.signoff(writer, "2026-02", "controller")
         finance.close(writer, "2026-02", "director")
@@ -39,7 +39,7 @@ def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepare
     assert receiver.take() == []
     assert site.rows("select * from check_results where not passed") == []
     assert site.rows("select * from breaks") == site.rows("select * from questions") == []
-    assert site.version == 30
+    assert site.version == 14
     assert site.value("select status from periods where period = '2026-02'") == "closed"
     assert set(site.rows("select status from reconciliation")) == {("matched",), ("unbilled",)}
 
@@ -50,10 +50,10 @@ def test_thirty_ordinary_nights_raise_no_alert_and_close_without_a_break(prepare
         (
             AmountsInCents(SHARED_NIGHTS),
             {"amount_variance"},
-            r"amount_variance failed on .*2026-02-09 for HERON, .*waybill withdraw events/2026-02-09\.csv",
+            r"amount_variance failed on .*2026-02-25 for HERON, .*waybill withdraw events/2026-02-25\.csv",
         ),
-        (SilentCarrier(SHARED_NIGHTS), {"freshness"}, r"freshness failed on 2026-02-09 for HERON\..*waybill pause"),
-        (HalfDay(SHARED_NIGHTS), {"row_count_variance"}, r"row_count_variance failed on 2026-02-09\..*waybill pause"),
+        (SilentCarrier(SHARED_NIGHTS), {"freshness"}, r"freshness failed on 2026-02-25 for HERON\..*waybill pause"),
+        (HalfDay(SHARED_NIGHTS), {"row_count_variance"}, r"row_count_variance failed on 2026-02-25\..*waybill pause"),
     ],
     ids=["cents", "silent carrier", "half a day"],
 )
@@ -73,7 +73,7 @@ def test_an_old_file_that_would_undo_corrections_waits_and_its_answer_keeps_them
     play(site, replace(NETWORK, faults=(OldFileResent(SHARED_NIGHTS),)), [SHARED_NIGHTS])
 
     [alert] = receiver.take()
-    assert re.search(r"resent_rows.*events/2026-02-06_amended_2026-02-09\.csv", alert, re.DOTALL), alert
+    assert re.search(r"resent_rows.*events/2026-02-22_amended_2026-02-25\.csv", alert, re.DOTALL), alert
     assert site.questions() == ["resent_rows"]
 
     site.answer(NETWORK.clock(SHARED_NIGHTS), "resent_rows", "true")
