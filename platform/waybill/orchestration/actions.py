@@ -9,10 +9,9 @@ from pydantic import Field
 from waybill import finance
 from waybill.core.home import Home
 from waybill.core.wording import counted
-from waybill.finance.months import Month
 from waybill.finance.statement.summary import summarize
 from waybill.operations import on_call, pipeline
-from waybill.orchestration import checks, launching, outcomes
+from waybill.orchestration import checks, executing, outcomes
 from waybill.orchestration.finance import statement_materialization
 from waybill.orchestration.graph import Graph
 from waybill.warehouse.reader import read_published
@@ -60,13 +59,13 @@ class Answer(dg.Config):
 
 class Resolve(Decision):
     break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
-    month: str | None = Field(default=None, description="Breaks on this month's dates, such as 2026-03.")
+    month: str | None = Field(default=None, description="Breaks of this month or fiscal period, such as 2026-03.")
     carrier: str | None = Field(default=None, description="Breaks of this carrier.")
     release: bool = Field(default=False, description="Also give up their overdue accruals, as variance.")
 
 
 class Approve(dg.Config):
-    month: str = Field(description="Such as 2026-03.")
+    month: str = Field(description="A month such as 2026-03, or a fiscal period such as FY26-P03.")
     by: str = Field(description="Who answers for this.")
 
 
@@ -97,23 +96,23 @@ def answer(writer: Writer, config: Answer) -> str:
 
 
 def withdraw(writer: Writer, config: Withdraw) -> str:
-    """Takes a delivery out, as if it had never come, and publishes. `restore` undoes it."""
+    """Takes a file out, as if it had never come, and publishes. `restore` undoes it."""
     return on_call.withdraw(writer, config.file, config.reason, config.by)
 
 
 def restore(writer: Writer, config: Restore) -> str:
-    """Puts a withdrawn delivery back in its old place, and publishes."""
+    """Puts a withdrawn file back in its old place, and publishes."""
     return on_call.restore(writer, config.file, config.reason, config.by)
 
 
 def resolve(writer: Writer, config: Resolve) -> str:
-    """Settles open reconciliation breaks: give their ids, or a month or a carrier. Then launch `signoff`."""
+    """Settles open reconciliation breaks: give their ids, or a period or a carrier. Then launch `signoff`."""
     resolved = finance.resolve(writer, **config.model_dump())
     return "\n".join([f"Resolved {counted(len(resolved), 'break')}.", *map(str, resolved)])
 
 
 def signoff(writer: Writer, config: Signoff) -> str:
-    """Freezes an ended month's ledger, and logs what may be missing from it. Another person then launches `close`."""
+    """Freezes an ended period's ledger, and logs what may be missing from it. Another person then launches `close`."""
     findings = finance.signoff(writer, config.month, config.by, config.despite).findings
     return "\n".join(
         [f"Signed off {config.month}.", *(f"{each.topic}. {each.subject}: {each.detail}" for each in findings)]
@@ -121,10 +120,10 @@ def signoff(writer: Writer, config: Signoff) -> str:
 
 
 def close(writer: Writer, config: Approve) -> str:
-    """Makes a signed-off month final, and stores its statement. The signer can't do this."""
+    """Makes a signed-off period final, and stores its statement. The signer can't do this."""
     stored = finance.close(writer, config.month, config.by)
     with read_published(writer.home) as reader:
-        since = [f"Since the sign-off. {line}" for line in summarize(reader, Month.parse(config.month)).since_signoff]
+        since = [f"Since the sign-off. {line}" for line in summarize(reader, config.month).since_signoff]
     files = (f"published/{each.name}  sha256 {each.sha256}" for each in stored)
     return "\n".join([f"Closed {config.month}.", *files, *since])
 
@@ -166,18 +165,18 @@ def _job(
             context.log.info(action(writer, config))
             if publishes:
                 with pipeline.step(writer):
-                    launching.execute(context.instance, writer, rebuild(writer), name)
+                    executing.execute(context.instance, writer, rebuild(writer), name)
             else:
                 for evaluation in checks.changed(context.instance, writer.warehouse, writer.settings, graph):
                     context.instance.report_runless_asset_event(evaluation)
             ending = outcomes.ending_of(writer, context.run.run_id)
         if isinstance(config, Approve):
             with read_published(home) as reader:
-                summary = summarize(reader, Month.parse(config.month))
+                summary = summarize(reader, config.month)
             context.log_event(statement_materialization(summary, names))
             if summary.since_signoff:
                 context.log.info(
-                    "\n".join(["Come since the sign-off, and booked to the next month:", *summary.since_signoff])
+                    "\n".join(["Come since the sign-off, and booked to the next period:", *summary.since_signoff])
                 )
         outcomes.tag(context, ending)
         outcomes.raise_unless_well(ending, names)

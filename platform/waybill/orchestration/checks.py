@@ -8,12 +8,13 @@ from typing import Any
 import dagster as dg
 
 from waybill.core.checks import declarations
+from waybill.core.columns import feed_in
 from waybill.core.settings import Settings
 from waybill.core.wording import date_ranges, listed
 from waybill.operations.findings import MOST_DETAILS, file_names
 from waybill.orchestration.graph import FILES_LOADED, NOT_PAUSED, Check, Graph, Step
 from waybill.orchestration.metadata import table
-from waybill.orchestration.models import RAW
+from waybill.orchestration.models import FEEDS_OF
 from waybill.publishing.holds import standing_pause
 from waybill.questions import Question, open_questions
 from waybill.transform import standing, upgrade
@@ -69,7 +70,7 @@ def evaluations(
 
     def evaluate(check: Check) -> Evaluation:
         if not check.node and check.name == FILES_LOADED:
-            return _of_files(record, next(feed for feed in RAW if RAW[feed] == check.asset))
+            return _of_files(record, FEEDS_OF[check.asset])
         if not check.node and check.name == NOT_PAUSED:
             pause = standing_pause(record)
             advice = f"{pause.rstrip('.')}. To publish, launch the job `resume`." if pause else _OF_PYTHON[NOT_PAUSED]
@@ -177,15 +178,15 @@ def _brought(record: Warehouse, result: CheckResult) -> list[str]:
     return file_names(record, ids)
 
 
-def _of_files(record: Warehouse, feed: str) -> Evaluation:
+def _of_files(record: Warehouse, feeds: list[str]) -> Evaluation:
     rows = record.rows(
         "select path, if(kind = 'file', 'was refused: ', 'cannot be read: ') || cause from raw.unloaded "
-        "where feed = ? order by path",
-        feed,
+        "where list_contains(?, feed) order by path",
+        feeds,
     )
     mend = " Mend that and launch the job `nightly_load`, or launch `withdraw` for a file that should never load."
     ending = mend if rows else ""
-    asked = [each for each in open_questions(record) if any(path.startswith(f"{feed}/") for path in each.paths)]
+    asked = [each for each in open_questions(record) if any(feed_in(path) in feeds for path in each.paths)]
     rows = [*((listed(each.paths), _asking(each)) for each in asked), *rows]
     if not rows:
         return {"passed": True, "description": "No file waits or is refused, and everything could be read."}

@@ -4,17 +4,19 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import Any
 
 import dagster as dg
 
 from waybill.finance.statement.summary import month_in_hand, summarize
+from waybill.landing.deliveries import Landing
 from waybill.operations import pipeline
 from waybill.orchestration import checks, internals, metadata, partitions
 from waybill.orchestration.graph import FACT, FILES_LOADED, REPORT_KEYS, STATEMENT, STEPS, Graph, Step
 from waybill.orchestration.metadata import Metadata
-from waybill.orchestration.models import CANDIDATE, RAW, VERSION
+from waybill.orchestration.models import CANDIDATE, FEEDS_OF, VERSION
 from waybill.orchestration.outcomes import PARTIAL, Ending
 from waybill.orchestration.plan import BACKFILL_TAG, Context, Plan
 from waybill.warehouse import Warehouse
@@ -22,8 +24,6 @@ from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
 Event = dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetCheckResult | dg.AssetCheckEvaluation
-
-_FEEDS = {name: feed for feed, name in RAW.items()}
 
 
 @dataclass
@@ -90,8 +90,8 @@ class Report:
 
     def _is_done(self, name: str, error: BaseException | None, is_refused: bool) -> bool:
         step, models = self.graph.steps[name], self.graph.models
-        if name in _FEEDS:
-            return _FEEDS[name] in self.progress.landed
+        if name in FEEDS_OF:
+            return all(feed in self.progress.landed for feed in FEEDS_OF[name])
         if not (error or is_refused):
             return True
         if step in ("reports", "carriers", "facts"):
@@ -118,8 +118,8 @@ class Report:
                 reader = stack.enter_context(read_published(writer.home))
             models = metadata.of_models(writer.warehouse, reader, graph.models, names, progress.seconds)
             for name in (name for name in graph.specs if name in names):
-                if name in _FEEDS:
-                    yield event(name, metadata.of_landing(progress.landed[_FEEDS[name]]))
+                if name in FEEDS_OF:
+                    yield event(name, metadata.of_landing(_together(progress.landed, FEEDS_OF[name])))
                 elif name == CANDIDATE:
                     yield event(name, metadata.of_candidate(graph.models, progress.seconds))
                 elif name == FACT:
@@ -200,6 +200,10 @@ class Report:
             else:
                 blocking = is_cause or bool(check.node and check.node.is_blocking)
                 yield dg.AssetCheckEvaluation(asset_key=key.asset_key, check_name=key.name, blocking=blocking, **result)
+
+
+def _together(landed: dict[str, Landing], feeds: list[str]) -> Landing:
+    return Landing(**{name: reduce(add, (vars(landed[feed])[name] for feed in feeds)) for name in vars(Landing())})
 
 
 def _of_statement(reader: Warehouse | None, today: date) -> Metadata:

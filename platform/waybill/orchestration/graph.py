@@ -24,10 +24,11 @@ GROUP = "warehouse"
 """There is one, since Dagster opens a graph of several groups folded."""
 
 _CONTENTS = {
-    "events": "Carriers' status files",
-    "carriers": "Carrier master data",
-    "costs": "Invoices and finance's cost feed",
-    "reports": "Undated reports",
+    "raw_events": "Carriers' status files, from inbox/events/",
+    "raw_carriers": "Carrier master data, from inbox/carriers/",
+    "raw_costs": "Invoices and finance's cost feed, from inbox/costs/",
+    "raw_reference": "Tariffs, exchange rates and the fiscal calendar, from their folders in inbox/",
+    "raw_reports": "Undated reports, from inbox/reports/",
 }
 
 
@@ -125,15 +126,15 @@ class Graph:
         models = self.models
         ours = [name for name in models.assets if name in models.waybill.nodes]
         landing = (
-            "{}, from inbox/{}/ or where waybill.toml says. Each file's bytes are kept, and none lands twice. To load "
+            "{} or where waybill.toml says. Each file's bytes are kept, and none lands twice. To load "
             "new ones, launch the job `nightly_load`. To take one out, launch `withdraw`."
         )
         return dict(
             [
-                *(spec(name, [], landing.format(_CONTENTS[feed], feed)) for feed, name in RAW.items()),
+                *(spec(name, [], landing.format(contents)) for name, contents in _CONTENTS.items()),
                 spec(
                     CANDIDATE,
-                    [RAW["events"], CARRIERS[-1]],
+                    [RAW["events"], RAW["prices"], CARRIERS[-1]],
                     "The next version, built and checked by dbt. No reader sees it until it is published. If it has "
                     "failed, mend what its run names and launch `nightly_load`.",
                 ),
@@ -147,8 +148,8 @@ class Graph:
                 spec(
                     STATEMENT,
                     models.last_of([name for name in ours if "finance" in models.entry(models.nodes[name])["fqn"]]),
-                    "The summary of the last month that has ended. To close it, launch the jobs `resolve`, `signoff` "
-                    "and `close`. `waybill statement MONTH --out DIR` writes its page and workbook.",
+                    "The summary of the last period that has ended. To close it, launch the jobs `resolve`, `signoff` "
+                    "and `close`. `waybill statement PERIOD --out DIR` writes its page and workbook.",
                 ),
                 spec(
                     REPORT_KEYS,

@@ -11,7 +11,7 @@ from waybill.orchestration.models import VERSION
 from waybill.orchestration.names import Names
 
 _DOES: dict[Step, str] = {
-    "landing": "Keeps each new file of events, carriers and costs, and reads its rows.",
+    "landing": "Keeps each new file, but for the reports, and reads its rows.",
     "reports": "Lands the reports, snapshots those that changed and writes their downstream files.",
     "carriers": "Snapshots the carriers, and gives each of their versions its dates.",
     "facts": "Builds and checks the next version from all that is pending.",

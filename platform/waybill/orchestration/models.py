@@ -8,11 +8,16 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
+from waybill.core.columns import FEEDS
 from waybill.orchestration.names import Names
 from waybill.transform import candidate
 from waybill.transform.project import OWN, PUBLISHED, Node, Project
 
-RAW = {"events": "raw_events", "carriers": "raw_carriers", "costs": "raw_costs", "reports": "raw_reports"}
+RAW = dict.fromkeys(FEEDS, "raw_reference") | {
+    feed: f"raw_{feed}" for feed in ("events", "carriers", "costs", "reports")
+}
+"""The asset that lands each feed. Tariffs, exchange rates and the calendar share one."""
+FEEDS_OF = {name: [feed for feed in RAW if RAW[feed] == name] for name in RAW.values()}
 CARRIERS = ("snap_carriers", "stg_carriers")
 CANDIDATE, VERSION = "candidate_version", "published_version"
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationError, model_validator
 
-from waybill.core.columns import Column, FeedName, columns_of, feed_of
+from waybill.core.columns import FEEDS, Column, FeedName, columns_of, feed_of
 from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
@@ -82,8 +82,7 @@ class Settings(Section):
                     f'sources."*" takes only {", ".join(ANSWER_KEYS)}; put {min(others)} under a source\'s own name'
                 )
             feed = feed_of(name)
-            known = [column.name for column in self.columns_of(feed)]
-            known += ("timezone", "_fivetran_deleted") if feed == "events" else ()
+            known = [column.name for column in (*self.columns_of(feed), *FEEDS[feed].unstored)]
             for table in ("columns", "constants", "expressions", "timestamp_formats", "heading"):
                 stated = ("invoice_total",) if (table, feed) == ("heading", "costs") else ()
                 for key in (key for key in getattr(source, table) if key not in (*known, *stated)):
@@ -109,11 +108,12 @@ class Settings(Section):
         return self.start_date or EARLIEST_DATE
 
     def columns_of(self, feed: FeedName) -> tuple[Column, ...]:
-        return columns_of(feed, getattr(self.columns, feed))
+        return columns_of(feed, self.columns.of(feed))
 
     def section_of(self, name: str) -> str:
-        """A folder of costs without a section of its own follows [sources.costs]."""
-        return "costs" if feed_of(name) == "costs" and name not in self.sources and "costs" in self.sources else name
+        """A subfolder of any feed but events, without a section of its own, follows that of the feed's folder."""
+        folder = FEEDS[feed_of(name)].folder
+        return folder if folder != "events" and name not in self.sources and folder in self.sources else name
 
     def source(self, name: str) -> SourceSettings:
         """Its section, with whatever that leaves unwritten taken from [sources."*"]."""

@@ -13,7 +13,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from waybill.core.columns import feed_of, folder_of
+from waybill.core.columns import FEEDS, feed_of, folder_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.files import sha256_of
 from waybill.core.home import Home
@@ -46,8 +46,8 @@ class Table:
 
     @property
     def lands_whole(self) -> bool:
-        """Master data is rewritten in place and can return to earlier content, so each state of it is a delivery."""
-        return self.source == "carriers"
+        """Reference data is rewritten in place and can return to earlier content, so each state of it is a delivery."""
+        return FEEDS[feed_of(self.source)].is_reference
 
 
 def configured(settings: Settings) -> list[Table]:
