@@ -75,6 +75,26 @@ def test_a_total_that_its_lines_do_not_add_up_to_refuses_the_file(read, lines, c
     assert cause in read.refusal(separated(invoice(lines)), feed="costs")
 
 
+@pytest.mark.parametrize(
+    ("lines", "outcome"),
+    [
+        ("P1,FRT,8,EUR / P2,FRT,9,EUR / ,TOTAL,17,", 17),
+        ("P1,FRT,8,EUR / P2,FRT,9, / P3,FRT,1,EUR / ,TOTAL,9,EUR / ,TOTAL,9,", 18),
+        ("P1,FRT,8,EUR / ,TOTAL,8,EUR / ,TOTAL,9.20,USD", 8),
+        ("P1,FRT,8,EUR / ,TOTAL DUE,9.20,USD", 8),
+        ("P1,FRT,8,EUR / P2,FRT,9,USD / ,TOTAL,18.20,USD", 17),
+        ("P1,FRT,8,EUR / P2,FRT,9,EUR / ,TOTAL,18,", "add up to 17.00"),
+        ("P1,FRT,8,EUR / ,TOTAL,9,EUR / ,TOTAL,9.20,USD", "add up to 8.00"),
+        ("P1,FRT,8,EUR / P2,FRT,9,USD / ,TOTAL,8,EUR / ,TOTAL,17,USD", "add up to 9.00"),
+        ("P1,FRT,8, / ,TOTAL,8,EUR", "its total is in EUR, but its lines name no currency"),
+    ],
+)
+def test_each_currency_is_summed_apart_and_a_converted_total_is_not_booked(read, lines, outcome):
+    rows = [["I", *line.strip().split(","), "A", "2026-03-14"] for line in lines.split("/")]
+    result = read(separated([[*NAMES[:4], "currency", *NAMES[4:]], *rows]), "costs")
+    assert outcome in result.summary.objection if isinstance(outcome, str) else booked(result) == outcome
+
+
 def test_a_total_covers_lines_that_are_quarantined_or_left_out_and_those_of_other_files_in_its_zip(read):
     file = separated(invoice("I,P1,FRT,8 / I,P2,FRT,9,A,soon / I,,VAT,3 / I,,TOTAL,20"))
     result = read(file, "costs", where="charge_code <> 'VAT'")

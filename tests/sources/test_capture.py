@@ -48,8 +48,10 @@ ONLY_COSTS = {
         110,
     ),
     "dms-credit-beside-its-charge": ("Op,id", [["100,I,1", "-10,I,2"], ["100,U,1", "-10,D,2"]], 100),
-    "dms-credit-alone": ("Op,id", [["100,I,1", "-10,I,2"], ["-10,D,2"]], 90),
-    "airbyte-credit-alone": (AIRBYTE, [[f"100,{T1},", f"-10,{T1},"], [f"-10,{T2},{T2}"]], 90),
+    "dms-credit-alone": ("Op,id", [["100,I,1", "-10,I,2"], ["-10,D,2"]], 100),
+    "airbyte-credit-alone": (AIRBYTE, [[f"100,{T1},", f"-10,{T1},"], [f"-10,{T2},{T2}"]], 100),
+    "keyless-credit-alone": (KEYLESS, [[f"100,a,false,{T1}", f"-10,c,false,{T1}"], [f"-10,c,true,{T2}"]], 100),
+    "dms-credit-comes-back": ("Op,id", [["100,I,1", "-10,I,2"], ["-10,D,2"], ["-7,I,3"]], 93),
     "another-kind-of-op": ("Op", [["20,U", "5,X"]], 25),
 }
 
@@ -65,6 +67,14 @@ def loaded(tmp_path_factory):
             for number, lines in enumerate(files):
                 body = "".join(f"{start.format(case)}{line}\n" for line in lines)
                 site.deliver(f"{folder}/{case}/{number}.csv", f"{header}{columns}\n{body}")
+    credit = "I,ACME,2026-03-0{},OTHER-CREDITS,{},{},{}\n".format
+    for number, lines in enumerate(
+        (
+            [credit(5, 100, "I", 1), credit(6, -10, "I", 2), credit(7, -5, "I", 3)],
+            [credit(6, -10, "D", 2), credit(8, -1, "I", 4)],
+        )
+    ):
+        site.deliver(f"costs/other-credits/{number}.csv", f"{COSTS}Op,id\n{''.join(lines)}")
     site.run("2026-03-08")
     return site
 
@@ -78,12 +88,7 @@ def test_the_last_state_of_each_event_stands(loaded):
     assert dict(loaded.rows("select shipment_id, revenue from fct_shipments")) == standing(BOTH_FEEDS)
 
 
-def test_a_file_that_deletes_only_a_credit_is_refused_and_leaves_its_charge_alone(loaded):
-    refused = dict(loaded.rows("select path, refusal from deliveries where status = 'refused'"))
-    assert refused.keys() == {"costs/dms-credit-alone/1.csv", "costs/airbyte-credit-alone/1.csv"}
-    assert all("send them all in one file" in cause for cause in refused.values())
-
-
 def test_the_last_state_of_each_invoice_line_stands(loaded):
     billed = "select shipment_id, sum(amount) from invoice_lines group by 1 having sum(amount) != 0"
-    assert dict(loaded.rows(billed)) == standing(BOTH_FEEDS | ONLY_COSTS)
+    assert dict(loaded.rows(billed)) == standing(BOTH_FEEDS | ONLY_COSTS) | {"OTHER-CREDITS": 94}
+    assert loaded.rows("from quarantine") == loaded.rows("from deliveries where status = 'refused'") == []

@@ -20,7 +20,7 @@
 
     A charge is a carrier, invoice, shipment and code, and `_charge`, which is usually the date. Where both the invoice
     and the shipment are named, a positive amount has no date, so that it never doubles, and a credit is a charge apart.
-    A balance due is replaced only by a copy of itself.
+    So is the 0 that change capture leaves of a deleted credit, marked DC. A balance due is replaced only by its copy.
 -#}
 {% macro cost_lines(delivered, files, more_columns='') -%}
     select
@@ -45,7 +45,7 @@
                 then {{ as_text('delivered.event_date') }} || ' due ' || {{ amount_text('delivered.amount') }}
             when
                 coalesce(delivered.invoice_id, files.invoice_id) is null or delivered.shipment_id is null
-                or delivered.amount < 0
+                or delivered.amount < 0 or delivered._x12_b308 = 'DC'
                 then {{ as_text('delivered.event_date') }}
             else ''
         end as _charge

@@ -7,7 +7,7 @@ mark ends one version, and not the fact. Airbyte and DMS write a *log*, in which
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from waybill.core.columns import FILTERED, REFERENCE_FEEDS
+from waybill.core.columns import FILTERED, REFERENCE_FEEDS, X12_MARK
 from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import identifier, literal
 from waybill.landing.formats.names import header_key
@@ -26,7 +26,8 @@ _ROLES = {
     "logged": ("_ab_cdc_updated_at",),
 }
 _ROW_IDS = ("id", "line_id", "row_id", "invoice_line_id")
-_STRAY_CREDIT = "a credit is deleted without the other lines of its charge; send them all in one file"
+_DELETED_CREDIT = "DC"
+"""A mark beside X12's own, which dbt's `cost_lines` reads."""
 _NEGATIVE = "(?i)[^-:]*([-(\u2212]|cr)[^-:]*"
 _CHARGE = (
     "lower(carrier_id), invoice_id, shipment_id, charge_code, "
@@ -83,7 +84,7 @@ def settle(grid: "Grid", rows: "Written") -> None:
     """
     marked = f"select * from {rows.relation} left join ({marks}) using (line)"
     if options.feed == "costs":
-        settled = _charges(marked, bool(cells.keys() & {"logged", "op"}), has_whole_charges=bool(options.source.table))
+        settled = _charges(marked, bool(cells.keys() & {"logged", "op"}))
     else:
         has_own_time = "updated_at" in header.positions.keys() | options.computed
         settled = _events(marked, "version" in cells, has_own_time, literal(options.landed_at))
@@ -129,7 +130,7 @@ def _events(marked: str, has_versions: bool, has_own_time: bool, landed_at: str)
     """
 
 
-def _charges(marked: str, is_log: bool, has_whole_charges: bool) -> str:
+def _charges(marked: str, is_log: bool) -> str:
     """A state that has passed is left out where another line replaces its charge, and is otherwise a 0, which does."""
     if is_log:
         # Without an id, a row is known by its charge. Lines that were inserted, or written at one moment, add up.
@@ -142,22 +143,17 @@ def _charges(marked: str, is_log: bool, has_whole_charges: bool) -> str:
         has_passed = (
             f"_version is not null and count(*) over (partition by reason, {_CHARGE}, _version, amount {later}) > 0"
         )
-    # A 0 takes back a parcel's charge along with its credits, so it can stand for a credit only beside that charge.
-    is_stray = f"""
-        not {has_whole_charges} and invoice_id is not null and shipment_id is not null
-        and not bool_or(not _is_credit or (_counts and amount < 0)) over (partition by reason, {_CHARGE})
-    """
+    # A plain 0 takes back a parcel's charge with all its credits. A marked one stands only for the credit of its date.
+    same_charge = f"partition by reason, {_CHARGE}, _is_credit, case when _is_credit then event_date end"
+    is_dated = "_is_credit and not (_counts and amount < 0) and invoice_id is not null and shipment_id is not null"
     return f"""
         select * replace (
-            case when _counts or reason is not null or _is_stray then amount else 0 end as amount,
-            coalesce(
-                reason,
-                case when _is_stray then '{_STRAY_CREDIT}' when not _counts and _is_replaced then '{FILTERED}' end
-            ) as reason
+            case when _counts or reason is not null then amount else 0 end as amount,
+            case when {is_dated} then '{_DELETED_CREDIT}' else {X12_MARK} end as {X12_MARK},
+            coalesce(reason, case when not _counts and _is_replaced then '{FILTERED}' end) as reason
         )
         from (
-            select *, bool_or(_counts) over (partition by reason, {_CHARGE}, amount < 0) as _is_replaced,
-                {is_stray} as _is_stray
+            select *, bool_or(_counts) over ({same_charge}) as _is_replaced
             from (
                 select *, not (_has_ended or ({has_passed})) as _counts,
                     amount < 0 or (amount = 0 and _looks_negative) as _is_credit

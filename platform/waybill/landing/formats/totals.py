@@ -1,14 +1,14 @@
 """An invoice's totals are checked against its lines, and are not booked beside them.
 
 Subtotals are judged before totals, and an invoice's before a whole file's. A total with no lines under it is a charge,
-and so is a line such as `TOTAL VAT` if the invoice's own total needs it.
+and so is a line such as `TOTAL VAT` if the invoice's own total needs it. Each currency is summed apart.
 """
 
 import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -18,14 +18,14 @@ from waybill.core.columns import FILTERED
 from waybill.core.sqltext import literal
 from waybill.core.wording import money
 from waybill.landing.formats.headings import Stated
-from waybill.landing.formats.wording import shown
+from waybill.landing.formats.wording import remedy, shown
 from waybill.landing.formats.written import USABLE, Written
 
 IN_A_CODE = r"(?i)(^|[^a-z])(sub|grand|invoice|inv|net)?totals?(amount|due)?([^a-z]|$)"
 AS_AN_ID = r"(?i)((sub|grand|invoice)[ _-]?)?totals?:?"
 OF_THE_WHOLE = re.compile(r"(grand|invoice|inv|totals?|amount|due|charges|[^a-z])*")
 EVERY_INVOICE = "*"
-"""As a key of `lone_totals`."""
+"""As a key of `lone_totals`. The others are invoices, and the dates of totals that name none."""
 TOLERANCE = Decimal("0.01")
 """Lines may have more decimals than their total."""
 LOADED, QUARANTINED, LEFT_OUT = STATES = range(3)
@@ -129,14 +129,19 @@ class Verdict:
 def check_totals(rows: Written, unit: str = "line") -> str | None:
     """Filter the totals that their lines add up to. Gives the objection to the first that they don't."""
     totals, lines = _read(rows)
-    verdict = _judge(totals, lines)
+    own = rows.options.currency
+    if {each.currency for each in lines} == {None} and all(total.currency not in (None, own) for total in totals):
+        cause = f"its total is in {totals[0].currency}, but its lines name no currency"
+        rows.rewrite(f"select * replace (coalesce(reason, {literal(cause)}) as reason) from {rows.relation}")
+        return f"{cause}. Say which they are in. {remedy('constants.currency', rows.options)}"
+    verdict = _judge(*_with_currencies(totals, lines, own))
     reasons = {total.line: FILTERED for total in verdict.checked}
     if rows.options.source.table:  # An invoice's rows may come from a table on different nights.
         reasons |= {total.line: FILTERED for total, _ in verdict.wrong}
         reasons |= {total.line: "the invoice's total came without its lines" for total in verdict.alone}
     answers = rows.options.source.lone_totals
     for total in verdict.alone:
-        if answers.get(total.invoice or EVERY_INVOICE, answers.get(EVERY_INVOICE)) == "summary":
+        if answers.get(total.invoice or str(total.day), answers.get(EVERY_INVOICE)) == "summary":
             reasons[total.line] = FILTERED
     if reasons:
         found = f"select unnest({list(reasons)}) as line, unnest([{', '.join(map(literal, reasons.values()))}]) as why"
@@ -197,12 +202,13 @@ _LABEL = "coalesce({})".format(
         ]
     )
 )
+INVOICE = _unless_a_label("invoice_id")
 IS_A_TOTAL = f"({_unless_a_label('shipment_id')} is null and {_LABEL} is not null)"
 
 
 def _read(rows: Written) -> tuple[list[Lines], list[Lines]]:
     state = f"case when {USABLE} then {LOADED} when reason = '{FILTERED}' then {LEFT_OUT} else {QUARANTINED} end"
-    scope = f"lower({_unless_a_label('carrier_id')}), {_unless_a_label('invoice_id')}, currency"
+    scope = f"lower({_unless_a_label('carrier_id')}), {INVOICE}, currency"
     is_open = f"amount is not null and reason is distinct from '{FILTERED}' and {IS_A_TOTAL}"
     totals = rows.select(f"line, {scope}, {_LABEL}, event_date, {state}, amount", f"where {is_open} order by line")
     if not totals:
@@ -213,6 +219,26 @@ def _read(rows: Written) -> tuple[list[Lines], list[Lines]]:
         f"where amount is not null and not {IS_A_TOTAL} group by above, 2, 3, 4, 5, 6, 7",
     )
     return [Lines(*row) for row in totals], [Lines(*row) for row in lines]
+
+
+def _with_currencies(totals: list[Lines], lines: list[Lines], own: str) -> tuple[list[Lines], list[Lines]]:
+    """A line that names none is in the home's. A total that names none is in that of its lines, if they have one."""
+    lines = [replace(each, currency=each.currency or own) for each in lines]
+    lines_of = _by_invoice(lines)
+    blank = {total.scope: total for total in totals if not total.currency}
+    found = {scope: {each.currency for each in _under(total, lines_of)} for scope, total in blank.items()}
+    only = {scope: currencies.pop() for scope, currencies in found.items() if len(currencies) == 1}
+    return [replace(total, currency=total.currency or only.get(total.scope, own)) for total in totals], lines
+
+
+def _is_converted(total: Lines, lines: list[Lines], totals: list[Lines]) -> bool:
+    """Whether it takes in `lines` of other currencies, at the carrier's own rate, so that it can't be checked."""
+    currencies = {each.currency for each in lines if each.state != LEFT_OUT}
+    has_own_total = {each.currency for each in totals if each.rank >= total.rank and each.line != total.line}
+    others = currencies - {total.currency}
+    # Where each currency has lines and one total, those totals are of their own lines.
+    is_one_for_each = total.currency in currencies - has_own_total and others <= has_own_total
+    return bool(total.rank and others and not is_one_for_each)
 
 
 def _judge(totals: list[Lines], lines: list[Lines]) -> Verdict:
@@ -228,11 +254,14 @@ def _judge(totals: list[Lines], lines: list[Lines]) -> Verdict:
                 is_named = any(each.invoice for each in under)
                 scopes[total.scope] = Scope(under, _under(total, totals_of) if is_named else totals)
             scope = scopes[total.scope]
-            if all(each.state == LEFT_OUT for each in scope.lines) and not (scope.lines and scope.explains(total)):
+            in_any = replace(total, currency=None)
+            if (scope.lines and scope.explains(total)) or _is_converted(
+                total, _under(in_any, lines_of), _under(in_any, totals_of)
+            ):
+                verdict.checked.append(total)
+            elif all(each.state == LEFT_OUT for each in scope.lines):
                 verdict.alone.append(total)
                 charges.append(total)
-            elif scope.explains(total):
-                verdict.checked.append(total)
             elif not total.rank and any(other.rank and _agree(other, total) for other in scope.totals):
                 on_trial[total] = scope.total
                 charges.append(total)
