@@ -13,7 +13,6 @@ from support.books import accruals, answer_all, cost_file, journal, x12_file
 from support.books_oracle import Audit, Invoices, Line, by_invoice
 from support.homes import event
 from waybill import finance
-from waybill.finance.months import Month
 from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
@@ -118,7 +117,9 @@ def check_accruals(site, audit, frozen):
             assert (opening, cost) == (last_closing[carrier], incurred[period, carrier])
             assert opening + cost - invoiced + variance == closing
             if not frozen or period > max(frozen):
-                assert (invoiced_so_far[carrier], closing) == audit.position(carrier, Month.parse(period).last_day)
+                assert (invoiced_so_far[carrier], closing) == audit.position(
+                    carrier, site.value("select end_date from periods where period = ?", period)
+                )
             last_closing[carrier] = closing
 
 
@@ -164,7 +165,7 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
         check_accruals(home, audit, frozen)
         assert {month: (accruals(home, month), journal(home, month)) for month in frozen} == frozen
 
-        month = str(Month.of(now.date()).previous)
+        month = f"{now.replace(day=1) - timedelta(days=1):%Y-%m}"
         if month >= f"{START:%Y-%m}" and month not in frozen:
             before = accruals(home, month)
             with home.session(now) as writer:

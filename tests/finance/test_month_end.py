@@ -17,7 +17,6 @@ from support.homes import delivered, moment
 from waybill import finance
 from waybill.core.errors import UsageError, WaybillError
 from waybill.finance import books
-from waybill.finance.months import Month
 from waybill.finance.statement import files_for
 from waybill.operations import pipeline
 
@@ -118,7 +117,7 @@ def test_only_a_break_on_the_dates_that_it_covers_stops_a_signoff(site):
 def test_a_signoff_lists_what_may_be_missing(site):
     site.pause("2026-04-01")
     site.night("2026-04-02", [straggler("L1"), straggler("APRIL", "2026-04-01")])
-    draft = files_for(site.home, Month.parse("2026-03"), moment("2026-04-03"))[0]["statement-2026-03.html"]
+    draft = files_for(site.home, "2026-03", moment("2026-04-03"))[0]["statement-2026-03.html"]
     assert b"1 row on 2026-03-30 not published" in draft
     assert b"Nothing is known to be missing" not in draft
     found = {each.topic: f"{each.subject}: {each.detail}" for each in signoff(site, "2026-04-03", "2026-03").findings}

@@ -18,7 +18,6 @@ from support.homes import carrier, delivered, moment
 from waybill import finance
 from waybill.cli import app
 from waybill.core.errors import WaybillError
-from waybill.finance.months import Month
 from waybill.finance.statement import files_for
 from waybill.orchestration.launching import open_instance
 from waybill.warehouse.audit import log_action
@@ -92,7 +91,7 @@ def sheets(content):
 
 
 def statement(site, month="2026-03"):
-    files, _ = files_for(site.home, Month.parse(month), moment("2026-06-01"))
+    files, _ = files_for(site.home, month, moment("2026-06-01"))
     return files[f"statement-{month}.html"], files[f"statement-{month}.xlsx"]
 
 

@@ -7,7 +7,6 @@ from decimal import Decimal
 from support.homes import moment
 from waybill import finance, questions
 from waybill.finance.journal import as_csv
-from waybill.finance.months import Month
 from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 
@@ -91,12 +90,12 @@ def ledger(site, version=None):
 
 def accruals(site, period):
     """(opening, incurred, invoiced, variance, closing) by carrier."""
-    rows = site.rows("select * exclude (period) from accruals where period = ?", period)
+    rows = site.rows("select carrier_id, opening, incurred, invoiced, variance, closing from accruals where period = ?", period)
     return {row[0]: row[1:] for row in rows}
 
 
 def journal(site, month, is_draft=False):
-    return list(csv.DictReader(io.StringIO(as_csv(site.home, Month.parse(month), is_draft).decode())))
+    return list(csv.DictReader(io.StringIO(as_csv(site.home, month, is_draft).decode())))
 
 
 def assert_ledger_sums_to_the_fact(site):

@@ -56,6 +56,17 @@
 {%- endmacro %}
 
 
+{#- Each `event_date` of a relation, with its period. Only these few rows are joined by range. -#}
+{% macro periods_of(relation) -%}
+    select
+        dates.event_date,
+        calendar.period
+    from (select distinct event_date from {{ relation }}) as dates
+    inner join {{ source('finance', 'calendar') }} as calendar
+        on dates.event_date between calendar.start_date and calendar.end_date
+{%- endmacro %}
+
+
 {#- A date's month, as `2026-03`. -#}
 {% macro period_of(day) -%}
     substr({{ as_text(day) }}, 1, 7)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 MOST_LINES = 20
 
-MonthArgument = Annotated[str, typer.Argument(metavar="MONTH", help="Such as 2026-03.", show_default=False)]
+PeriodArgument = Annotated[
+    str, typer.Argument(metavar="PERIOD", help="A month such as 2026-03, or a fiscal period.", show_default=False)
+]
 ByOption = Annotated[str, typer.Option("--by", metavar="WHO", help="Who answers for this.", show_default=False)]
 
 
@@ -33,7 +35,9 @@ def resolve(
     break_ids: Annotated[
         list[str] | None, typer.Argument(metavar="[BREAK_ID]...", help="From the table `breaks`.", show_default=False)
     ] = None,
-    month: Annotated[str | None, typer.Option("--month", metavar="MONTH", help="Breaks of this month.")] = None,
+    period: Annotated[
+        str | None, typer.Option("--period", "--month", metavar="PERIOD", help="Breaks of this month or fiscal period.")
+    ] = None,
     carrier: Annotated[str | None, typer.Option(metavar="ID", help="Breaks of this carrier.")] = None,
     release: Annotated[
         bool, typer.Option("--release", help="Also give up their overdue accruals, as variance: no bill will come.")
@@ -47,7 +51,7 @@ def resolve(
 
     with pipeline.session(Home.locate(folder), "resolve", now) as writer:
         resolved = finance.resolve(
-            writer, break_ids or (), by=by, reason=reason, month=month, carrier=carrier, release=release
+            writer, break_ids or (), by=by, reason=reason, month=period, carrier=carrier, release=release
         )
     console.say(
         *_at_most([f"  {each}" for each in resolved]),
@@ -58,101 +62,100 @@ def resolve(
 
 
 def signoff(
-    month: MonthArgument,
+    period: PeriodArgument,
     by: ByOption,
     despite: Annotated[
         str | None,
-        typer.Option(metavar="REASON", help="Go on though files or rows are missing. It goes on the statement."),
+        typer.Option(metavar="REASON", help="Go on though files, rows or rates are missing. It goes on the statement."),
     ] = None,
     folder: HomeOption = None,
     now: NowOption = None,
 ) -> None:
-    """Freeze an ended month's ledger and accruals at the present version, and list what may be missing from it."""
+    """Freeze an ended period's ledger and accruals at the present version, and list what may be missing from it."""
     from waybill import finance
     from waybill.operations import pipeline
 
     home = Home.locate(folder)
     with pipeline.session(home, "signoff", now) as writer:
-        review = finance.signoff(writer, month, by, despite)
-    summary = _announce(home, month)
+        review = finance.signoff(writer, period, by, despite)
+    summary = _announce(home, period)
+    period = summary.basis.period.name
     console.say(
         *_review_lines(review),
-        f"Signed off {month} at version {summary.basis.version}. {summary}",
-        f"Next, another person reads `{command('statement', month)} --out DIR` "
-        f"and runs `{command('close', month)} --by WHO`.",
+        f"Signed off {period} at version {summary.basis.version}. {summary}",
+        f"Next, another person reads `{command('statement', period)} --out DIR` "
+        f"and runs `{command('close', period)} --by WHO`.",
     )
 
 
-def close(month: MonthArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
-    """Make a signed-off month final, and store its statement. The signer can't do this."""
+def close(period: PeriodArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
+    """Make a signed-off period final, and store its statement. The signer can't do this."""
     from waybill import finance
     from waybill.operations import pipeline
 
     home = Home.locate(folder)
     with pipeline.session(home, "close", now) as writer:
-        stored = finance.close(writer, month, by)
-    summary = _announce(home, month)
+        stored = finance.close(writer, period, by)
+    summary = _announce(home, period)
+    period = summary.basis.period.name
     console.say(
-        f"Since the sign-off, and so in {summary.basis.month.next}:{'' if summary.since_signoff else ' nothing.'}",
+        f"Since the sign-off, and so in {summary.following}:{'' if summary.since_signoff else ' nothing.'}",
         *(f"  {line}" for line in summary.since_signoff),
-        f"Closed {month} at version {summary.basis.version}. {summary}",
+        f"Closed {period} at version {summary.basis.version}. {summary}",
         *(f"  published/{each.name}  sha256 {each.sha256}" for each in stored),
-        f"Later changes to it are booked to {summary.basis.month.next} as adjustments.",
-        f"Next, `{command('journal', month)} --out FILE` writes it for the ERP.",
+        f"Later changes to it are booked to {summary.following} as adjustments.",
+        f"Next, `{command('journal', period)} --out FILE` writes it for the ERP.",
     )
 
 
 def statement(
-    month: MonthArgument,
+    period: PeriodArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.", show_default=False)],
     folder: HomeOption = None,
     now: NowOption = None,
 ) -> None:
-    """Write a month's statement as a page and a workbook. A closed month gives the files that closed it."""
+    """Write a period's statement as a page and a workbook. A closed period gives the files that closed it."""
     from waybill.core import clock
     from waybill.core.files import write_atomically
-    from waybill.finance.months import Month
     from waybill.finance.statement import files_for
 
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file. Give --out a folder.")
-    files, basis = files_for(Home.locate(folder), Month.parse(month), clock.run_clock(now, None))
+    files, basis = files_for(Home.locate(folder), period, clock.run_clock(now, None))
     for name, content in files.items():
         write_atomically(out / name, content)
         console.say(str(out / name))
     if basis.status != "closed":
-        console.warn(f"{basis.month} is not closed, so this statement is not final.")
+        console.warn(f"{basis.period} is not closed, so this statement is not final.")
 
 
 def journal(
-    month: MonthArgument,
+    period: PeriodArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", show_default=False)],
-    draft: Annotated[bool, typer.Option("--draft", help="Preview a month that is signed off, and mark it.")] = False,
+    draft: Annotated[bool, typer.Option("--draft", help="Preview a period that is signed off, and mark it.")] = False,
     folder: HomeOption = None,
 ) -> None:
-    """Write a closed month's revenue, freight cost and variance as journal entries for the ERP."""
+    """Write a closed period's revenue, freight cost and variance as journal entries for the ERP."""
     from waybill.core.files import write_atomically
     from waybill.finance.journal import as_csv
-    from waybill.finance.months import Month
 
     if out.is_dir():
-        raise UsageError(f"{out} is a folder. Give --out a file, such as {out / f'journal-{month}.csv'}.")
-    write_atomically(out, as_csv(Home.locate(folder), Month.parse(month), draft))
+        raise UsageError(f"{out} is a folder. Give --out a file, such as {out / 'journal.csv'}.")
+    write_atomically(out, as_csv(Home.locate(folder), period, draft))
     console.say(str(out))
     if draft:
         console.warn("This is a draft, and not for posting.")
 
 
-def _announce(home: Home, month: str) -> "Summary":
-    """The month as readers now see it. Dagster's UI is told too."""
-    from waybill.finance.months import Month
+def _announce(home: Home, period: str) -> "Summary":
+    """The period as readers now see it. Dagster's UI is told too."""
     from waybill.finance.statement.summary import summarize
     from waybill.orchestration.finance import statement_materialization
     from waybill.orchestration.launching import open_instance
     from waybill.warehouse.reader import read_published
 
     with read_published(home) as reader:
-        summary = summarize(reader, Month.parse(month))
+        summary = summarize(reader, period)
     with open_instance(home) as instance:
         instance.report_runless_asset_event(statement_materialization(summary))
     return summary

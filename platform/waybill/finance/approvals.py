@@ -1,9 +1,10 @@
-"""Who signed a month off and who closed it, as readers see it."""
+"""Who signed a period off and who closed it, as readers see it."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from waybill.finance.months import BEGINNING, Month
+from waybill.finance import calendar
+from waybill.finance.calendar import BEGINNING, Period
 from waybill.finance.review import Review
 from waybill.warehouse import Warehouse
 
@@ -19,27 +20,27 @@ class Approval:
 
 @dataclass(frozen=True)
 class Signoff:
-    month: Month
+    period: Period
     version: int
     review: Review
     signed: Approval
     closed: Approval | None
 
 
-def covering(reader: Warehouse, month: Month) -> Signoff | None:
-    """The month's own sign-off, or the first one if that covers it."""
+def covering(reader: Warehouse, period: Period) -> Signoff | None:
+    """The period's own sign-off, or the first one if that covers it."""
     rows = reader.rows(
         """
         select period, version, review, signed_off_by, signoff_run_id, closed_by, close_run_id
-        from finance.signoffs where period >= ? order by period limit 1
+        from finance.signoffs where end_date >= ? order by end_date limit 1
         """,
-        str(month),
+        period.last_day,
     )
     if not rows:
         return None
-    [(period, version, review, signer, signoff_run_id, closer, close_run_id)] = rows
+    [(name, version, review, signer, signoff_run_id, closer, close_run_id)] = rows
     return Signoff(
-        Month.parse(period),
+        calendar.find(reader, name),
         version,
         Review.model_validate_json(review),
         approval(reader, signer, signoff_run_id),
@@ -52,6 +53,6 @@ def approval(reader: Warehouse, by: str, run_id: int) -> Approval:
     return Approval(by, *run)
 
 
-def first_day_covered(reader: Warehouse, month: Month) -> date:
-    follows_another = reader.value("select exists (from finance.signoffs where period < ?)", str(month))
-    return month.first_day if follows_another else BEGINNING
+def first_day_covered(reader: Warehouse, period: Period) -> date:
+    follows_another = reader.value("select exists (from finance.signoffs where end_date < ?)", period.first_day)
+    return period.first_day if follows_another else BEGINNING

@@ -1,14 +1,15 @@
-"""What holds a frozen month still: where the books start, and the sums that each sign-off froze."""
+"""What holds a frozen period still: where the books start, and the sums that each sign-off froze."""
 
 from datetime import date
 
 from waybill.core.errors import UsageError
-from waybill.finance.months import BEGINNING, Month
+from waybill.finance import calendar
+from waybill.finance.calendar import BEGINNING, DAY, Period
 from waybill.warehouse.writer import Writer
 
 
 def follow_settings(writer: Writer) -> None:
-    """Take over `books_start`, unless that would move a frozen month."""
+    """Take over `books_start`, unless that would move a frozen period."""
     warehouse, wanted = writer.warehouse, writer.settings.books_start
     in_force: date | None = warehouse.value("from finance.books")
     if wanted == in_force:
@@ -17,11 +18,11 @@ def follow_settings(writer: Writer) -> None:
         """
         select signoffs.period
         from finance.signoffs inner join published.changes
-            on changes.version <= signoffs.version and strftime(event_date, '%Y-%m') <= signoffs.period
+            on changes.version <= signoffs.version and event_date <= signoffs.end_date
         where event_date >= ? and event_date < ?
-        group by signoffs.period, event_date, carrier_id
+        group by signoffs.period, signoffs.end_date, event_date, carrier_id
         having sum(revenue_delta) != 0 or sum(cost_delta) != 0
-        order by signoffs.period limit 1
+        order by signoffs.end_date limit 1
         """,
         *sorted((wanted or BEGINNING, in_force or BEGINNING)),
     )
@@ -36,21 +37,21 @@ def follow_settings(writer: Writer) -> None:
         warehouse.execute("insert into finance.books values (?)", wanted)
 
 
-def freeze_positions(writer: Writer, month: Month, days: str = "finance.reconciliation") -> None:
-    """For the month and any that its sign-off covers. Call it in the transaction that records the sign-off."""
-    after = writer.warehouse.value(
-        "select coalesce(max(period), '') from finance.signoffs where period < ?", str(month)
-    )
-    writer.warehouse.execute("delete from finance.positions where period > ?", after)
-    writer.warehouse.execute(
+def freeze_positions(writer: Writer, name: Period | str, days: str = "finance.reconciliation") -> None:
+    """For the period and any that its sign-off covers. Call it in the transaction that records the sign-off."""
+    warehouse = writer.warehouse
+    period = calendar.find(warehouse, name)
+    before = warehouse.value("select max(end_date) from finance.signoffs where end_date < ?", period.first_day)
+    covered = "(from finance.calendar where end_date > $1 and end_date <= $2)"
+    span = (before or BEGINNING - DAY, period.last_day)
+    warehouse.execute(f"delete from finance.positions where period in (select period from {covered})", *span)
+    warehouse.execute(
         f"""
         insert into finance.positions
-        select strftime(first_day, '%Y-%m') as period, carrier_id, sum(fact_cost), sum(invoiced), sum(settled)
-        from (select unnest(generate_series($1::date, $2::date, interval 1 month)) as first_day)
-        inner join {days} on event_date <= last_day(first_day)
-        where period > $3
+        select period, carrier_id, sum(fact_cost), sum(invoiced), sum(settled)
+        from {covered} inner join {days} on event_date <= end_date
         group by period, carrier_id
         """,
-        *(BEGINNING, month.first_day, after),
+        *span,
     )
-    writer.warehouse.execute("update finance.signoffs set has_positions = true where period = ?", str(month))
+    warehouse.execute("update finance.signoffs set has_positions = true where period = ?", period.name)

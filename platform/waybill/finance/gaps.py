@@ -1,4 +1,4 @@
-"""What keeps a month's books from being complete: files that don't count yet, and quarantined rows with its money."""
+"""What keeps a period's books from being complete: files that don't count yet, and quarantined rows with its money."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -6,7 +6,7 @@ from datetime import date
 from waybill.core.columns import source_of
 from waybill.core.wording import command, counted, money
 from waybill.finance import quarantined_money
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.questions import open_questions
 from waybill.warehouse import Warehouse
 
@@ -21,9 +21,9 @@ class Gap:
     remedy: str
 
 
-def find(reader: Warehouse, month: Month, since: date, zone: str) -> list[Gap]:
-    """From the published tables. `since` is the first day that the month covers."""
-    return _waiting(reader) + _unloaded(reader) + _quarantined(reader, month, since, zone)
+def find(reader: Warehouse, period: Period, since: date, zone: str) -> list[Gap]:
+    """From the published tables. `since` is the first day that the period covers."""
+    return _waiting(reader) + _unloaded(reader) + _quarantined(reader, period, since, zone)
 
 
 def _withdraw(file: object) -> str:
@@ -55,16 +55,16 @@ def _unloaded(reader: Warehouse) -> list[Gap]:
     ]
 
 
-def _quarantined(reader: Warehouse, month: Month, since: date, zone: str) -> list[Gap]:
+def _quarantined(reader: Warehouse, period: Period, since: date, zone: str) -> list[Gap]:
     return [
         Gap(
             QUARANTINED,
             lost.path,
-            f"{counted(lost.row_count, 'row')} may hold money of this month"
+            f"{counted(lost.row_count, 'row')} may hold money of this {period.noun}"
             + (f" ({money(lost.amount)} could be read)" if lost.amount else "")
             + f", the first on line {lost.line}: {lost.reason}",
             f"Have the rows sent again, or mend the settings and run `{command('reread', source_of(lost.path))}`. "
             "The table `quarantine` lists them.",
         )
-        for lost in quarantined_money.of_month(reader, month, since, zone)
+        for lost in quarantined_money.of_period(reader, period, since, zone)
     ]

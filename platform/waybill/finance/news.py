@@ -25,16 +25,17 @@ def _adjustments(writer: Writer) -> list[str]:
         return []
     booked = writer.warehouse.rows(
         """
-        select period, list(distinct strftime(event_date, '%Y-%m')), sum(revenue_delta), sum(cost_delta)
-        from main.bookings
+        select bookings.period, list(distinct (start_date, own.period)), sum(revenue_delta), sum(cost_delta)
+        from main.bookings inner join finance.calendar as own on event_date between start_date and end_date
         where version in (select version from published.versions where run_id = ?)
             and is_adjustment and (revenue_delta != 0 or cost_delta != 0)
-        group by period
+        group by bookings.period
         """,
         writer.run_id,
     )
     return [
-        f"Booked to {period} as adjustments to {listed(sorted(months))}: "
+        f"{f'Booked to {period}' if period else 'Waiting for the calendar to be extended,'} as adjustments to "
+        f"{listed(name for _, name in sorted(adjusted))}: "
         f"revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}."
-        for period, months, revenue, cost in booked
+        for period, adjusted, revenue, cost in booked
     ]

@@ -1,4 +1,4 @@
-"""Finds the quarantined rows that may hold money of a month, and have not been sent again.
+"""Finds the quarantined rows that may hold money of a period, and have not been sent again.
 
 A reason starts with the column that could not be used. Any other row is broken, and its cells may have slid along.
 """
@@ -11,11 +11,11 @@ from waybill.core import clock
 from waybill.core.columns import FEEDS, FILTERED, MONEY, FeedName
 from waybill.core.settings import EARLIEST_DATE
 from waybill.core.sqltext import literal
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.warehouse import Warehouse
 
 MOST_DAYS_AHEAD = 180
-"""A date that is further from its file's landing is mistyped, and says nothing of the row's month."""
+"""A date that is further from its file's landing is mistyped, and says nothing of the row's period."""
 
 
 @dataclass(frozen=True)
@@ -73,21 +73,21 @@ _COSTS = _Feed(
 )
 
 
-def of_month(reader: Warehouse, month: Month, since: date, zone: str) -> list[Lost]:
+def of_period(reader: Warehouse, period: Period, since: date, zone: str) -> list[Lost]:
     found = []
     for feed in (_EVENTS, _COSTS):
         with_some = "select reading_id from raw.reading_states where feed = ? and is_live and rows_quarantined > 0"
         if reading_ids := reader.column(with_some, feed.name):
-            rows = _with_money(feed, _of_the_month(feed, reading_ids, month, since, zone))
+            rows = _with_money(feed, _of_the_period(feed, reading_ids, period, since, zone))
             found += [lost for lost in _not_sent_again(reader, feed, rows) if not _came_mended(reader, feed, lost)]
     return found
 
 
-def _of_the_month(feed: _Feed, reading_ids: list[int], month: Month, since: date, zone: str) -> str:
-    """A row without a date may be of any month up to its file's landing."""
+def _of_the_period(feed: _Feed, reading_ids: list[int], period: Period, since: date, zone: str) -> str:
+    """A row without a date may be of any period up to its file's landing."""
     day = f"cast(timezone({literal(zone)}, timezone('UTC', {feed.time})) as date)" if feed is _EVENTS else feed.time
     first = f"greatest({literal(since)}, (select max(starts_on) from finance.books))"
-    within = f"between {first} and {literal(month.last_day)}"
+    within = f"between {first} and {literal(period.last_day)}"
     # A cost line counts on its parcel's day, whatever date it carries.
     of_its_parcel = f"shipment_id in (select shipment_id from fct_shipments where event_date {within})"
     return f"""

@@ -1,4 +1,4 @@
-"""What the signer of a month is shown besides its totals: what may be missing from it.
+"""What the signer of a period is shown besides its totals: what may be missing from it.
 
 A sign-off keeps its review, so that the statement shows what was known then.
 """
@@ -12,8 +12,8 @@ from waybill.core import clock
 from waybill.core.wording import counted, date_ranges, money
 from waybill.finance import gaps
 from waybill.finance.breaks import NO_CARRIER
+from waybill.finance.calendar import Period
 from waybill.finance.gaps import QUARANTINED, REFUSED, UNREAD, WAITING
-from waybill.finance.months import Month
 from waybill.warehouse import Warehouse
 
 SILENT, HELD = "Silent carriers", "Held changes"
@@ -31,7 +31,7 @@ class Finding(BaseModel):
 class Review(BaseModel):
     findings: list[Finding]
     accrued: Decimal = Decimal(0)
-    """At the month's end, earlier months' cost included."""
+    """At the period's end, earlier periods' cost included."""
     despite: str | None = None
     """The signer's reason for going on, where something was in the way."""
 
@@ -40,27 +40,27 @@ class Review(BaseModel):
         return [each for each in self.findings if each.remedy]
 
 
-def review(reader: Warehouse, month: Month, since: date, zone: str, today: date) -> Review:
-    """From the published tables. `since` is the first day that the month covers."""
+def review(reader: Warehouse, period: Period, since: date, zone: str, today: date) -> Review:
+    """From the published tables. `since` is the first day that the period covers."""
     missing = [
         Finding(topic=gap.topic, subject=gap.path, detail=gap.detail, remedy=gap.remedy)
-        for gap in gaps.find(reader, month, since, zone)
+        for gap in gaps.find(reader, period, since, zone)
     ]
     listed = {(each.topic, each.subject) for each in missing}
     harmless = [each for each in _files(reader, since, zone) if (each.topic, each.subject) not in listed]
     return Review(
-        findings=missing + _silent_carriers(reader, month, today) + harmless + _held_changes(reader, month),
+        findings=missing + _silent_carriers(reader, period, today) + harmless + _held_changes(reader, period),
         accrued=reader.value(
-            "select coalesce(sum(fact_cost - settled), 0) from reconciliation where event_date <= ?", month.last_day
+            "select coalesce(sum(fact_cost - settled), 0) from reconciliation where event_date <= ?", period.last_day
         ),
     )
 
 
-def _silent_carriers(reader: Warehouse, month: Month, today: date) -> list[Finding]:
+def _silent_carriers(reader: Warehouse, period: Period, today: date) -> list[Finding]:
     rows = reader.rows(
         "select carrier_id, list(event_date) from silent_days where period = ? and noticed_after < ? "
         "group by carrier_id order by carrier_id",
-        *(str(month), today),
+        *(period.name, today),
     )
     return [
         Finding(topic=SILENT, subject=carrier, detail=f"no events on {date_ranges(days)}") for carrier, days in rows
@@ -68,7 +68,7 @@ def _silent_carriers(reader: Warehouse, month: Month, today: date) -> list[Findi
 
 
 def _files(reader: Warehouse, since: date, zone: str) -> list[Finding]:
-    """All that was refused or quarantined since the month began, also where it stops nothing."""
+    """All that was refused or quarantined since the period began, also where it stops nothing."""
     starts_at = clock.start_of_day(since, zone)
     refused = reader.rows(
         "select path, refusal from deliveries where status = 'refused' and landed_at >= ? order by path", starts_at
@@ -88,15 +88,15 @@ def _files(reader: Warehouse, since: date, zone: str) -> list[Finding]:
     ]
 
 
-def _held_changes(reader: Warehouse, month: Month) -> list[Finding]:
-    """What a candidate that is paused, held or blocked would book to the month. One that failed may hold anything."""
+def _held_changes(reader: Warehouse, period: Period) -> list[Finding]:
+    """What a candidate that is paused, held or blocked would book to the period. One that failed may hold anything."""
     rows = reader.rows(
         """
         select carrier_id, sum(rows_changed), list(event_date), sum(revenue_delta), sum(cost_delta)
         from published.held_changes where event_date <= ?
         group by carrier_id order by carrier_id
         """,
-        month.last_day,
+        period.last_day,
     )
     found = [
         Finding(

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.core.home import Home
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.warehouse import Warehouse
 from waybill.warehouse.writer import Writer
 
@@ -27,11 +27,11 @@ def stored_statements(writer: Writer) -> list[StoredStatement]:
     return [StoredStatement(*row) for row in writer.warehouse.rows("from finance.statements order by name")]
 
 
-def keep(writer: Writer, month: Month, files: Files) -> list[StoredStatement]:
-    """Call this in the transaction that closes the month. If that fails, the next close writes over the files."""
+def keep(writer: Writer, period: Period, files: Files) -> list[StoredStatement]:
+    """Call this in the transaction that closes the period. If that fails, the next close writes over the files."""
     stored = []
     for file_name, content in files.items():
-        statement = StoredStatement(str(month), f"statements/{file_name}", hashlib.sha256(content).hexdigest())
+        statement = StoredStatement(period.name, f"statements/{file_name}", hashlib.sha256(content).hexdigest())
         write_atomically(writer.home.published / statement.name, content)
         writer.warehouse.execute(
             "insert into finance.statements values (?, ?, ?)", statement.period, statement.name, statement.sha256
@@ -40,18 +40,18 @@ def keep(writer: Writer, month: Month, files: Files) -> list[StoredStatement]:
     return stored
 
 
-def fetch(home: Home, reader: Warehouse, month: Month) -> Files:
-    """Empty for a month that has no stored statement."""
+def fetch(home: Home, reader: Warehouse, period: Period) -> Files:
+    """Empty for a period that has no stored statement."""
     files = {}
     for name, sha256 in reader.rows(
-        "select name, sha256 from finance.statements where period = ? order by name", str(month)
+        "select name, sha256 from finance.statements where period = ? order by name", period.name
     ):
         path, remedy = home.published / name, "Restore it from a backup of the home."
         try:
             content = path.read_bytes()
         except FileNotFoundError:
-            raise WaybillError(f"The statement that closed {month}, {path}, is missing. {remedy}") from None
+            raise WaybillError(f"The statement that closed {period}, {path}, is missing. {remedy}") from None
         if hashlib.sha256(content).hexdigest() != sha256:
-            raise WaybillError(f"The statement that closed {month}, {path}, has been changed since. {remedy}")
+            raise WaybillError(f"The statement that closed {period}, {path}, has been changed since. {remedy}")
         files[PurePosixPath(name).name] = content
     return files

@@ -1,19 +1,16 @@
--- One row per month and carrier: the roll-forward of its accrual. A month is the difference between two positions,
+-- One row per period and carrier: the roll-forward of its accrual. A period is the difference between two positions,
 -- each summed from the beginning: frozen ones as their sign-off left them, and open ones from today's reconciliation.
--- So what has changed behind a frozen month falls into the first open one, and a month opens where the last closed.
+-- So what has changed behind a frozen period falls into the first open one, and a period opens where the last closed.
 with periods as (
     select * from {{ ref('periods') }}
 ),
 
-monthly as (
-    select
-        {{ period_of('event_date') }} as period,
-        carrier_id,
-        sum(fact_cost) as fact_cost,
-        sum(invoiced) as invoiced,
-        sum(settled) as settled
-    from {{ ref('reconciliation') }}
-    group by 1, carrier_id
+days as (
+    select * from {{ ref('reconciliation') }}
+),
+
+frozen as (
+    select * from {{ source('finance', 'positions') }}
 ),
 
 parts as (
@@ -23,28 +20,31 @@ parts as (
         fact_cost,
         invoiced,
         settled
-    from {{ source('finance', 'positions') }}
+    from frozen
 
     union all
 
     select
         periods.period,
-        monthly.carrier_id,
-        monthly.fact_cost,
-        monthly.invoiced,
-        monthly.settled
+        days.carrier_id,
+        days.fact_cost,
+        days.invoiced,
+        days.settled
     from periods
-    inner join monthly on periods.period >= monthly.period
+    inner join days on periods.end_date >= days.event_date
     where periods.status = 'open'
 ),
 
 carriers as (
-    select distinct carrier_id from parts
+    select carrier_id from frozen
+    union distinct
+    select carrier_id from days
 ),
 
 positions as (
     select
         periods.period,
+        periods.end_date,
         carriers.carrier_id,
         {{ total('parts.fact_cost') }} as fact_cost,
         {{ total('parts.invoiced') }} as invoiced,
@@ -52,16 +52,17 @@ positions as (
     from periods
     cross join carriers
     left join parts on periods.period = parts.period and {{ same_carrier('carriers', 'parts') }}
-    group by periods.period, carriers.carrier_id
+    group by periods.period, periods.end_date, carriers.carrier_id
 ),
 
 moved as (
     select
         period,
+        end_date,
         carrier_id,
         {% for column in ('fact_cost', 'invoiced', 'settled') -%}
-        {{ column }} - coalesce(lag({{ column }}) over (partition by carrier_id order by period), 0)
-            as {{ column }}_in_month,
+        {{ column }} - coalesce(lag({{ column }}) over (partition by carrier_id order by end_date), 0)
+            as {{ column }}_in_period,
         {% endfor -%}
         fact_cost - settled as closing
     from positions
@@ -70,11 +71,11 @@ moved as (
 select
     period,
     carrier_id,
-    closing - fact_cost_in_month + settled_in_month as opening,
-    fact_cost_in_month as incurred,
-    invoiced_in_month as invoiced,
-    invoiced_in_month - settled_in_month as variance,
+    closing - fact_cost_in_period + settled_in_period as opening,
+    fact_cost_in_period as incurred,
+    invoiced_in_period as invoiced,
+    invoiced_in_period - settled_in_period as variance,
     closing
 from moved
-where closing != 0 or fact_cost_in_month != 0 or invoiced_in_month != 0 or settled_in_month != 0
-{{ stored_in_order(['period', 'carrier_id']) }}
+where closing != 0 or fact_cost_in_period != 0 or invoiced_in_period != 0 or settled_in_period != 0
+{{ stored_in_order(['end_date', 'carrier_id']) }}

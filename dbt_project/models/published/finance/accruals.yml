@@ -1,15 +1,15 @@
 models:
   - name: accruals
-    description: One row per month and carrier. opening + incurred - invoiced + variance = closing.
+    description: One row per period and carrier. opening + incurred - invoiced + variance = closing.
     config: {meta: {unique_key: [period, carrier_id]}}
     columns:
-      - {name: period, data_type: varchar, description: "The month, as 2026-03."}
+      - {name: period, data_type: varchar, description: "Its name, such as 2026-03 or FY26-P03."}
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}
-      - {name: opening, data_type: "decimal(38, 4)", description: The last month's closing.}
+      - {name: opening, data_type: "decimal(38, 4)", description: The last period's closing.}
       - {name: incurred, data_type: "decimal(38, 4)", description: "The ledger's carrier cost, adjustments included."}
       - name: invoiced
         data_type: decimal(38, 4)
-        description: The lines for parcels up to this month, less what earlier months invoiced.
+        description: The lines for parcels up to this period, less what earlier periods invoiced.
       - name: variance
         data_type: decimal(38, 4)
         description: What they differ from the cost that they settle. Positive is more cost.

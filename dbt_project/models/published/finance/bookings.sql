@@ -1,7 +1,12 @@
--- `changes` since books_start, each with the period that it is booked to: its own month, outside every window.
+-- `changes` since books_start, each with the period that it is booked to: its own, outside every window.
+-- That is NULL until the calendar has such a period.
 with changes as (
     select * from {{ ref('changes') }}
     where event_date >= {{ books_start() }}
+),
+
+own as (
+    {{ periods_of('changes') }}
 ),
 
 windows as (
@@ -16,12 +21,13 @@ windows as (
 
 select
     changes.*,
-    coalesce(windows.period, {{ period_of('changes.event_date') }}) as period,
-    windows.period is not null as is_adjustment,
+    case when windows.version is null then own.period else windows.period end as period,
+    windows.version is not null as is_adjustment,
     case
         when changes.cause = 'carrier_change' then null
-        when windows.period is not null then 'adjustment'
+        when windows.version is not null then 'adjustment'
         else changes.cause
     end as bridge_step
 from changes
+left join own on changes.event_date = own.event_date
 left join windows on changes.version = windows.version and changes.event_date < windows.frozen_before

@@ -10,8 +10,8 @@ models:
       - {name: row_delta, data_type: bigint, description: "As in `changes`."}
       - {name: revenue_delta, data_type: "decimal(38, 4)", description: "As in `changes`."}
       - {name: cost_delta, data_type: "decimal(38, 4)", description: "As in `changes`."}
-      - {name: period, data_type: varchar, description: "The month, as 2026-03."}
-      - {name: is_adjustment, data_type: boolean, description: "The date is in an earlier month, which was frozen."}
+      - {name: period, data_type: varchar, description: "Its name, or NULL after the calendar's end."}
+      - {name: is_adjustment, data_type: boolean, description: "The date is in an earlier period, which was frozen."}
       - name: bridge_step
         data_type: varchar
         description: "The statement's step: the cause, or adjustment. NULL where no amount moved."

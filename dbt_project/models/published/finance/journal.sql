@@ -1,14 +1,20 @@
--- One row per line of each month's journal. An entry is rounded once and then debited and credited, so it balances.
+-- One row per line of each period's journal. An entry is rounded once and then debited and credited, so it balances.
 -- Payables debits accrued_freight as it books each invoice, which leaves that account at the closing accrual.
 with booked as (
     select
-        period,
-        carrier_id,
-        is_adjustment,
-        sum(revenue) as revenue,
-        sum(carrier_cost) as carrier_cost
-    from {{ ref('ledger') }}
-    group by period, carrier_id, is_adjustment
+        ledger.period,
+        ledger.carrier_id,
+        ledger.is_adjustment,
+        case
+            when not ledger.is_adjustment then ''
+            when calendar.is_fiscal then ' adjustment for earlier periods'
+            else ' adjustment for earlier months'
+        end as remark,
+        sum(ledger.revenue) as revenue,
+        sum(ledger.carrier_cost) as carrier_cost
+    from {{ ref('ledger') }} as ledger
+    inner join {{ source('finance', 'calendar') }} as calendar on ledger.period = calendar.period
+    group by ledger.period, ledger.carrier_id, ledger.is_adjustment, calendar.is_fiscal
 ),
 
 entries as (
@@ -16,7 +22,7 @@ entries as (
         period,
         carrier_id,
         case when is_adjustment then 2 else 1 end as place,
-        case when is_adjustment then 'Revenue adjustment for earlier months' else 'Revenue' end as memo,
+        'Revenue' || remark as memo,
         'unbilled_revenue' as debited,
         'revenue' as credited,
         round(revenue, 2) as amount
@@ -28,7 +34,7 @@ entries as (
         period,
         carrier_id,
         case when is_adjustment then 4 else 3 end as place,
-        case when is_adjustment then 'Freight cost adjustment for earlier months' else 'Freight cost' end as memo,
+        'Freight cost' || remark as memo,
         'freight_cost' as debited,
         'accrued_freight' as credited,
         round(carrier_cost, 2) as amount

@@ -2,7 +2,7 @@ models:
   - name: lateness
     description: One row per version, date, carrier and delay of the events that were first published then.
     columns:
-      - {name: period, data_type: varchar, description: "The month, as 2026-03."}
+      - {name: period, data_type: varchar, description: "Its name, or NULL after the calendar's end."}
       - {name: version, data_type: bigint, description: The version that published them.}
       - {name: event_date, data_type: date, description: The date in the business time zone.}
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}

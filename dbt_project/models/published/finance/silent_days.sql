@@ -1,26 +1,27 @@
--- One row per carrier and day without events on which its habit, in that month and the one before, says it had some.
+-- One row per carrier and day without events on which its habit, in that period and the month before, says it had some.
 -- One that reports on most days is expected on each, apart from weekdays that it never uses. Any other is missed once
 -- it has been quiet to the end for a week, and for longer than it ever was before.
 {% set a_monday = "date '1900-01-01'" %}
+{% set longest_period = 53 * 7 %}
 
-with months as (
+with periods as (
     select
         period,
-        {{ start_of('period', -1) }} as habit_starts,
-        {{ start_of('period') }} as first_day,
-        {{ start_of('period', 1) }} as next_first_day
+        cast({{ dbt.dateadd('month', -1, 'start_date') }} as date) as habit_starts,
+        start_date as first_day,
+        {{ add_days('end_date', 1) }} as next_first_day
     from {{ ref('periods') }}
 ),
 
 reported as (
     select
-        months.*,
+        periods.*,
         days.carrier_id,
         days.event_date,
-        lag(days.event_date) over (partition by months.period, days.carrier_id order by days.event_date) as day_before
-    from months
+        lag(days.event_date) over (partition by periods.period, days.carrier_id order by days.event_date) as day_before
+    from periods
     inner join {{ ref('daily_revenue') }} as days
-        on months.habit_starts <= days.event_date and months.next_first_day > days.event_date
+        on periods.habit_starts <= days.event_date and periods.next_first_day > days.event_date
     where days.carrier_id is not null
 ),
 
@@ -54,7 +55,8 @@ calendar as (
         habits.days_reported >= 3 and 2 * habits.days_reported > habits.days_spanned as is_daily,
         {{ add_days('habits.last_report', 'habits.longest_gap + 1') }} as overdue_on
     from habits
-    cross join ({{ steps(31) }}) as steps
+    inner join ({{ steps(longest_period) }}) as steps
+        on steps.step < {{ time_between('habits.first_day', 'habits.next_first_day') }}
 )
 
 select
@@ -74,7 +76,6 @@ left join weekdays
 where
     reported.event_date is null
     and calendar.event_date > calendar.first_report
-    and calendar.event_date < calendar.next_first_day
     and case
         when calendar.is_daily then calendar.days_spanned < 14 or weekdays.weekday is not null
         else calendar.event_date > calendar.last_report and calendar.overdue_on < calendar.next_first_day

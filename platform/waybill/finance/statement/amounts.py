@@ -5,8 +5,8 @@ from datetime import date
 from decimal import Decimal
 
 from waybill.finance.breaks import NO_CARRIER
-from waybill.finance.months import Month
-from waybill.finance.statement.table import Table
+from waybill.finance.calendar import DAY, Period
+from waybill.finance.statement.table import Kind, Table
 from waybill.warehouse import Warehouse
 
 # $1 is the period and $2 the version, in every query here.
@@ -18,16 +18,17 @@ _STEPS = {
     "late": ("Late events", "Reported after their day had been published"),
     "correction": ("Corrections", "The carrier changed an amount, a date or the carrier"),
     "void": ("Voids", "The carrier cancelled an event"),
+    "reference_change": ("Rates and tariffs", "A price list or an exchange rate came late, or was corrected"),
     "withdrawal": ("Withdrawn files", "A file was taken out or put back"),
     "rebuild": ("Rebuilds", "Settings or code changed, or files were read again"),
-    "adjustment": ("Adjustments", "Changes to earlier months that were already signed off"),
+    "adjustment": ("Adjustments", "Changes to earlier {noun}s that were already signed off"),
 }
 DELAYS = {"1 day late": (1, 1), "2 to 3 days": (2, 3), "4 to 7 days": (4, 7), "Over 7 days": (8, 1_000_000)}
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What is booked to the month, adjustments included, and the adjustments' part of it."""
+    """What is booked to the period, adjustments included, and the adjustments' part of it."""
 
     revenue: Decimal
     carrier_cost: Decimal
@@ -39,28 +40,28 @@ class Totals:
         return self.revenue - self.carrier_cost
 
 
-def totals(reader: Warehouse, month: Month, version: int) -> Totals:
+def totals(reader: Warehouse, period: Period, version: int) -> Totals:
     [sums] = reader.rows(
         f"""
         select sum(revenue_delta), sum(cost_delta),
             sum(revenue_delta) filter (is_adjustment), sum(cost_delta) filter (is_adjustment)
         from {_BOOKED}
         """,
-        *(str(month), version),
+        *(period.name, version),
     )
     return Totals(*(amount or Decimal(0) for amount in sums))
 
 
-def changed_since(reader: Warehouse, month: Month, version: int, since: date) -> tuple[Decimal, Decimal]:
+def changed_since(reader: Warehouse, period: Period, version: int, since: date) -> tuple[Decimal, Decimal]:
     [(revenue, cost)] = reader.rows(
         "select coalesce(sum(revenue_delta), 0), coalesce(sum(cost_delta), 0) from bookings "
         "where event_date between ? and ? and version > ?",
-        *(since, month.last_day, version),
+        *(since, period.last_day, version),
     )
     return revenue, cost
 
 
-def by_carrier(reader: Warehouse, month: Month, version: int) -> Table:
+def by_carrier(reader: Warehouse, period: Period, version: int) -> Table:
     rows = reader.rows(
         f"""
         with names as (
@@ -76,7 +77,7 @@ def by_carrier(reader: Warehouse, month: Month, version: int) -> Table:
         having events != 0 or revenue != 0 or cost != 0 or adjusted_revenue != 0 or adjusted_cost != 0
         order by revenue desc, cost desc, carrier_id
         """,
-        *(str(month), version, month.next.first_day),
+        *(period.name, version, period.last_day + DAY),
     )
     return Table(
         "By carrier",
@@ -95,7 +96,7 @@ def by_carrier(reader: Warehouse, month: Month, version: int) -> Table:
     )
 
 
-def by_day(reader: Warehouse, month: Month, version: int) -> Table:
+def by_day(reader: Warehouse, period: Period, version: int) -> Table:
     sums = {
         day: rest
         for day, *rest in reader.rows(
@@ -103,18 +104,18 @@ def by_day(reader: Warehouse, month: Month, version: int) -> Table:
             select event_date, sum(row_delta), sum(revenue_delta), sum(cost_delta), sum(revenue_delta - cost_delta)
             from {_BOOKED} where not is_adjustment group by event_date
             """,
-            *(str(month), version),
+            *(period.name, version),
         )
     }
     return Table(
         "By day",
         {"Date": "date", "Events": "count", "Revenue": "money", "Carrier cost": "money", "Margin": "money"},
-        [(day, *sums.get(day, [0, *[Decimal(0)] * 3])) for day in month.days],
+        [(day, *sums.get(day, [0, *[Decimal(0)] * 3])) for day in period.days],
         has_total=True,
     )
 
 
-def bridge(reader: Warehouse, month: Month, version: int) -> Table:
+def bridge(reader: Warehouse, period: Period, version: int) -> Table:
     """The first row is what was first published, and the total is what is booked."""
     sums = {
         step: rest
@@ -122,35 +123,37 @@ def bridge(reader: Warehouse, month: Month, version: int) -> Table:
             f"""
             select bridge_step, sum(rows_changed), sum(revenue_delta), sum(cost_delta) from {_BOOKED} group by all
             """,
-            *(str(month), version),
+            *(period.name, version),
         )
     }
     return Table(
         "Bridge",
         {"Step": "text", "What it is": "text", "Rows changed": "count", "Revenue": "money", "Carrier cost": "money"},
         [
-            (*words, *sums.get(step, [0, Decimal(0), Decimal(0)]))
-            for step, words in _STEPS.items()
+            (title, what.format(noun=period.noun), *sums.get(step, [0, Decimal(0), Decimal(0)]))
+            for step, (title, what) in _STEPS.items()
             if step in sums or step == "new"
         ],
         has_total=True,
     )
 
 
-def adjustments(reader: Warehouse, month: Month, version: int) -> Table:
+def adjustments(reader: Warehouse, period: Period, version: int) -> Table:
     rows = reader.rows(
         f"""
-        select strftime(event_date, '%Y-%m'), {_CARRIER}, string_agg(distinct cause, ', ' order by cause),
+        select own.period, {_CARRIER},
+            replace(string_agg(distinct cause, ', ' order by cause), 'reference_change', 'rates and tariffs'),
             sum(revenue_delta), sum(cost_delta)
-        from {_BOOKED} where is_adjustment and (revenue_delta != 0 or cost_delta != 0)
-        group by 1, carrier_id order by 1, abs(sum(revenue_delta)) desc, 2
+        from {_BOOKED} inner join finance.calendar as own on event_date between start_date and end_date
+        where is_adjustment and (revenue_delta != 0 or cost_delta != 0)
+        group by own.period, start_date, carrier_id order by start_date, abs(sum(revenue_delta)) desc, 2
         """,
-        *(str(month), version),
+        *(period.name, version),
     )
     return Table(
         "Adjustments",
         {
-            "Month of the events": "text",
+            f"{period.noun.title()} of the events": "text",
             "Carrier": "text",
             "Causes": "text",
             "Revenue": "change",
@@ -161,18 +164,19 @@ def adjustments(reader: Warehouse, month: Month, version: int) -> Table:
     )
 
 
-def earlier_months(reader: Warehouse, month: Month, version: int, since: date) -> Table:
+def earlier_periods(reader: Warehouse, period: Period, version: int, since: date) -> Table:
     rows = reader.rows(
         """
-        select period, sum(revenue_delta), sum(cost_delta) from bookings
-        where period < $1 and version <= $2 and event_date >= $3 group by period order by period
+        select period, sum(revenue_delta), sum(cost_delta) from bookings inner join finance.calendar using (period)
+        where end_date < $1 and version <= $2 and event_date >= $3 group by period, end_date order by end_date
         """,
-        *(str(month), version, since),
+        *(period.first_day, version, since),
     )
-    return Table("Earlier months", {"Month": "text", "Revenue": "money", "Carrier cost": "money"}, rows, has_total=True)
+    columns: dict[str, Kind] = {period.noun.title(): "text", "Revenue": "money", "Carrier cost": "money"}
+    return Table(f"Earlier {period.noun}s", columns, rows, has_total=True)
 
 
-def lateness(reader: Warehouse, month: Month, version: int) -> Table:
+def lateness(reader: Warehouse, period: Period, version: int) -> Table:
     """Latest carriers first."""
     buckets = (f"sum(if(days_late between {least} and {most}, row_count, 0))" for least, most in DELAYS.values())
     rows = reader.rows(
@@ -181,7 +185,7 @@ def lateness(reader: Warehouse, month: Month, version: int) -> Table:
             sum(if(days_late > 0, row_count, 0)) / sum(row_count) as late_share
         from lateness where period = $1 and version <= $2 group by carrier_id order by late_share desc, carrier_id
         """,
-        *(str(month), version),
+        *(period.name, version),
     )
     return Table(
         "Lateness",
@@ -191,7 +195,7 @@ def lateness(reader: Warehouse, month: Month, version: int) -> Table:
     )
 
 
-def ledger(reader: Warehouse, month: Month, version: int) -> Table:
+def ledger(reader: Warehouse, period: Period, version: int) -> Table:
     rows = reader.rows(
         f"""
         select event_date, {_CARRIER}, if(is_adjustment, 'yes', 'no'),
@@ -199,7 +203,7 @@ def ledger(reader: Warehouse, month: Month, version: int) -> Table:
         from {_BOOKED} group by event_date, carrier_id, is_adjustment
         having revenue != 0 or cost != 0 order by 1, 2
         """,
-        *(str(month), version),
+        *(period.name, version),
     )
     return Table(
         "Ledger",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate
 
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.finance.statement.table import Table
 
 NAMED_CARRIERS = 8
@@ -38,15 +38,15 @@ class Scale:
 class Daily:
     legend: list[str]
     bars: list[tuple[int, int, float, float]]
-    """The place in the legend, the day's place in the month, and the start and length from the top."""
+    """The place in the legend, the day's place in the period, and the start and length from the top."""
     ticks: list[tuple[float, str]]
 
 
-def daily(month: Month, ledger: Table, measure: str) -> Daily | None:
-    amounts: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(month.days))
+def daily(period: Period, ledger: Table, measure: str) -> Daily | None:
+    amounts: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(period.days))
     for day, carrier, amount in zip(*map(ledger.column, ("Date", "Carrier", measure)), strict=True):
-        if day >= month.first_day and amount:
-            amounts[carrier][day.day - 1] += float(amount)
+        if day >= period.first_day and amount:
+            amounts[carrier][(day - period.first_day).days] += float(amount)
     if not amounts:
         return None
     legend = sorted(amounts, key=lambda carrier: (-sum(amounts[carrier]), carrier))
@@ -72,7 +72,7 @@ def daily(month: Month, ledger: Table, measure: str) -> Daily | None:
 
 
 def waterfall(bridge: Table, measure: str) -> list[tuple[str, Decimal, float, float]]:
-    """Each step's name, amount, start and length. Changes are a few percent of a month, so the first is left out."""
+    """Each step's name, amount, start and length. Changes are a few percent of a period, so the first is left out."""
     steps = list(zip(bridge.column("Step"), bridge.column(measure), strict=True))[1:]
     levels = [0.0, *accumulate(float(amount) for _, amount in steps)]
     scale = Scale(min(levels), max(levels))

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from waybill.finance.approvals import Signoff
 from waybill.finance.breaks import AMOUNTS, NO_CARRIER, describe
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.finance.review import Review
 from waybill.finance.statement.table import Kind, Table
 from waybill.warehouse import Warehouse
@@ -24,18 +24,18 @@ _DISPUTE_COLUMNS: dict[str, Kind] = {
 }
 
 
-def accruals(reader: Warehouse, month: Month) -> Table:
+def accruals(reader: Warehouse, period: Period) -> Table:
     rows = reader.rows(
         f"select {_CARRIER}, opening, incurred, invoiced, variance, closing from accruals where period = ? "
         "order by closing desc, incurred desc, carrier_id",
-        str(month),
+        period.name,
     )
     amounts: dict[str, Kind] = {"Opening": "money", "Incurred": "money", "Invoiced": "money", "Variance": "change"}
     return Table("Accruals", {"Carrier": "text", **amounts, "Closing": "money"}, rows, has_total=True)
 
 
-def disputes(reader: Warehouse, month: Month, most_per_carrier: int | None = None) -> Table:
-    """Those that stand, on the month's dates or earlier ones. Each carrier's largest come first."""
+def disputes(reader: Warehouse, period: Period, most_per_carrier: int | None = None) -> Table:
+    """Those that stand, on the period's dates or earlier ones. Each carrier's largest come first."""
     rows = reader.rows(
         f"""
         select {_CARRIER}, shipment_id, event_date, kind, invoice_ids, expected, billed, difference,
@@ -46,13 +46,13 @@ def disputes(reader: Warehouse, month: Month, most_per_carrier: int | None = Non
         qualify $2 is null or row_number() over carrier <= $2
         order by carrier_id, abs(difference) desc, shipment_id, event_date
         """,
-        *(month.last_day, most_per_carrier),
+        *(period.last_day, most_per_carrier),
     )
     rows = [(*row[:3], _DISPUTES.get(row[3], "Fits several parcels"), *row[4:]) for row in rows]
     return Table("Largest disputes" if most_per_carrier else "Disputes", _DISPUTE_COLUMNS, rows, not most_per_carrier)
 
 
-def disputes_by_carrier(reader: Warehouse, month: Month) -> Table:
+def disputes_by_carrier(reader: Warehouse, period: Period) -> Table:
     """A line that fits several parcels counts as not shipped."""
     rows = reader.rows(
         f"""
@@ -61,7 +61,7 @@ def disputes_by_carrier(reader: Warehouse, month: Month) -> Table:
             sum(if(kind in ('over_billed', 'duplicate'), 0, difference)), sum(difference) as disputed
         from disputes where event_date <= ? group by carrier_id order by disputed desc, carrier_id
         """,
-        month.last_day,
+        period.last_day,
     )
     amounts: dict[str, Kind] = dict.fromkeys([*_DISPUTES.values(), "In dispute"], "change")
     return Table("Disputes by carrier", {"Carrier": "text", "Parcels": "count", **amounts}, rows, has_total=True)
@@ -75,8 +75,8 @@ def findings(review: Review) -> Table:
     return Table("May be missing", columns, [row[: len(columns)] for row in rows])
 
 
-def breaks(reader: Warehouse, month: Month, since: date, starts_at: datetime) -> Table:
-    """The month's own, and those on earlier dates that have been open at any time since it began."""
+def breaks(reader: Warehouse, period: Period, since: date, starts_at: datetime) -> Table:
+    """The period's own, and those on earlier dates that have been open at any time since it began."""
     rows = reader.rows(
         f"""
         select break_id, event_date, {_CARRIER}, {AMOUNTS}, owner, age_days, status, resolved_by || ': ' || reason
@@ -84,7 +84,7 @@ def breaks(reader: Warehouse, month: Month, since: date, starts_at: datetime) ->
         where event_date <= ? and (event_date >= ? or status = 'open' or settled_at >= ?)
         order by status != 'open', status != 'resolved', event_date, break_id
         """,
-        *(month.last_day, since, starts_at),
+        *(period.last_day, since, starts_at),
     )
     return Table(
         "Breaks",
@@ -121,7 +121,7 @@ def approvals(signoff: Signoff | None) -> Table:
     )
 
 
-def inputs(reader: Warehouse, month: Month, version: int, starts_at: datetime, ends_at: datetime) -> Table:
+def inputs(reader: Warehouse, period: Period, version: int, starts_at: datetime, ends_at: datetime) -> Table:
     """Each status file that added or removed a booked row, each carrier file, and the cost files since `starts_at`."""
     rows = reader.rows(
         """
@@ -137,7 +137,7 @@ def inputs(reader: Warehouse, month: Month, version: int, starts_at: datetime, e
             and (feed = 'carriers' or feed = 'costs' and landed_at >= $3 or delivery_id in (from behind))
         order by delivery_id
         """,
-        *(str(month), version, starts_at, ends_at),
+        *(period.name, version, starts_at, ends_at),
     )
     return Table(
         "Inputs",

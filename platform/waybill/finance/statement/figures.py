@@ -9,7 +9,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.settings import Settings
 from waybill.finance import approvals
 from waybill.finance.approvals import Approval, Signoff
-from waybill.finance.months import Month
+from waybill.finance.calendar import Period
 from waybill.finance.review import review
 from waybill.finance.statement import amounts, controls
 from waybill.finance.statement.table import Table
@@ -22,11 +22,15 @@ _STATUS_NAMES = {"open": "Draft", "signed_off": "Signed off", "closed": "Closed"
 
 @dataclass(frozen=True)
 class Basis:
-    month: Month
+    period: Period
     version: int
     since: date
-    """The first day that the month covers."""
+    """The first day that the period covers."""
     signoff: Signoff | None
+
+    @property
+    def month(self) -> Period:
+        return self.period
 
     @property
     def status(self) -> str:
@@ -37,8 +41,8 @@ class Basis:
         return _STATUS_NAMES[self.status]
 
     @property
-    def covered_by(self) -> Month | None:
-        return self.signoff.month if self.signoff and self.signoff.month != self.month else None
+    def covered_by(self) -> Period | None:
+        return self.signoff.period if self.signoff and self.signoff.period != self.period else None
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,17 @@ class Statement:
     settings: Settings
     drawn_up_at: datetime
     despite: str | None
-    """Why the month was signed off though its books were not complete."""
+    """Why the period was signed off though its books were not complete."""
     code_revision: str | None
     published_at: datetime | None
     totals: amounts.Totals
     changed_since: tuple[Decimal, Decimal]
-    """Revenue and cost on the month's dates that came after the sign-off, and are booked to later months."""
+    """Revenue and cost on the period's dates that came after the sign-off, and are booked to later periods."""
     carriers: Table
     days: Table
     bridge: Table
     adjustments: Table
-    earlier_months: Table
+    earlier_periods: Table
     accruals: Table
     disputes_by_carrier: Table
     largest_disputes: Table
@@ -75,23 +79,25 @@ class Statement:
         return [value for value in vars(self).values() if isinstance(value, Table)]
 
 
-def basis(reader: Warehouse, month: Month, closed: Approval | None = None) -> Basis:
-    signoff = approvals.covering(reader, month)
+def basis(reader: Warehouse, period: Period, closed: Approval | None = None) -> Basis:
+    signoff = approvals.covering(reader, period)
     if signoff and closed:
         signoff = replace(signoff, closed=closed)
     version = signoff.version if signoff else reader.value("select coalesce(max(version), 0) from versions")
-    is_covered = signoff and signoff.month != month
-    return Basis(month, version, month.first_day if is_covered else approvals.first_day_covered(reader, month), signoff)
+    is_covered = signoff and signoff.period != period
+    return Basis(
+        period, version, period.first_day if is_covered else approvals.first_day_covered(reader, period), signoff
+    )
 
 
-def gather(reader: Warehouse, settings: Settings, month: Month, now: datetime, closed: Approval | None) -> Statement:
-    _require_period(reader, month)
-    on, zone = basis(reader, month, closed), settings.timezone
+def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime, closed: Approval | None) -> Statement:
+    _require_period(reader, period)
+    on, zone = basis(reader, period, closed), settings.timezone
     signoff, version = on.signoff, on.version
     if signoff and not on.covered_by:
         found = signoff.review
     else:
-        found = review(reader, month, on.since, zone, clock.business_date(now, zone))
+        found = review(reader, period, on.since, zone, clock.business_date(now, zone))
     [(code_revision, published_at)] = reader.rows(
         "select max(code_revision), max(published_at) from versions where version = ?", version
     )
@@ -103,29 +109,29 @@ def gather(reader: Warehouse, settings: Settings, month: Month, now: datetime, c
         despite=signoff.review.despite if signoff else None,
         code_revision=code_revision,
         published_at=published_at,
-        totals=amounts.totals(reader, month, version),
-        changed_since=amounts.changed_since(reader, month, version, month.first_day),
-        carriers=amounts.by_carrier(reader, month, version),
-        days=amounts.by_day(reader, month, version),
-        bridge=amounts.bridge(reader, month, version),
-        adjustments=amounts.adjustments(reader, month, version),
-        earlier_months=amounts.earlier_months(reader, month, version, on.since if signoff else month.first_day),
-        accruals=controls.accruals(reader, month),
-        disputes_by_carrier=controls.disputes_by_carrier(reader, month),
-        largest_disputes=controls.disputes(reader, month, DISPUTES_ON_THE_PAGE),
-        disputes=controls.disputes(reader, month),
-        lateness=amounts.lateness(reader, month, version),
-        breaks=controls.breaks(reader, month, on.since, clock.start_of_day(month.first_day, zone)),
+        totals=amounts.totals(reader, period, version),
+        changed_since=amounts.changed_since(reader, period, version, period.first_day),
+        carriers=amounts.by_carrier(reader, period, version),
+        days=amounts.by_day(reader, period, version),
+        bridge=amounts.bridge(reader, period, version),
+        adjustments=amounts.adjustments(reader, period, version),
+        earlier_periods=amounts.earlier_periods(reader, period, version, on.since if signoff else period.first_day),
+        accruals=controls.accruals(reader, period),
+        disputes_by_carrier=controls.disputes_by_carrier(reader, period),
+        largest_disputes=controls.disputes(reader, period, DISPUTES_ON_THE_PAGE),
+        disputes=controls.disputes(reader, period),
+        lateness=amounts.lateness(reader, period, version),
+        breaks=controls.breaks(reader, period, on.since, clock.start_of_day(period.first_day, zone)),
         waivers=controls.waivers(reader, starts_at, ends_at),
         findings=controls.findings(found),
-        ledger=amounts.ledger(reader, month, version),
+        ledger=amounts.ledger(reader, period, version),
         approvals=controls.approvals(signoff),
-        inputs=controls.inputs(reader, month, version, starts_at, ends_at),
+        inputs=controls.inputs(reader, period, version, starts_at, ends_at),
     )
 
 
-def _require_period(reader: Warehouse, month: Month) -> None:
-    periods = reader.column("select period from periods order by period")
-    if str(month) not in periods:
-        known = f"The months are {periods[0]} to {periods[-1]}." if periods else "Nothing is published yet."
-        raise WaybillError(f"Nothing is booked to {month}, so it has no statement. {known}")
+def _require_period(reader: Warehouse, period: Period) -> None:
+    periods = reader.column("select period from periods order by start_date")
+    if period.name not in periods:
+        known = f"The {period.noun}s are {periods[0]} to {periods[-1]}." if periods else "Nothing is published yet."
+        raise WaybillError(f"Nothing is booked to {period}, so it has no statement. {known}")

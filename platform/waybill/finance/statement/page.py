@@ -5,7 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from waybill.core.wording import counted, money, printable
+from waybill.core.sqltext import literal
+from waybill.core.wording import command, counted, money, printable
 from waybill.finance.review import TOPICS
 from waybill.finance.statement import charts
 from waybill.finance.statement.amounts import DELAYS
@@ -23,15 +24,23 @@ def render(statement: Statement) -> bytes:
     measure = "Carrier cost" if has_only_costs else "Revenue"
     return template.render(
         **vars(statement),
-        month=statement.basis.month,
+        period=statement.basis.period,
+        noun=statement.basis.period.noun,
         measure=measure,
         topics=TOPICS,
+        query=_query(statement),
         style=folder.joinpath("page.css").read_text(encoding="utf-8"),
-        daily=charts.daily(statement.basis.month, statement.ledger, measure),
+        daily=charts.daily(statement.basis.period, statement.ledger, measure),
         waterfalls={name: charts.waterfall(statement.bridge, name) for name in ("Revenue", "Carrier cost")},
         late_carriers=charts.lateness(statement.lateness),
         delays=list(DELAYS),
     ).encode()
+
+
+def _query(statement: Statement) -> str:
+    """The command that gives the totals again."""
+    sums = f"select sum(revenue), sum(carrier_cost) from ledger where period = {literal(statement.basis.period.name)}"
+    return command("sql", "--version", statement.basis.version, sums)
 
 
 def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, str, str]]]:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from waybill.core.wording import counted, money
-from waybill.finance.months import BEGINNING, Month
+from waybill.finance import calendar
+from waybill.finance.calendar import BEGINNING, Period
 from waybill.finance.statement import amounts, figures
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
@@ -17,50 +18,55 @@ class Summary:
     carriers: Table
     bridge: Table
     open_breaks: int
+    following: str
+    """The next period's name, or words for it while the calendar has none."""
     since_signoff: list[str]
-    """What has come for a frozen month since, and so belongs to the next."""
+    """What has come for a frozen period since, and so belongs to the next."""
 
     def __str__(self) -> str:
         totals = self.totals
         text = f"Revenue {money(totals.revenue)}, carrier cost {money(totals.carrier_cost)}"
         if totals.adjusted_revenue or totals.adjusted_cost:
             text += (
-                f", with adjustments to earlier months of {money(totals.adjusted_revenue, signed=True)} "
-                f"and {money(totals.adjusted_cost, signed=True)}"
+                f", with adjustments to earlier {self.basis.period.noun}s of "
+                f"{money(totals.adjusted_revenue, signed=True)} and {money(totals.adjusted_cost, signed=True)}"
             )
         return f"{text}."
 
 
-def summarize(reader: Warehouse, month: Month) -> Summary:
-    basis = figures.basis(reader, month)
-    open_breaks = reader.value("select count(*) from breaks where status = 'open' and event_date <= ?", month.last_day)
+def summarize(reader: Warehouse, name: Period | str) -> Summary:
+    period = calendar.find(reader, name)
+    following = str(calendar.after(reader, period) or "the next period")
+    basis = figures.basis(reader, period)
+    open_breaks = reader.value("select count(*) from breaks where status = 'open' and event_date <= ?", period.last_day)
     return Summary(
         basis,
-        amounts.totals(reader, month, basis.version),
-        amounts.by_carrier(reader, month, basis.version),
-        amounts.bridge(reader, month, basis.version),
+        amounts.totals(reader, period, basis.version),
+        amounts.by_carrier(reader, period, basis.version),
+        amounts.bridge(reader, period, basis.version),
         open_breaks,
-        _since_signoff(reader, basis, open_breaks) if basis.signoff else [],
+        following,
+        _since_signoff(reader, basis, open_breaks, following) if basis.signoff else [],
     )
 
 
-def _since_signoff(reader: Warehouse, basis: figures.Basis, open_breaks: int) -> list[str]:
-    month = basis.month
-    revenue, cost = amounts.changed_since(reader, month, basis.version, BEGINNING)
+def _since_signoff(reader: Warehouse, basis: figures.Basis, open_breaks: int, following: str) -> list[str]:
+    period = basis.period
+    revenue, cost = amounts.changed_since(reader, period, basis.version, BEGINNING)
     invoiced = reader.value(
-        "select (select coalesce(sum(invoiced), 0) from reconciliation where event_date <= ?) "
-        "- (select coalesce(sum(invoiced), 0) from accruals where period <= ?)",
-        *(month.last_day, str(month)),
+        "select (select coalesce(sum(invoiced), 0) from reconciliation where event_date <= $1) "
+        "- (select coalesce(sum(invoiced), 0) from finance.positions where period = $2)",
+        *(period.last_day, period.name),
     )
     lines = [
         (revenue or cost, f"Events: revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}"),
         (invoiced, f"Invoices: {money(invoiced, signed=True)}"),
-        (open_breaks, f"{counted(open_breaks, 'open break')}, which will stop the sign-off of {month.next}"),
+        (open_breaks, f"{counted(open_breaks, 'open break')}, which will stop the sign-off of {following}"),
     ]
     return [line for amount, line in lines if amount]
 
 
-def month_in_hand(reader: Warehouse, today: date) -> Month:
-    """The last month that has ended, or else the present one."""
-    present = Month.of(today)
-    return Month.parse(reader.value("select max(period) from periods where period < ?", str(present)) or present)
+def month_in_hand(reader: Warehouse, today: date) -> Period:
+    """The last period in the books that has ended, or else the present one, or else the calendar's last."""
+    ended = calendar.where(reader, "end_date < ? and period in (select period from periods)", today)
+    return (ended or calendar.where(reader, "start_date <= ?", today))[-1]

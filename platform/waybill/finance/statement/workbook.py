@@ -19,7 +19,9 @@ ROWS_PER_SHEET = 1_000_000
 def render(statement: Statement) -> bytes:
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"constant_memory": True}) as book:
-        book.set_properties({"title": f"Statement for {statement.basis.month.name}", "created": statement.drawn_up_at})
+        book.set_properties(
+            {"title": f"Statement for {statement.basis.period.title}", "created": statement.drawn_up_at}
+        )
         _write_summary(book, statement)
         for table in statement.tables:
             _write_table(book, table)
@@ -27,9 +29,11 @@ def render(statement: Statement) -> bytes:
 
 
 def _write_summary(book: Any, statement: Statement) -> None:
-    basis, totals = statement.basis, statement.totals
+    basis, totals, noun = statement.basis, statement.totals, statement.basis.period.noun
+    dates = [] if basis.period.is_whole_month else [("From", basis.period.first_day), ("To", basis.period.last_day)]
     lines: list[tuple[str, object, Kind]] = [
-        ("Period", str(basis.month), "text"),
+        ("Period", str(basis.period), "text"),
+        *((name, day, "date") for name, day in dates),
         ("Status", basis.status_name + (f" with {basis.covered_by}" if basis.covered_by else ""), "text"),
         ("Currency", statement.settings.currency, "text"),
         ("Time zone", statement.settings.timezone, "text"),
@@ -39,11 +43,11 @@ def _write_summary(book: Any, statement: Statement) -> None:
         ("Adjustments in revenue", totals.adjusted_revenue, "money"),
         ("Adjustments in cost", totals.adjusted_cost, "money"),
         ("Accrued", statement.accruals.sum("Closing"), "money"),
-        ("Accrued when the month opened", statement.accruals.sum("Opening"), "money"),
+        (f"Accrued when the {noun} opened", statement.accruals.sum("Opening"), "money"),
         ("Variance", statement.accruals.sum("Variance"), "money"),
         ("In dispute", statement.disputes_by_carrier.sum("In dispute"), "money"),
-        ("Revenue since sign-off, booked to later months", statement.changed_since[0], "money"),
-        ("Cost since sign-off, booked to later months", statement.changed_since[1], "money"),
+        (f"Revenue since sign-off, booked to later {noun}s", statement.changed_since[0], "money"),
+        (f"Cost since sign-off, booked to later {noun}s", statement.changed_since[1], "money"),
         *((f"{step} by", by, "text") for step, by, *_ in statement.approvals.rows),
         *(("Signed off though incomplete, because", reason, "text") for reason in [statement.despite] if reason),
         ("Version", basis.version, "number"),
@@ -54,7 +58,7 @@ def _write_summary(book: Any, statement: Statement) -> None:
     sheet.hide_gridlines(2)
     sheet.set_column(0, 0, 46)
     sheet.set_column(1, 1, 24)
-    sheet.write_string(0, 0, f"Statement for {basis.month.name}", book.add_format({"bold": True, "font_size": 16}))
+    sheet.write_string(0, 0, f"Statement for {basis.period.title}", book.add_format({"bold": True, "font_size": 16}))
     for row, (name, value, kind) in enumerate(lines, start=2):
         sheet.write_string(row, 0, name)
         style = {"num_format": _NUMBER_FORMATS.get(kind, "#,##0.00##") if kind != "text" else "@", "align": "right"}

@@ -110,7 +110,15 @@ create table if not exists finance.releases (
     version bigint
 );
 
--- Each month's last sign-off. The log of actions has the earlier ones.
+-- Every period, without a gap: the fiscal ones, and calendar months before them. A frozen row never changes.
+create table if not exists finance.calendar (period varchar, start_date date, end_date date, is_fiscal boolean);
+
+insert into finance.calendar
+select strftime(first_day, '%Y-%m'), first_day, last_day(first_day), false
+from range(date '1900-01-01', date '2200-01-01', interval 1 month) as months (first_day)
+where not exists (from finance.calendar);
+
+-- Each period's last sign-off. The log of actions has the earlier ones.
 create table if not exists finance.signoffs (
     period varchar,
     version bigint,
@@ -119,10 +127,17 @@ create table if not exists finance.signoffs (
     review varchar,  -- Review, as JSON
     closed_by varchar,
     close_run_id bigint,
-    has_positions boolean  -- NULL for a sign-off in format 1, until finance next runs
+    has_positions boolean,  -- NULL for a sign-off in format 1, until finance next runs
+    start_date date,
+    end_date date
 );
 
--- Each carrier's sums from the beginning to a month's end, as that month's sign-off froze them.
+-- Formats 1 and 2 knew only months.
+update finance.signoffs set start_date = calendar.start_date, end_date = calendar.end_date
+from finance.calendar
+where signoffs.period = calendar.period and signoffs.end_date is null;
+
+-- Each carrier's sums from the beginning to a period's end, as that period's sign-off froze them.
 create table if not exists finance.positions (
     period varchar,
     carrier_id varchar,

@@ -1,0 +1,7 @@
+version: 2
+
+sources:
+  - name: finance
+    description: The periods, and what their sign-offs froze.
+    tables:
+      - {name: calendar, description: "Every period, without a gap: the fiscal ones, and calendar months before them."}
