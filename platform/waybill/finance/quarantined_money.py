@@ -45,11 +45,11 @@ class _Feed:
 
     @property
     def amounts(self) -> list[str]:
-        return [column.name for column in FEEDS[self.name] if column.sql_type == MONEY]
+        return [column.name for column in FEEDS[self.name].columns if column.sql_type == MONEY]
 
     def rows(self, of_states: str) -> str:
         return f"""(
-            select {", ".join(column.name for column in FEEDS[self.name])}, reading_id, line, reason,
+            select {", ".join(column.name for column in FEEDS[self.name].columns)}, reading_id, line, reason,
                 path, source, delivery_order, landed_at, {self.is_void} as voids
             from raw.{self.name} inner join raw.reading_states using (reading_id)
             where is_live and {of_states}
@@ -90,9 +90,10 @@ def _of_the_period(feed: _Feed, reading_ids: list[int], period: Period, since: d
     within = f"between {first} and {literal(period.last_day)}"
     # A cost line counts on its parcel's day, whatever date it carries.
     of_its_parcel = f"shipment_id in (select shipment_id from fct_shipments where event_date {within})"
+    columns = "|".join(each.name for each in FEEDS[feed.name].columns)
     return f"""
         from (
-            select *, not regexp_matches(reason, '^({"|".join(each.name for each in FEEDS[feed.name])}) ') as is_broken
+            select *, not regexp_matches(reason, '^({columns}) ') as is_broken
             from {feed.rows(f"reading_id in ({', '.join(map(str, reading_ids))})")} where reason != '{FILTERED}'
         )
         where case
