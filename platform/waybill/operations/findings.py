@@ -1,13 +1,16 @@
 """A finding: what is wrong and what to do about it, in the words that `status`, alerts and Dagster share."""
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from waybill.core.checks import declarations
+from waybill.core.home import Home
+from waybill.core.settings import Settings
 from waybill.core.wording import command, date_ranges, listed
+from waybill.exporting import last_outcome
 from waybill.questions import Question
 from waybill.transform import standing, upgrade
 from waybill.transform.checks import CheckResult
@@ -84,6 +87,17 @@ def of_question(record: Warehouse, question: Question) -> Finding:
     steps.append(Step("If a file is wrong, withdraw it:", *withdraw))
     next_words = ("answer", question.question_id, "ANSWER")
     return Finding("question", "hold", question.headline, steps, question.text.splitlines(), next_words)
+
+
+def of_exports(home: Home, settings: Settings, wants: Callable[..., bool]) -> Iterator[Finding]:
+    """An export that keeps failing is one finding, until it has worked again."""
+    for name in settings.exports:
+        outcome = last_outcome(home, name)
+        if outcome.problem and wants("export", name, outcome.failing_since):
+            has = f"Its readers are still on version {outcome.version}." if outcome.version else "Nothing is sent yet."
+            headline = f"The export {name} has failed since {outcome.failing_since:%Y-%m-%d %H:%M} UTC. {has}"
+            step = Step("Loads are not affected. Remove the cause, and the next run catches up:", ("run",))
+            yield Finding("export", "warn", headline, [step], [outcome.problem])
 
 
 def waiting_files(record: Warehouse, question: Question) -> list[str]:

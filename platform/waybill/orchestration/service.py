@@ -38,7 +38,7 @@ MINUTES_BETWEEN_PRUNINGS = 24 * 60
 _GUARD = f"trap '' TERM; read _; kill -TERM 0; sleep {SECONDS_TO_STOP}; kill -KILL 0"
 
 
-def serve(home: Home, port: int) -> None:
+def serve(home: Home, port: int, host: str = "127.0.0.1", is_read_only: bool = False) -> None:
     """Returns when it is asked to stop, and raises on any other end: `dagster dev` alone exits 0 on both."""
     settings, stopping = home.settings(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -46,7 +46,7 @@ def serve(home: Home, port: int) -> None:
             signal.signal(number, lambda *_: stopping.set())
     with _only_service(home), _instance(home) as instance:
         threading.Thread(target=_keep_house, args=(home, instance, stopping), daemon=True).start()
-        with _dagster(home, port, stopping) as dagster:
+        with _dagster(home, host, port, is_read_only, stopping) as dagster:
             cause = _wait(home, dagster, stopping)
     if cause:
         step = Step("No load starts until it runs again. If your service manager has not started it:", ("ui",))
@@ -71,10 +71,15 @@ def _wait(home: Home, dagster: "subprocess.Popen[bytes]", stopping: threading.Ev
 
 
 @contextmanager
-def _dagster(home: Home, port: int, stopping: threading.Event) -> Iterator["subprocess.Popen[bytes]"]:
-    command = [sys.executable, "-m", "dagster", "dev", "-m", "waybill.definitions", "-h", "127.0.0.1", "-p", str(port)]
+def _dagster(
+    home: Home, host: str, port: int, is_read_only: bool, stopping: threading.Event
+) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [sys.executable, "-m", "dagster", "dev", "-m", "waybill.definitions", "-h", host, "-p", str(port)]
     variables = {"WAYBILL_HOME": str(home.root), "DAGSTER_HOME": str(home.dagster), "DAGSTER_DISABLE_TELEMETRY": "1"}
     variables["PYTHONWARNINGS"] = "ignore:Function `dev_command` is superseded"
+    if is_read_only:
+        # `dagster dev` has no such option, and its web server takes each of its own from the environment.
+        variables["DAGSTER_WEBSERVER_READ_ONLY"] = "1"
     guard = subprocess.Popen(["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, process_group=0)
     dagster = subprocess.Popen(
         command,

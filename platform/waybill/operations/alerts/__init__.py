@@ -84,6 +84,13 @@ def report(home: Home, settings: Settings, finding: Finding) -> list[str]:
     return _alert(Survey(home, settings, clock.real_now(), None), lambda survey: survey.once_a_day(finding))
 
 
+def send(home: Home, settings: Settings, now: datetime, find: Callable[[Survey], Iterable[Finding]]) -> None:
+    """What is new of some findings that came about after a run had ended."""
+    with as_reader(home, settings, now) as survey:
+        for problem in _alert(survey, find):
+            log.warning("%s", problem)
+
+
 def _alert(survey: Survey, find: Callable[[Survey], Iterable[Finding]]) -> list[str]:
     if not survey.settings.alerts.urls:
         return []

@@ -1,0 +1,57 @@
+"""The statements in an export's folder, so that a controller needs no shell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+from waybill.core import clock
+from waybill.exporting.edition import Edition
+from waybill.exporting.tables import STATEMENTS, contents
+from waybill.finance import store
+from waybill.finance.months import Month
+from waybill.transform.state import digest
+
+DRAFTS = f"{STATEMENTS}/drafts"
+MOST_DRAFTS = 3
+"""Of the latest periods that are not closed. A home that never closes would otherwise draw up more each month."""
+
+
+@dataclass(frozen=True)
+class Documents:
+    """One period's."""
+
+    folder: str
+    stamp: str
+    """They stay the same as long as this does."""
+    make: Callable[[], store.Files]
+
+
+def wanted(edition: Edition) -> dict[str, Documents]:
+    """By period."""
+    reader, tables = edition.reader, edition.section.tables
+    if tables and STATEMENTS not in map(str.lower, tables):
+        return {}
+    stored = dict(reader.rows("select period, list((name, sha256) order by name) from finance.statements group by 1"))
+    drafts = reader.column(f"select period from periods where status != 'closed' order by 1 desc limit {MOST_DRAFTS}")
+    books = cache(partial(_books, edition))
+    return {period: Documents(DRAFTS, books(), partial(_draw_up, edition, period)) for period in drafts} | {
+        period: Documents(STATEMENTS, digest(files), partial(store.fetch, edition.home, reader, Month.parse(period)))
+        for period, files in stored.items()
+    }
+
+
+def _books(edition: Edition) -> str:
+    reader, settings = edition.reader, edition.settings
+    books = reader.column(
+        "select 'finance.' || table_name from duckdb_tables() where schema_name = 'finance' order by 1"
+    )
+    read = [*books, "published.versions", "published.definitions", "control.actions", "main.deliveries"]
+    today = clock.business_date(edition.now, settings.timezone)
+    shown = settings.model_dump(include={"timezone", "currency", "books_start", "reconciliation", "accounts"})
+    return digest([contents(reader, relation) for relation in read], today, shown)
+
+
+def _draw_up(edition: Edition, period: str) -> store.Files:
+    from waybill.finance.statement import draw_up
+
+    return draw_up(edition.reader, edition.settings, Month.parse(period), edition.now)
