@@ -1,7 +1,8 @@
 """Decides what a target lacks.
 
 A target's state has a stamp for each day of each table: the count of its rows and the sum of their hashes. A day whose
-stamp differs is sent. Stamps add up, so a table that has a log gets its new ones from the log's new rows alone.
+stamp differs is sent. Stamps add up, so where the rows that came and went are known, the new ones follow from those
+alone. PostgreSQL is then sent only those rows, and a folder rewrites only the files that they are in.
 """
 
 from collections.abc import Collection, Iterator
@@ -17,7 +18,8 @@ from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.settings.exports import ExportSettings
 from waybill.core.sqltext import identifier, literal
-from waybill.exporting import tables
+from waybill.exporting import deltas, tables
+from waybill.exporting.deltas import Delta
 from waybill.exporting.outcomes import Outcome
 from waybill.exporting.tables import Description, Table
 from waybill.transform.state import digest
@@ -37,6 +39,7 @@ class Sent(BaseModel):
     columns: list[str]
     shape: str
     """Under another shape no stamp means the same."""
+    definition: str
     inputs: str | None
     step: int
     """The last `version` of its log."""
@@ -68,15 +71,16 @@ class Change:
     """Those that differ, have come or have gone."""
     is_whole: bool
     """Nothing that the target has of the table is of use."""
-    steps: list[int]
-    """Where the table's log has the whole change, those of its versions."""
+    delta: Delta | None
+    """Where it is known."""
 
     def batches(self, days: Collection[str]) -> Iterator[list[str]]:
-        """Those of the days that have rows. A table with a log is too large to stage whole, and is quick to filter."""
+        """Those of the days that have rows. To work out a table for some days may cost as much as for all of them."""
         batch: list[str] = []
+        is_stored = self.table.about.log or self.delta
         for day in sorted(self.sent.days.keys() & days):
             batch.append(day)
-            if self.table.about.log and (self.rows_of(batch) >= ROWS_OF_A_BATCH or len(batch) >= DAYS_OF_A_BATCH):
+            if is_stored and (self.rows_of(batch) >= ROWS_OF_A_BATCH or len(batch) >= DAYS_OF_A_BATCH):
                 yield batch
                 batch = []
         if batch:
@@ -105,6 +109,8 @@ class Edition:
     reader: Warehouse
     now: datetime
     scratch: Path
+    sent_catalog: Path
+    """A copy of the one that was last sent, if it is still there. It only saves work."""
 
     @cached_property
     def version(self) -> int:
@@ -130,33 +136,35 @@ class Edition:
         shape = digest(table.columns, about.by, about.blank, about.log, table.key, reader.value("select hash('a', 1)"))
         old = state.tables.get(table.name) if state else None
         old = old if old and old.shape == shape else None
-        steps = (
-            reader.column(
-                f"select distinct version from {about.log} where version >= ? order by 1", old.step if old else 0
-            )
-            if about.log
-            else []
-        )
-        # A log that has been cut or begun again no longer has the step that was sent last.
-        has_log = bool(old and state and steps[:1] == [old.step] and self._comes_after(state))
-        if old and has_log:
-            signed = [self._stamps(table, f"version > {old.step} and sign = {sign}", sign) for sign in (1, -1)]
-            days = _added(old.days, *signed)
-        elif old and table.inputs and old.inputs == table.inputs:
+        step = reader.value(f"select coalesce(max(version), 0) from {about.log}") if about.log else 0
+        delta = None
+        if old and table.inputs and old.inputs == table.inputs:
             days = old.days
+        elif old and state and self._comes_after(state) and (delta := self._delta(table, old, step)):
+            days = _added(old.days, self._stamps(table, delta.added), self._stamps(table, delta.removed, -1))
         else:
-            days = _added(self._stamps(table))
+            days = _added(self._stamps(table, table.rows()))
         before = old.days if old else {}
         sent = Sent(
             about=about,
             columns=list(table.columns),
             shape=shape,
+            definition=table.definition,
             inputs=table.inputs,
-            step=max(steps, default=0),
+            step=step,
             days=days,
         )
         differing = {day for day in {*days, *before} if days.get(day) != before.get(day)}
-        return Change(table, sent, differing, old is None, steps[1:] if has_log else [])
+        return Change(table, sent, differing, old is None, delta)
+
+    def _delta(self, table: Table, old: Sent, step: int) -> Delta | None:
+        if old.definition != table.definition:
+            return None
+        if table.name == deltas.PARCELS:
+            return deltas.of_parcels(
+                self.home, self.settings, self.reader, table, self.sent_catalog, old.inputs, self.scratch
+            )
+        return deltas.of_log(self.reader, table, old.step, step) if table.about.log and table.key else None
 
     def next_state(self, state: State | None, changes: Collection[Change], is_changed: bool) -> State:
         """The same, where nothing has changed."""
@@ -174,8 +182,7 @@ class Edition:
     def _comes_after(self, state: State) -> bool:
         return bool(self.reader.rows("from control.runs where run_id = ? and started_at = ?", *state.run))
 
-    def _stamps(self, table: Table, of_log: str | None = None, sign: int = 1) -> Stamps:
-        rows = table.rows(of_log or "true", of_log=bool(of_log))
+    def _stamps(self, table: Table, rows: str, sign: int = 1) -> Stamps:
         # Hashed twice, or two rows could swap a value unseen.
         query = f"select {table.day}, count(*), sum(hash(hash({table.names}))) from {rows} group by 1"
         return {day: (sign * count, sign * total) for day, count, total in self.reader.rows(query)}

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,6 +18,7 @@ from waybill.core.files import sha256_of
 from waybill.core.sqltext import identifier, literal
 from waybill.exporting import documents
 from waybill.exporting.contact import Contact
+from waybill.exporting.deltas import Delta
 from waybill.exporting.edition import Change, Edition, State
 from waybill.exporting.outcomes import Outcome
 from waybill.exporting.places import Place
@@ -31,7 +32,7 @@ CLAIM = "_waybill.json"
 KEPT_FOR_READERS = timedelta(hours=12)
 """A file that has been replaced goes with the first export after this, which is the next night's."""
 SHARDS, LEAST_ROWS_TO_SHARD = 16, 200_000
-"""A large day of a table with a log has several files, so that one corrected row rewrites little."""
+"""A large day has several files, so that one corrected row rewrites little."""
 
 _OPTIONS = "format parquet, compression zstd, compression_level 1"
 """Not the home's own, which use encodings that some BI tools can't read."""
@@ -119,52 +120,69 @@ class _Folder:
     def _send(self, change: Change, old: dict[str, _File]) -> dict[str, _File]:
         """Returns the table's present files."""
         table, days = change.table, change.sent.days
-        old = {} if change.is_whole else old
-        lost = {file.day for path, file in old.items() if self._sizes.get(path) != file.size_bytes}
-        sharded = {file.day for file in old.values() if file.shard is not None} - lost
-        shards = self._changed_shards(change) if change.steps and sharded else {}
-        due = {day: shards.get(day) if day in sharded and day in days else None for day in change.days | lost}
-        files = {
-            path: file
-            for path, file in old.items()
-            if file.day not in due or file.shard not in (due[file.day] or [file.shard])
-            if file.day in days or not days
-        }
+        files = {path: file for path, file in old.items() if not change.is_whole and (file.day in days or not days)}
+        lost = {file.day for path, file in files.items() if self._sizes.get(path) != file.size_bytes}
+        due = change.days | lost
+        if change.delta and change.days:
+            shards = self._changed_shards(table, change.delta)
+            for batch in change.batches(due - lost):
+                if self._patch(change, change.delta, {day: shards[day] for day in batch}, files):
+                    due -= {*batch}
+        files = {path: file for path, file in files.items() if file.day not in due}
         for batch in change.batches(due):
-            files |= self._write(change, {day: due[day] for day in batch})
+            files |= self._write(change, table.rows(change.on(batch)), batch, ())
         if not files:
             # So that an empty table can be read like any other.
-            self._copy(table, table.rows("false"), empty := self.edition.scratch / "empty.parquet")
+            self._copy(table.rows("false"), empty := self.edition.scratch / "empty.parquet")
             files = dict([self._upload(table, empty, "", None)])
         return dict(sorted(files.items()))
 
-    def _changed_shards(self, change: Change) -> dict[str, list[int]]:
-        table = change.table
-        rows = table.rows(f"version >= {change.steps[0]}", of_log=True)
-        return dict(
-            self.edition.reader.rows(f"select {table.day}, list(distinct {_shard(table)}) from {rows} group by 1")
-        )
+    def _changed_shards(self, table: Table, delta: Delta) -> dict[str, list[int]]:
+        rows = f"(from {delta.added} union all from {delta.removed})"
+        query = f"select {table.day}, list(distinct {_shard(table)}) from {rows} group by 1"
+        return dict(self.edition.reader.rows(query))
 
-    def _write(self, change: Change, due: dict[str, list[int] | None]) -> Iterator[tuple[str, _File]]:
-        """Some shards of each day, or with None all of it."""
-        table, staged, days = change.table, self.edition.scratch / "staged", list(due)
-        may_shard = bool(table.about.log and table.key)
-        conditions = []
-        for day, shards in due.items():
-            if shards or (may_shard and change.rows_of([day]) >= LEAST_ROWS_TO_SHARD):
-                wanted = f"{_shard(table)} in ({', '.join(map(str, shards or range(SHARDS)))})"
-                conditions.append(f"when {change.on([day])} then if({wanted}, {_shard(table)}, null)")
-        shard = f"case {' '.join(conditions)} else {SHARDS} end" if conditions else SHARDS
+    def _patch(self, change: Change, delta: Delta, shards: dict[str, list[int]], files: dict[str, _File]) -> bool:
+        """Makes some days' new files from their old ones. Returns False, with nothing done, if one is damaged."""
+        table, on = change.table, change.on(shards)
+        old = {
+            path: file for path, file in files.items() if file.day in shards and file.shard in (None, *shards[file.day])
+        }
+        copies = [self.edition.scratch / f"{number}.parquet" for number in range(len(old))]
+        for (path, file), copy in zip(old.items(), copies, strict=True):
+            self.place.get(path, file.size_bytes, copy)
+            if not path.endswith(self._ending(copy)):
+                return False
+        rows = f"from {delta.added} where {on}"
+        if copies:
+            rows += f"""
+                union all from {table.rows(source=parquet.read(copies))} as kept
+                anti join (from {delta.removed} where {on}) as removed on {table.same_key("kept", "removed")}
+            """
+        sharded = {file.day for file in files.values() if file.shard is not None}
+        for path in old:
+            del files[path]
+        files |= self._write(change, f"({rows})", list(shards), sharded)
+        return True
+
+    def _write(
+        self, change: Change, rows: str, days: list[str], sharded: Collection[str]
+    ) -> Iterator[tuple[str, _File]]:
+        """`sharded` are the days that must stay so."""
+        table, staged = change.table, self.edition.scratch / "staged"
+        large = [day for day in days if day in sharded or change.rows_of([day]) >= LEAST_ROWS_TO_SHARD]
+        shard = (
+            f"if({change.on(large)}, {_shard(table)}, {SHARDS})" if large and table.key and table.about.by else SHARDS
+        )
         # A number, since a folder's name is no place for any text.
-        day = f"list_position([{', '.join(map(literal, days))}], {table.day})"
-        rows = f"(from (select *, {day} * 100 + {shard} as waybill_part from {table.rows(change.on(days))}) where waybill_part > 0)"
-        self.rows_sent += self._copy(table, rows, staged, "waybill_part")
+        part = f"list_position([{', '.join(map(literal, days))}], {table.day}) * 100 + {shard}"
+        self.rows_sent += self._copy(f"(select *, {part} as waybill_part from {rows})", staged, "waybill_part")
         for file in sorted(staged.glob("*/*.parquet")):
             place, number = divmod(int(file.parent.name.partition("=")[2]), 100)
             yield self._upload(table, file, days[place - 1], None if number == SHARDS else number)
         shutil.rmtree(staged, ignore_errors=True)
 
-    def _copy(self, table: Table, rows: str, target: Path, part: str | None = None) -> int:
+    def _copy(self, rows: str, target: Path, part: str | None = None) -> int:
         reader, options = self.edition.reader, f"{_OPTIONS}, partition_by ({part})" if part else _OPTIONS
         query = f"select {parquet.without_loss(reader, rows)} from {rows}"
         return int(reader.value(f"copy ({query}) to {literal(str(target))} ({options})"))
@@ -173,10 +191,13 @@ class _Folder:
         """The date is in the file's name. In its folder's, pandas would take it for a second column of that name."""
         name = f"{_as_path(table.about.by)}={day}." if table.about.by and day else ""
         name += "" if shard is None else f"{shard:02}."
-        path = f"{_as_path(table.name)}/{name}{self.edition.home_id}-{sha256_of(file)[:12]}.parquet"
-        if self._sizes.get(path) != (size_bytes := file.stat().st_size):
-            self.place.put(file, path)
-        return path, _File(day, shard, size_bytes)
+        path = f"{_as_path(table.name)}/{name}{self._ending(file)}"
+        self.place.put(file, path)
+        self._sizes[path] = file.stat().st_size
+        return path, _File(day, shard, self._sizes[path])
+
+    def _ending(self, file: Path) -> str:
+        return f"{self.edition.home_id}-{sha256_of(file)[:12]}.parquet"
 
     def _send_documents(self, old: _Contents) -> Iterator[tuple[str, tuple[str, list[str]]]]:
         for period, wanted in sorted(documents.wanted(self.edition).items()):

@@ -29,6 +29,10 @@ class Place:
         with self._contact.calling():
             return bytes(self._files.cat_file(self._at(path))) if self._has(path) else None
 
+    def get(self, path: str, size_bytes: int, file: Path) -> None:
+        with self._contact.calling(size_bytes / _SLOWEST_BYTES_A_SECOND):
+            self._files.get_file(self._at(path), str(file))
+
     def sizes(self, folders: Collection[str]) -> dict[str, int]:
         """Of the files in some folders."""
         sizes = {}

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier, literal
 from waybill.exporting.contact import Contact
+from waybill.exporting.deltas import Delta
 from waybill.exporting.edition import Change, Edition, Sent, State
 from waybill.exporting.outcomes import Outcome
 from waybill.exporting.postgres_session import Session
@@ -126,7 +127,7 @@ class _Schema:
             self._comment(STATE, "One row: the version that these tables have. Times are in UTC.")
 
     def _remove_obsolete(self, tables: list[Table], state: State | None) -> None:
-        """Tables, columns and keys. A column of another type is made anew, since to convert it would rewrite the table."""
+        """Tables, columns and keys. A column of another type is made anew: converting it would rewrite the table."""
         before = state.tables if state else {}
         alterations: dict[str, list[str]] = {}
         for table in (table for table in tables if self._own(table.name)):
@@ -164,9 +165,9 @@ class _Schema:
         size = max(change.sent.row_count, old.row_count if old else 0)
         if not found:
             session.run(f"create table {target} ({', '.join(_column(table, name) for name in table.columns)})")
-        if change.steps and table.key:
+        if change.delta and change.days:
             # A row that is not there to delete shows that someone has changed the table.
-            if not all(self._follow_log(table, step, size) for step in change.steps):
+            if not self._apply(table, change.delta, size):
                 change = self._edition.change(table, None)
                 self._replace_days(change, size)
         elif change.is_whole or change.days:
@@ -192,26 +193,21 @@ class _Schema:
         for batch in change.batches(change.days):
             self._copy(table, target, list(table.columns), table.rows(change.on(batch)))
 
-    def _follow_log(self, table: Table, step: int, size: int) -> bool:
-        """Returns whether each row that the step removes was there."""
-        session, target = self._session, self._at(table.name)
-        removed, added = (table.rows(f"version = {step} and sign = {sign}", of_log=True) for sign in (-1, 1))
-        keys = list(map(identifier, table.key))
+    def _apply(self, table: Table, delta: Delta, size: int) -> bool:
+        """Returns whether each row to be removed was there."""
+        session, target, keys = self._session, self._at(table.name), list(map(identifier, table.key))
         counts = ", ".join(f"count({key})" for key in keys)
-        [(count, *stated)] = self._edition.reader.rows(f"select count(*), {counts} from {removed}")
+        [(count, *values)] = self._edition.reader.rows(f"select count(*), {counts} from {delta.removed}")
         if count:
             session.run(f"create temporary table removed as select {', '.join(keys)} from {target} limit 0")
-            self._copy(table, "pg_temp.removed", table.key, removed)
-            # Only `=` can use the key's index.
-            is_same = " and ".join(
-                f"kept.{key} {'=' if rows == count else 'is not distinct from'} removed.{key}"
-                for key, rows in zip(keys, stated, strict=True)
-            )
-            deleted = session.run(f"delete from {target} as kept using pg_temp.removed where {is_same}", size)
+            self._copy(table, "pg_temp.removed", table.key, delta.removed)
+            stated = [name for name, rows in zip(table.key, values, strict=True) if rows == count]
+            is_removed = table.same_key("kept", "removed", stated)
+            deleted = session.run(f"delete from {target} as kept using pg_temp.removed where {is_removed}", size)
             session.run("drop table pg_temp.removed")
             if deleted != count:
                 return False
-        self._copy(table, target, list(table.columns), added)
+        self._copy(table, target, list(table.columns), delta.added)
         return True
 
     def _copy(self, table: Table, target: str, columns: list[str], rows: str) -> None:

@@ -1,7 +1,7 @@
 """The tables that an export has: those of the catalog, as dbt's YAML describes them. docs/exports.md has the `meta`."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -43,6 +43,8 @@ class Table:
     columns: dict[str, str]
     """DuckDB's types, by name."""
     about: Description
+    definition: str
+    """A hash of its query."""
     inputs: str | None
     """Its rows can't change unless this does. None where that is not known."""
 
@@ -59,14 +61,20 @@ class Table:
     def names(self) -> str:
         return ", ".join(map(identifier, self.columns))
 
-    def rows(self, condition: str = "true", *, of_log: bool = False) -> str:
-        """To follow FROM."""
+    def rows(self, condition: str = "true", source: str | None = None) -> str:
+        """To follow FROM. `source` is another relation with the table's columns, such as its log."""
         values = (
             f"cast({'null' if name in self.about.blank else identifier(name)} as {kind}) as {identifier(name)}"
             for name, kind in self.columns.items()
         )
-        source = self.about.log if of_log else f"main.{identifier(self.name)}"
-        return f"(select {', '.join(values)} from {source} where {condition})"
+        return f"(select {', '.join(values)} from {source or f'main.{identifier(self.name)}'} where {condition})"
+
+    def same_key(self, one: str, other: str, stated: Collection[str] = ()) -> str:
+        """SQL of both dialects. Only `=` can use an index, and it will do for the columns that are `stated`."""
+        return " and ".join(
+            f"{one}.{identifier(name)} {'=' if name in stated else 'is not distinct from'} {other}.{identifier(name)}"
+            for name in self.key
+        )
 
 
 def exported(
@@ -79,18 +87,24 @@ def exported(
         if own := own_project.load(home):
             entries |= _entries(own, OWN)
     in_catalog = reader.tables("main")
-    defined = reader.rows("select name, is_own, file from published.definitions order by name")
+    defined = reader.rows("select name, md5(query), is_own, file from published.definitions order by name")
     left_out = {name for name, entry in entries.items() if entry["config"]["meta"].get("export") is False}
     if wanted:
         _check(wanted, {*entries, *in_catalog, STATEMENTS}, left_out)
     tables = []
-    for name, is_own, file in defined:
+    for name, definition, is_own, file in defined:
         is_wanted = not wanted or name.lower() in map(str.lower, wanted)
         if is_wanted and name in in_catalog - left_out and (name in entries or name in known):
             columns = {column: kind for column, kind, *_ in reader.rows(f"describe main.{identifier(name)}")}
             about = _described(name, entries[name], columns) if name in entries else known[name]
-            inputs = file if is_own else _inputs(reader, project, name) if about.by and not about.log else None
-            tables.append(Table(name, columns, about, inputs))
+            inputs = (
+                file and digest(definition, file)
+                if is_own
+                else inputs_of(reader, project, name)
+                if about.by and not about.log
+                else None
+            )
+            tables.append(Table(name, columns, about, definition, inputs))
     return tables
 
 
@@ -147,7 +161,7 @@ def _described(name: str, entry: dict[str, Any], columns: dict[str, str]) -> Des
     return about
 
 
-def _inputs(reader: Warehouse, project: Project, name: str) -> str:
+def inputs_of(reader: Warehouse, project: Project, name: str) -> str:
     """A view over files names them, and no file changes, so its text stands for its rows."""
     views = dict(
         reader.rows(

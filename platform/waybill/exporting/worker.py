@@ -36,12 +36,15 @@ def export(home: Home, settings: Settings, name: str, now: datetime, contact: Co
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
                 stack.callback(shutil.rmtree, scratch, ignore_errors=True)
+                catalog, sent = scratch / "catalog", outcomes.working_path(home, name, "sent")
+                shutil.copyfile(home.record, catalog)
                 reader = stack.enter_context(read_published(home))
                 setup.configure(reader, settings)
                 reader.execute(f"set temp_directory = {literal(str(scratch / 'spilled'))}")
-                edition = Edition(home, settings, section, reader, now, scratch)
+                edition = Edition(home, settings, section, reader, now, scratch, sent)
                 target = folder if section.url else postgres
                 outcome = target.update(edition, contact, stack) if edition.version else Outcome()
+                catalog.replace(sent)
         except (UnreachableError, WaybillError) as error:
             outcome = outcomes.failed(home, name, printable(str(error)))
         except (duckdb.Error, OSError) as error:

@@ -9,6 +9,7 @@ import duckdb
 from waybill import exporting
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.core.progress import stage
 from waybill.core.settings import Settings
 from waybill.operations import alerts
 from waybill.operations.findings import of_exports
@@ -37,7 +38,7 @@ def follow(writer: Writer, unlocked: ExitStack) -> None:
 
 
 def update(home: Home, settings: Settings, names: list[str], now: datetime) -> dict[str, exporting.Outcome]:
-    log.info("Exporting to %s", ", ".join(names))
+    stage("Updating the exports")
     outcomes = exporting.bring_up_to_date(home, names, now)
     failed = {name: outcome.problem for name, outcome in outcomes.items() if outcome.problem}
     for name, problem in failed.items():
