@@ -3,10 +3,9 @@ import shlex
 from datetime import date, datetime
 
 import pytest
-from typer.testing import CliRunner
 
+from support import commands
 from support.on_call import ALERTS, CARRIERS, day_of, status
-from waybill.cli import app
 from waybill.core.errors import UsageError, WaybillError
 from waybill.landing import deliveries, rereading
 from waybill.landing.withdrawals import set_withdrawn
@@ -20,10 +19,7 @@ ACTIONS = "select action, subject, done_by, reason, done_at from actions"
 
 
 def call(site, *words):
-    """The real command's output, in this process, which saves importing Dagster again."""
-    result = CliRunner().invoke(app, [*map(str, words), "--home", str(site.root)], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+    return commands.call(site, *words).stdout
 
 
 def test_the_command_that_status_suggests_ends_a_hold(held):
@@ -121,7 +117,7 @@ def test_an_action_that_is_refused_or_changes_nothing_is_not_logged(held):
         ):
             with pytest.raises(UsageError, match="is blank"):
                 action()
-        with pytest.raises(WaybillError, match="No delivery has the path"):
+        with pytest.raises(WaybillError, match="has the path"):
             set_withdrawn(writer, "events/nosuch.csv", True, "why")
         assert not set_withdrawn(writer, "events/history.csv", False)
         assert not holds.resume(writer)
@@ -136,7 +132,7 @@ def test_a_path_with_several_deliveries_is_withdrawn_and_restored_by_id(site):
         delivery_id = writer.warehouse.value("select max(delivery_id) from raw.deliveries")
         result = CheckResult("duplicate_rate", "warn", (Failure(None, None, 1, "", delivery_id),))
         assert of_check(writer.warehouse, result).action() == f"waybill withdraw {delivery_id} --reason duplicate_rate"
-        with pytest.raises(WaybillError, match="delivered 2 times"):
+        with pytest.raises(WaybillError, match=" 2 times"):
             set_withdrawn(writer, "events/history_fix.csv", True, "why")
         for is_withdrawn, expected in ((True, [delivery_id]), (False, [])):
             set_withdrawn(writer, str(delivery_id), is_withdrawn, "why")

@@ -85,6 +85,7 @@ def ui(
             f"Port {port} can't be used ({os.strerror(error.errno or 0)}). Give another with --port."
         ) from None
     console.say(f"Dagster is starting on http://127.0.0.1:{port}. Stop it with Ctrl-C.")
+    console.share_terminal()
     from waybill.orchestration.service import serve
 
     serve(home.create(), port)

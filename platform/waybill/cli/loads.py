@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from waybill.cli import console
-from waybill.cli.options import HomeOption, NowOption, parse_date
+from waybill.cli.options import HomeOption, NowOption, VerboseOption, parse_date
+from waybill.core import progress
 from waybill.core.home import Home
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from waybill.warehouse.writer import Writer
 
 
-def run(folder: HomeOption = None, now: NowOption = None) -> None:
-    """The nightly load: land the inbox, snapshot, build, check and publish."""
+def run(folder: HomeOption = None, now: NowOption = None, verbose: VerboseOption = False) -> None:
+    """The nightly load: read the new files, work out what changed, check it and publish."""
     finish(run_job(Home.locate(folder), "run", now, job="nightly_load"))
 
 
@@ -27,8 +28,9 @@ def backfill(
     ] = None,
     folder: HomeOption = None,
     now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Rebuild event dates from raw in one run, and publish any difference."""
+    """Rebuild event dates from raw in one run, and publish any difference. Late files never need this."""
     from waybill.operations import pipeline
 
     dates = (first, last or first)
@@ -60,6 +62,7 @@ def run_job(
         if before and (said := before(writer)):
             console.say(said)
         with pipeline.step(writer):
+            progress.stage("Starting")
             # Dagster takes seconds to import, so every mistake in the command has been looked for by now.
             from waybill.orchestration.launching import launch
 
@@ -68,7 +71,11 @@ def run_job(
 
 
 def finish(summary: "Summary") -> None:
-    console.say(*summary.lines)
+    """Lines that are not indented are headings, and a blank line parts what landed, changed and needs doing."""
+    parts = ((summary.landed, "bold"), (summary.changed, "bold"), (summary.to_do, "bold yellow"))
+    for place, (lines, style) in enumerate(part for part in parts if part[0]):
+        for line in ["", *lines] if place else lines:
+            console.say(line, style="" if line.startswith(" ") else style)
     if summary.problem:
-        console.warn(summary.problem)
+        console.warn(summary.problem, style="bold red")
     raise typer.Exit(summary.exit_status)

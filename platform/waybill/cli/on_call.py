@@ -7,7 +7,7 @@ import typer
 
 from waybill.cli import console
 from waybill.cli.loads import finish, run_job
-from waybill.cli.options import HomeOption, NowOption, parse_date
+from waybill.cli.options import HomeOption, NowOption, VerboseOption, parse_date
 from waybill.core import clock
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
@@ -27,7 +27,10 @@ OptionalBy = Annotated[
 
 
 def status(folder: HomeOption = None, now: NowOption = None) -> None:
-    """Show what is published, what is wrong, whether readers are safe, and the next command to type."""
+    """Show what is published, what is wrong, whether readers are safe, and the next command to type.
+
+    It never waits for a run, and exits 0 whatever it finds.
+    """
     from waybill.operations.status import describe
 
     home = Home.locate(folder)
@@ -35,7 +38,10 @@ def status(folder: HomeOption = None, now: NowOption = None) -> None:
 
 
 def pause(reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None) -> None:
-    """Hold publication. Loads go on landing and checking, and readers keep their version."""
+    """Hold publication. Loads go on landing and checking, and readers keep their version.
+
+    It takes back nothing that is published, and waits for a run in progress.
+    """
     from waybill.operations import on_call, pipeline
 
     with pipeline.session(Home.locate(folder), "pause", now) as writer:
@@ -44,9 +50,13 @@ def pause(reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now:
 
 
 def resume(
-    reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+    reason: OptionalReason = None,
+    by: OptionalBy = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Lift a pause, and publish what has landed since."""
+    """Lift a pause, and publish what has landed since as one version."""
     from waybill.operations import on_call
 
     finish(run_job(Home.locate(folder), "resume", now, before=lambda writer: on_call.resume(writer, reason, by)))
@@ -58,8 +68,12 @@ def accept(
     check: Annotated[str | None, typer.Option(metavar="NAME", help="Accept only this check.")] = None,
     folder: HomeOption = None,
     now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Waive the checks that hold publication, and publish. Where none holds, acknowledge the warnings."""
+    """Waive the checks that hold publication, and publish. Where none holds, acknowledge the warnings.
+
+    A waiver ends when the figures in its failure change. It lifts no pause, and never covers a blocking check.
+    """
     from waybill.operations import on_call
 
     finish(run_job(Home.locate(folder), "accept", now, before=lambda writer: on_call.accept(writer, by, reason, check)))
@@ -74,6 +88,7 @@ def answer(
     by: OptionalBy = None,
     folder: HomeOption = None,
     now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
     """Answer a question: write its setting into waybill.toml, and publish the files that waited."""
     from waybill.operations import on_call
@@ -85,9 +100,14 @@ def answer(
 
 
 def withdraw(
-    file: File, reason: Reason, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+    file: File,
+    reason: Reason,
+    by: OptionalBy = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Take a delivery out, as if it had never come, and publish."""
+    """Take a file out, as if it had never come, and publish. Its bytes stay in raw/, and don't land again."""
     from waybill.operations import on_call
 
     finish(
@@ -96,9 +116,14 @@ def withdraw(
 
 
 def restore(
-    file: File, reason: OptionalReason = None, by: OptionalBy = None, folder: HomeOption = None, now: NowOption = None
+    file: File,
+    reason: OptionalReason = None,
+    by: OptionalBy = None,
+    folder: HomeOption = None,
+    now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Put a withdrawn delivery back in its old place, and publish."""
+    """Put a withdrawn file back in its old place in the order, and publish."""
     from waybill.operations import on_call
 
     finish(
@@ -108,18 +133,22 @@ def restore(
 
 def reread(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A folder in inbox/events/, or `events`, `carriers` or `costs`.")
+        str, typer.Argument(metavar="SOURCE", help="A folder in inbox/events/, or another folder's path under inbox/.")
     ],
     since: Annotated[
-        date | None, typer.Option(metavar="DATE", parser=parse_date, help="Only deliveries that landed from this day.")
+        date | None, typer.Option(metavar="DATE", parser=parse_date, help="Only files that landed from this day.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would differ, and change nothing.")] = False,
     reason: OptionalReason = None,
     by: OptionalBy = None,
     folder: HomeOption = None,
     now: NowOption = None,
+    verbose: VerboseOption = False,
 ) -> None:
-    """Read a source's deliveries again under today's settings, and publish the difference as one version."""
+    """Read a source's files again under today's settings, and publish the difference as one version.
+
+    Withdrawn files are left out. If one file is refused, nothing changes.
+    """
     from waybill.landing import rereading
     from waybill.warehouse.reader import EarlierFormatError
     from waybill.warehouse.writer import open_writer

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from waybill.cli import console
 from waybill.core.clock import parse_time
 from waybill.core.errors import UsageError
 
@@ -19,9 +20,13 @@ NowOption = Annotated[
         "--now",
         metavar="TIMESTAMP",
         parser=parse_time,
-        help="Stands in for the clock. UTC, unless it has an offset.",
+        help="Stands in for the clock: from the last run's time to the real time. UTC, unless it has an offset.",
         show_default=False,
     ),
+]
+VerboseOption = Annotated[
+    bool,
+    typer.Option("--verbose", "-v", callback=console.set_verbose, help="Name each file, model and check as it starts."),
 ]
 
 

@@ -16,7 +16,10 @@ def recover(
     folder: HomeOption = None,
     now: NowOption = None,
 ) -> None:
-    """Rebuild private/ from the record in raw/ and published/, and any damaged file that can be made again."""
+    """Rebuild private/ from the record in raw/ and published/, and any damaged file that can be made again.
+
+    It is safe on a sound home. Closed months stay closed, and withdrawn files stay out.
+    """
     from waybill.operations import recovery
 
     console.say(*recovery.recover(Home.locate(folder), now, resets_clock=clock))

@@ -44,7 +44,7 @@ def show(
     ] = None,
     folder: HomeOption = None,
 ) -> None:
-    """Print one whole version as CSV, in its own columns."""
+    """Print one whole version as CSV, in its own columns, with its rows in the order in which they first came."""
     from waybill.publishing.reports.published import find_version, read_rows
 
     if number is not None and at is not None:
@@ -61,7 +61,10 @@ def diff(
     second: Annotated[int, typer.Argument(metavar="B", help="The version to compare it with.")],
     folder: HomeOption = None,
 ) -> None:
-    """Print the rows removed and added between two versions, as CSV."""
+    """Print the rows removed and added between two versions, as CSV. A changed row is both.
+
+    Columns are matched by name. One that a version lacks counts as blank there, and is named on standard error.
+    """
     from waybill.landing.formats import Table
     from waybill.publishing.reports.diff import compare
     from waybill.publishing.reports.published import find_version, read_rows
@@ -87,6 +90,7 @@ def _print_csv(rows: Iterable[Sequence[str]]) -> None:
     """A file or a pipe gets the exact text in UTF-8. A terminal gets control characters spelled out."""
     from waybill.core.csvtext import csv_line
 
+    console.clear()
     lines = map(csv_line, rows)
     if sys.stdout.isatty():
         sys.stdout.writelines(map(printable, lines))

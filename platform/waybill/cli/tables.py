@@ -16,13 +16,20 @@ from waybill.core.wording import printable
 
 Rows = Iterable[Sequence[object]]
 
+MOST_FITTED_CELLS = 2_000
+"""rich lays out a few thousand cells a second, and a query may give millions."""
+_NARROWEST_PROSE = 24
+
 
 def print_table(columns: Sequence[str], rows: Rows) -> None:
-    """Cells are never cut or wrapped, whatever the terminal's width."""
+    """No cell is ever cut. Only a terminal has sentences wrapped, and only where the table then fits it."""
     values = list(rows)
     is_numeric = [any(_is_number(row[place]) for row in values) for place in range(len(columns))]
     lines = [[printable(text_of(value)).replace("\n", "\\n") for value in row] for row in [columns, *values]]
-    widths = [max(cell_len(line[place]) for line in lines) for place in range(len(columns))]
+    console.clear()
+    if sys.stdout.isatty() and len(lines) * len(columns) <= MOST_FITTED_CELLS and _print_fitted(lines, is_numeric):
+        return
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
 
     def padded(cell: str, width: int, to_right: bool) -> str:
@@ -32,13 +39,34 @@ def print_table(columns: Sequence[str], rows: Rows) -> None:
     console.say(*("  ".join(map(padded, line, widths, is_numeric)).rstrip() for line in lines))
 
 
+def _print_fitted(lines: list[list[str]], is_numeric: list[bool]) -> bool:
+    """Prints nothing, and returns false, where the terminal is too narrow to show each id, time and amount whole."""
+    from rich import box
+    from rich.table import Table
+
+    table, needed = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)), -2
+    for cells, to_right in zip(zip(*lines, strict=True), is_numeric, strict=True):
+        width = max(map(cell_len, cells))
+        longest_word = max((cell_len(word) for cell in cells for word in cell.split()), default=0)
+        least = min(width, max(longest_word, _NARROWEST_PROSE))
+        table.add_column(cells[0], justify="right" if to_right else "left", no_wrap=least == width, overflow="fold")
+        needed += least + 2
+    if fits := needed <= console.terminal().width:
+        for line in lines[1:]:
+            table.add_row(*line)
+        console.terminal().print(table, soft_wrap=False)
+    return fits
+
+
 def print_csv(columns: Sequence[str], rows: Rows) -> None:
     """For programs, so every value is exact."""
+    console.clear()
     sys.stdout.writelines(csv_line([text_of(value) for value in row]) for row in chain([columns], rows))
 
 
 def print_json(columns: Sequence[str], rows: Rows) -> None:
     """An array of objects. Amounts keep every digit."""
+    console.clear()
     names = _distinct(columns)
     opening = "["
     for row in rows:
