@@ -54,9 +54,7 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
         """Those of an untouched parcel, which PostgreSQL still has from the transaction that first sent them."""
         return [schema.rows(f"select xmin::text from {name} where shipment_id = 'BOLT-1-0'") for name in LARGE]
 
-    site.deliver(
-        "events/bad.csv", f"{HEADER}\nQUARANTINED,x,ACME,NO-TIME\nS,x,ACME,2026-03-08 10:00\n"
-    )
+    site.deliver("events/bad.csv", f"{HEADER}\nQUARANTINED,x,ACME,NO-TIME\nS,x,ACME,2026-03-08 10:00\n")
     site.deliver("events/ninth.csv", [*a_night(chance, 9), event("WITHDRAWN", "sorted", "2026-03-02 10:00")])
     site.run("2026-03-10")
     before, first_sent = check("QUARANTINED", "NO-TIME"), lone_rows()
@@ -93,9 +91,7 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
     assert lone_rows() == first_sent
 
     site.configure(settings + DECLARED)
-    site.deliver(
-        "events/heavy.csv", f"{HEADER},weight_kg\nH,sorted,ACME,2026-03-10 10:00,2.5\n"
-    )
+    site.deliver("events/heavy.csv", f"{HEADER},weight_kg\nH,sorted,ACME,2026-03-10 10:00,2.5\n")
     site.run("2026-03-11 06:00")
     check()
     assert schema.rows("select weight_kg from fct_shipments join mine using (shipment_id) where weight_kg > 0") == [

@@ -90,7 +90,9 @@ def ledger(site, version=None):
 
 def accruals(site, period):
     """(opening, incurred, invoiced, variance, closing) by carrier."""
-    rows = site.rows("select carrier_id, opening, incurred, invoiced, variance, closing from accruals where period = ?", period)
+    rows = site.rows(
+        "select carrier_id, opening, incurred, invoiced, variance, closing from accruals where period = ?", period
+    )
     return {row[0]: row[1:] for row in rows}
 
 

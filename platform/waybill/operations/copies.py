@@ -28,7 +28,10 @@ from waybill.warehouse.writer import open_writer, writer_lock
 log = logging.getLogger(__name__)
 
 _NOT_NEEDED = {
-    *(f"private/{name}" for name in ("scratch", "dbt", "verify", "candidate", "index", "warehouse.duckdb.tmp")),
+    *(
+        f"private/{name}"
+        for name in ("scratch", "dbt", "verify", "candidate", "index", "exports", "warehouse.duckdb.tmp")
+    ),
     "published/current.duckdb.wal",
 }
 

@@ -16,7 +16,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.progress import stage
 from waybill.landing import deliveries, readings
-from waybill.operations import alerts, stopping, upgrading
+from waybill.operations import alerts, exports, stopping, upgrading
 from waybill.operations.backfills import request_backfill as request_backfill
 from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
@@ -173,7 +173,8 @@ def session(
     home: Home, command: str, now: datetime | None = None, *, on_wait: Callable[[str], None] = log.warning
 ) -> Iterator[Writer]:
     """A writer whose run is finished on the way out, unless the caller has done that."""
-    with alerts.reporting_refusal(home, open_writer(home, command, now, on_wait=on_wait)) as writer:
+    opening = open_writer(home, command, now, on_wait=on_wait)
+    with ExitStack() as unlocked, alerts.reporting_refusal(home, opening) as writer:
         try:
             definitions.refresh_if_possible(writer)
             finance.follow_settings(writer)
@@ -186,8 +187,11 @@ def session(
                 elif not writer.is_finished:
                     finish(writer)
             raise
-        if not writer.is_finished:
-            finish(writer)
+        else:
+            if not writer.is_finished:
+                finish(writer)
+        finally:
+            exports.follow(writer, unlocked)
 
 
 @contextmanager

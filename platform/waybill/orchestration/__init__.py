@@ -9,7 +9,7 @@ import dagster as dg
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.orchestration import actions, alerts, jobs, loading, own_definitions, reports, running, sampling
+from waybill.orchestration import actions, alerts, exports, jobs, loading, own_definitions, reports, running, sampling
 from waybill.orchestration.graph import Graph
 from waybill.orchestration.models import Models
 from waybill.orchestration.names import Names
@@ -74,7 +74,12 @@ def _merged(load: running.Load, own: dg.Definitions) -> dg.Definitions:
         group_name=names.of(OWN),
     )
     waybill = dg.Definitions(
-        assets=[*loading.steps(graph), sampling.sample_asset(home, names), *([notice] if load.mistake else [])],
+        assets=[
+            *loading.steps(graph),
+            *exports.assets(home, names),
+            sampling.sample_asset(home, names),
+            *([notice] if load.mistake else []),
+        ],
         jobs=[
             *jobs.loads(graph, [spec.key for spec in nightly if not spec.partitions_def]),
             *actions.jobs(home, graph, rebuild),

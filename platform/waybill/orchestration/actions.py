@@ -11,7 +11,7 @@ from waybill.core.home import Home
 from waybill.core.wording import counted
 from waybill.finance.statement.summary import summarize
 from waybill.operations import on_call, pipeline
-from waybill.orchestration import checks, executing, outcomes
+from waybill.orchestration import checks, executing, exports, outcomes
 from waybill.orchestration.finance import statement_materialization
 from waybill.orchestration.graph import Graph
 from waybill.warehouse.reader import read_published
@@ -178,6 +178,7 @@ def _job(
                 context.log.info(
                     "\n".join(["Come since the sign-off, and booked to the next period:", *summary.since_signoff])
                 )
+        exports.report(context.instance, home, names)
         outcomes.tag(context, ending)
         outcomes.raise_unless_well(ending, names)
         context.log.info(names.say(ending.advice))

@@ -10,7 +10,7 @@ from waybill.core import clock
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
 from waybill.operations import alerts
-from waybill.orchestration import checks
+from waybill.orchestration import checks, exports
 from waybill.orchestration.graph import Graph
 from waybill.orchestration.reports import is_writing
 from waybill.warehouse.reader import read_record
@@ -46,6 +46,8 @@ def load_sensor(home: Home, graph: Graph) -> dg.SensorDefinition:
             if not is_writing(home):
                 with read_record(home) as record:
                     news = checks.changed(context.instance, record, home.settings(), graph)
-        return dg.SensorResult(skip_reason=said, asset_events=news)
+        return dg.SensorResult(
+            skip_reason=said, asset_events=[*news, *exports.news(context.instance, home, graph.names)]
+        )
 
     return load_watch

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,10 @@ from sqlalchemy.exc import DBAPIError
 from waybill import orchestration
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.orchestration import exports
 from waybill.orchestration.executing import execute
 from waybill.orchestration.internals import NO_CAPTURE, EventLog
+from waybill.orchestration.names import Names
 from waybill.warehouse.writer import Writer
 
 
@@ -38,6 +40,12 @@ def launch(writer: Writer, job_name: str, command: str, dates: tuple[date, date]
     with _explaining_storage_errors(writer.home), open_instance(writer.home) as instance:
         job = orchestration.build_definitions(writer.home, writer).resolve_job_def(job_name)
         return execute(instance, writer, job, command, dates)
+
+
+def report_exports(home: Home) -> None:
+    """They follow a command's run. The daemon's sensor reports them too, so a damaged history can be passed over."""
+    with suppress(sqlite3.Error, DBAPIError), open_instance(home) as instance:
+        exports.report(instance, home, Names())
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.operations import pipeline
 from waybill.operations.stopping import STOPPED
-from waybill.orchestration import outcomes
+from waybill.orchestration import exports, outcomes
 from waybill.orchestration.events import Event, Report
 from waybill.orchestration.graph import REPORT_KEYS, Graph, Step
 from waybill.orchestration.jobs import PENDING_ONLY_TAG
@@ -82,6 +82,8 @@ class Run:
         if ending:
             outcomes.tag(context, ending)
         yield from events
+        if is_end and not self.load.held:
+            exports.report(context.instance, self.load.home, names)
         if ending and (error or is_refused):
             outcomes.raise_unless_well(ending, names, error)
         if ending and is_end and not self._errors:

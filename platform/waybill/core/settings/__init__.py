@@ -13,7 +13,7 @@ from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
 from waybill.core.settings.columns import DeclaredColumns
-from waybill.core.settings.exports import ExportSettings
+from waybill.core.settings.exports import Exports
 from waybill.core.settings.rating import Rating
 from waybill.core.settings.reconciliation import Accounts, Reconciliation
 from waybill.core.settings.reports import ReportSettings
@@ -71,7 +71,7 @@ class Settings(Section):
     accounts: Accounts = Accounts()
     alerts: Alerts = Alerts()
     reports: dict[str, ReportSettings] = {}
-    exports: dict[str, ExportSettings] = {}
+    exports: Exports = {}
     warehouse: WarehouseSettings = WarehouseSettings()
 
     @model_validator(mode="after")

@@ -51,23 +51,23 @@ class Sftp:
                     raise
         else:
             raise _refusal(offered[0], "is not its host_key" if host_key else "is not in known_hosts")
-        self._files = client.open_sftp()
-        self._files.get_channel().settimeout(SILENCE_SECONDS)
+        self.files = client.open_sftp()
+        self.files.get_channel().settimeout(SILENCE_SECONDS)
 
     def entries(self, folder: str) -> list[Entry]:
-        return [_entry(posixpath.join(folder, each.filename), each) for each in self._files.listdir_attr(folder)]
+        return [_entry(posixpath.join(folder, each.filename), each) for each in self.files.listdir_attr(folder)]
 
     def look(self, name: str) -> Entry:
-        entry = _entry(name, status := self._files.stat(name))
+        entry = _entry(name, status := self.files.stat(name))
         return entry if entry.kind != "unknown" else Entry(name, "file", status.st_size, status.st_mtime)
 
     def fetch(self, entry: Entry, target: Path) -> bool:
         """Nothing is asked about the file once it is open, since a mailbox may have hidden it by then."""
-        with self._files.open(entry.name) as remote, target.open("wb") as copy:
+        with self.files.open(entry.name) as remote, target.open("wb") as copy:
             remote.prefetch(entry.size_bytes or 0)
             shutil.copyfileobj(remote, copy)
         # paramiko takes a connection that closes between two requests for the end of the file.
-        if self._files.get_channel().closed and target.stat().st_size != entry.size_bytes:
+        if self.files.get_channel().closed and target.stat().st_size != entry.size_bytes:
             raise UnreachableError("the download was cut short.")
         return True
 
@@ -95,7 +95,7 @@ def _connect(address: SplitResult, host_key: str | None, family: str, connection
 def _refusal(fingerprint: str, fault: str) -> UnreachableError:
     return UnreachableError(
         f"the server's key {fault}, so it was sent no login. It offered {fingerprint}. "
-        f'If its owner confirms that, set host_key = "{fingerprint}" in this source\'s section.'
+        f'If its owner confirms that, set host_key = "{fingerprint}" in its section.'
     )
 
 
