@@ -10,7 +10,6 @@ from support.books import accruals, bill, close, cost_file, journal, ledger, res
 from support.homes import Site, delivered, event, moment
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.finance.months import Month
 from waybill.finance.statement import files_for
 
 # Each parcel's day in March and its cost. BOLT's are picked up two days before, and billed by that date.
@@ -127,7 +126,7 @@ def test_a_month_closed_in_format_1_keeps_its_ledger_and_statement(tmp_path, par
     stored = {file.name: file.read_bytes() for file in (site.home.published / "statements").iterdir()}
 
     site.night("2026-03-07", [delivered("S3", "2026-03-06 09:00", revenue=9, cost="7.25")])
-    assert files_for(site.home, Month.parse("2026-02"), moment("2026-03-08"))[0] == stored
+    assert files_for(site.home, "2026-02", moment("2026-03-08"))[0] == stored
     assert ledger(site)["2026-02", False] == (30, 16)
     assert accruals(site, "2026-02") == {"ACME": (0, 16, 16, 0, 0)}
     assert accruals(site, "2026-03") == {"ACME": (0, Decimal("7.25"), 0, 0, Decimal("7.25"))}

@@ -123,7 +123,7 @@ unit_tests:
     given:
       - input: ref('periods')
         format: sql
-        rows: select '2026-03' as period
+        rows: select '2026-03' as period, date '2026-03-01' as start_date, date '2026-03-31' as end_date
       - input: ref('daily_revenue')
         format: sql
         rows: >

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import listed, money
-from waybill.finance import history
-from waybill.finance.months import Month
+from waybill.finance import calendar, history
+from waybill.finance.calendar import Period
 from waybill.finance.reconciliation import refresh
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
@@ -60,7 +60,7 @@ def resolve(
     *,
     by: str,
     reason: str,
-    month: Month | str | None = None,
+    month: Period | str | None = None,
     carrier: str | None = None,
     release: bool = False,
 ) -> list[Break]:
@@ -69,22 +69,25 @@ def resolve(
     `release` also gives up their overdue accruals, and those of breaks that were resolved without it.
     """
     if not break_ids and month is None and carrier is None:
-        raise UsageError("Say which breaks to resolve: give their ids, --month or --carrier.")
-    period = None if month is None else Month.parse(month)
+        raise UsageError("Say which breaks to resolve: give their ids, --period or --carrier.")
     refresh(writer)
     warehouse = writer.warehouse
     candidates = _named(writer, break_ids) if break_ids else find(writer, "status != 'cleared'")
     if carrier is not None:
         carrier = _known_carrier(writer, carrier)
     overdue = dict(warehouse.rows(f"select break_id, days.overdue from {_OVERDUE}")) if release else {}
-    frozen = warehouse.value("select max(period) from finance.signoffs")
-    first_open = Month.parse(frozen).next if frozen else None
+    first_day, last_day = date.min, date.max
+    if month is not None:
+        period = calendar.find(warehouse, month)
+        # The first open period also answers for the frozen dates.
+        first_day = date.min if period == calendar.first_open(warehouse) else period.first_day
+        last_day = period.last_day
     chosen = [
         replace(each, released=overdue.get(each.break_id, Decimal(0)))
         for each in candidates
         if (each.status == "open" or each.break_id in overdue)
         and carrier in (None, each.carrier_id)
-        and (period in (None, own := Month.of(each.event_date)) or (period and own < period == first_open))
+        and first_day <= each.event_date <= last_day
     ]
     if not chosen:
         return []

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from waybill import questions
 from waybill.core.sqltext import literal
-from waybill.finance import books, history
-from waybill.finance.months import Month
+from waybill.finance import books, fiscal, history
 from waybill.transform import builds, upgrade
 from waybill.transform.invoices import replacements
 from waybill.transform.project import Project, load_project
@@ -80,6 +79,7 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     The books stay as an earlier release left them until its history has been restated.
     """
     books.follow_settings(writer)
+    fiscal.follow_calendar(writer)
     questions.reconsider(writer)
     while questions.ask(writer, questions.OF_COSTS):
         pass
@@ -185,10 +185,10 @@ def _freeze_format_1_signoffs(writer: Writer) -> None:
     for period, version, last_reading_id in writer.warehouse.rows(
         """
         select period, version, (select coalesce(max(reading_id), 0) from raw.readings where run_id <= signoff_run_id)
-        from finance.signoffs where has_positions is null order by period
+        from finance.signoffs where has_positions is null order by end_date
         """
     ):
         stage = _begin(writer, version, last_reading_id, is_afresh=True)
         builds.build(writer, stage, [*_MATCHING, "int_reconciliation"]).raise_for_errors()
         with writer.warehouse.transaction():
-            books.freeze_positions(writer, Month.parse(period), "analytics.int_reconciliation")
+            books.freeze_positions(writer, period, "analytics.int_reconciliation")

@@ -1,4 +1,4 @@
--- int_breaks, as last settled. A break belongs to its own month, or to the first that was open when it opened.
+-- int_breaks, as last settled. A break belongs to its own period, or to the first that was open when it opened.
 with breaks as (
     select * from {{ source('finance', 'breaks') }}
 ),
@@ -10,10 +10,22 @@ last_run as (
 first_open as (
     select
         breaks.break_id,
-        max({{ period_of(start_of('signoffs.period', 1)) }}) as period
+        {{ add_days('max(signoffs.end_date)', 1) }} as start_date
     from breaks
     inner join {{ source('finance', 'signoffs') }} as signoffs on breaks.opened_run_id > signoffs.signoff_run_id
     group by breaks.break_id
+),
+
+booked as (
+    select
+        breaks.break_id,
+        greatest(breaks.event_date, coalesce(first_open.start_date, breaks.event_date)) as event_date
+    from breaks
+    left join first_open on breaks.break_id = first_open.break_id
+),
+
+own as (
+    {{ periods_of('booked') }}
 )
 
 select
@@ -35,8 +47,9 @@ select
     breaks.reason,
     breaks.overbilled_day,
     breaks.overdue,
-    greatest({{ period_of('breaks.event_date') }}, coalesce(first_open.period, '')) as period
+    own.period
 from breaks
 cross join last_run
-left join first_open on breaks.break_id = first_open.break_id
+inner join booked on breaks.break_id = booked.break_id
+left join own on booked.event_date = own.event_date
 {{ stored_in_order(['breaks.break_id']) }}

@@ -22,4 +22,4 @@ models:
       - name: overdue
         data_type: decimal(38, 4)
         description: The accrual that is past the billing lag. It counts minus.
-      - {name: period, data_type: varchar, description: The month whose sign-off it stops while it is open.}
+      - {name: period, data_type: varchar, description: The period whose sign-off it stops while it is open.}
