@@ -44,7 +44,7 @@ def test_the_commented_settings_are_valid_and_show_the_defaults(tmp_path):
     file = tmp_path / "waybill.toml"
     file.write_text(re.sub(r"^# (\[|\w+ = )", r"\1", template, flags=re.MULTILINE))
     unset = ["billable_events", "repeating_events", "single_events", "shipment_ids", "start_date", "books_start"]
-    examples = dict.fromkeys(["sources", "reports", "columns", "carrier_aliases", *unset], True)
+    examples = dict.fromkeys(["sources", "reports", "columns", "carrier_aliases", "rating", "exports", *unset], True)
     examples["reconciliation"] = {"owners"}
     assert load_settings(file).model_dump(exclude=examples) == Settings().model_dump(exclude=examples)
     assert load_settings(file).source("acme").decimal == ","

@@ -77,7 +77,7 @@ def main() -> None:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (WaybillError, OSError, duckdb.Error) as error:
-        console.warn(str(error))
+        console.warn(str(error), style="bold red")
         sys.exit(error.exit_status if isinstance(error, WaybillError) else 1)
     finally:
         # Otherwise the interpreter walks them all once more on its way out.

@@ -18,6 +18,7 @@ def dbt(context: typer.Context, folder: HomeOption = None) -> None:
     home = Home.locate(folder).require()
     from waybill.transform.sandbox import run_dbt
 
+    console.share_terminal()
     raise typer.Exit(run_dbt(home, context.args))
 
 
