@@ -52,7 +52,8 @@ def test_the_release_is_the_changelogs_newest():
 def test_a_run_says_what_it_did_and_its_status_ranks_a_hold_above_a_refusal(home, tmp_path):
     told = tmp_path / "told"
     script = f"import os; open({str(told)!r}, 'a').write(os.environ['WAYBILL_VERSION'])"
-    home.configure(f"after_publish = {json.dumps([sys.executable, '-c', script])}")
+    export = f"[exports.share]\nurl = '{tmp_path / 'share'}'\ntables = ['daily_revenue']"
+    home.configure(f"after_publish = {json.dumps([sys.executable, '-c', script])}\n{export}")
     header = "shipment_id,event_type,event_timestamp,carrier_id,revenue\n"
     for number in range(1, 8):
         rows = [f"S{number},delivered,2026-03-01 10:00,ACME,10", *["X,delivered,never,ACME,1"] * number]
@@ -67,10 +68,11 @@ def test_a_run_says_what_it_did_and_its_status_ranks_a_hold_above_a_refusal(home
         "  carriers: 1 file, 1 row",
         "  events: 7 files, 35 rows",
     ]
-    assert changed.splitlines() == [
+    assert changed.splitlines()[:2] == [
         "Published version 1: 7 rows, revenue 70.00.",
         "  new  7 rows  revenue +70.00  cost +0.00  2026-03-01",
     ]
+    assert "Export share: version 1 at " in changed
     for number in range(1, 8):
         assert f"  events/[red]{number}.csv: {number} of {number + 1} rows, as on line 3: " in to_do
     assert "Refused 1 file: events/b.csv." in to_do
@@ -131,6 +133,13 @@ def test_a_mistake_gets_its_cause_and_neither_it_nor_reading_waits_for_dagster_o
 def test_a_mistyped_home_is_not_created(tmp_path):
     assert "waybill init" in call(Site(Home(tmp_path / "typo")), "run", expect=2).stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_ui_refuses_to_serve_other_machines_unasked(tmp_path):
+    """There is no home, so nothing is served even where the refusal is missing."""
+    site = Site(Home(tmp_path / "none"))
+    assert "has no login" in call(site, "ui", "--host", "0.0.0.0", expect=2).stderr
+    assert "waybill init" in call(site, "ui", "--host", "0.0.0.0", "--read-only", expect=2).stderr
 
 
 def test_sql_prints_any_version_in_any_format_to_the_last_digit(loaded):

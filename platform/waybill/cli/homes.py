@@ -1,5 +1,6 @@
 """Commands that make, serve and copy a home."""
 
+import errno
 import os
 import shlex
 import shutil
@@ -71,24 +72,39 @@ def _machine_zone() -> str:
 
 def ui(
     folder: HomeOption = None,
-    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to serve on.")] = 3000,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to serve on.")] = "127.0.0.1",
+    read_only: Annotated[bool, typer.Option("--read-only", help="Let nobody launch or change anything there.")] = False,
+    without_login: Annotated[
+        bool, typer.Option("--without-login", help="Accept that whoever reaches --host can run every job.")
+    ] = False,
 ) -> None:
-    """Serve Dagster's UI on loopback, and run its daemon, which starts the nightly load."""
+    """Serve Dagster's UI, on loopback by default, and run its daemon, which starts the nightly load."""
+    from waybill.landing.origins.addresses import is_this_machine
+
+    if not (is_this_machine(host) or read_only or without_login):
+        raise UsageError(
+            f'The UI has no login, so whoever can reach "{host}" could withdraw files and close months. Add '
+            "--read-only, or --without-login if a proxy or the network keeps others out."
+        )
     home = Home.locate(folder).require()
     home.settings()
     if (free := shutil.disk_usage(home.root).free) < disk.FULL_BYTES:
         raise WaybillError(f"The disk of {home.root} is full: {size(free)} is free. Add room, then start again.")
+    is_ipv6 = ":" in host
     try:
-        socket.create_server(("127.0.0.1", port)).close()
+        socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET).close()
     except OSError as error:
+        if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+            raise UsageError(f'"{host}" is no address of this machine. Give --host one, or 0.0.0.0 for all.') from None
         raise WaybillError(
             f"Port {port} can't be used ({os.strerror(error.errno or 0)}). Give another with --port."
         ) from None
-    console.say(f"Dagster is starting on http://127.0.0.1:{port}. Stop it with Ctrl-C.")
+    console.say(f"Dagster is starting on http://{f'[{host}]' if is_ipv6 else host}:{port}. Stop it with Ctrl-C.")
     console.share_terminal()
     from waybill.orchestration.service import serve
 
-    serve(home.create(), port)
+    serve(home.create(), port, host, read_only)
 
 
 def backup(

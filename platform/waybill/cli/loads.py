@@ -56,7 +56,7 @@ def run_job(
 ) -> "Summary":
     """Under one hold of the writer's lock: do `before` and say what it returns, then run a Dagster job."""
     from waybill.operations import pipeline
-    from waybill.operations.summary import summarize
+    from waybill.operations.summary import summarize, with_exports
 
     with pipeline.session(home, command, now) as writer:
         if before and (said := before(writer)):
@@ -67,7 +67,8 @@ def run_job(
             from waybill.orchestration.launching import launch
 
             problem = launch(writer, job, command, dates)
-        return summarize(writer, has_landed=job == "nightly_load", other_problem=problem)
+        summary = summarize(writer, has_landed=job == "nightly_load", other_problem=problem)
+    return with_exports(summary, home, writer.settings.exports)
 
 
 def finish(summary: "Summary") -> None:

@@ -1,9 +1,9 @@
 """What one run landed, what it changed, and what needs doing. A line that belongs to the one above it is indented."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from waybill import finance
+from waybill import exporting, finance
 from waybill.core.columns import FILTERED
 from waybill.core.home import Home
 from waybill.core.wording import command, counted, date_ranges, money
@@ -46,6 +46,15 @@ def summarize(writer: Writer, has_landed: bool, other_problem: str | None = None
         problem, exit_status = f"{verdict}: {detail or STOPPED}", 1
     changed = [*_published(writer, outcome), *finance.summary_lines(writer), *reports.summary_lines(writer)]
     return Summary(_landed(writer) if has_landed else [], changed, to_do, problem, exit_status)
+
+
+def with_exports(summary: Summary, home: Home, names: Iterable[str]) -> Summary:
+    """Exports follow once the writer has gone. The run has warned of the cause of one that failed."""
+    changed, to_do = list(summary.changed), list(summary.to_do)
+    for name in names:
+        outcome = exporting.last_outcome(home, name)
+        (to_do if outcome.problem else changed).append(f"Export {name}: {outcome}.")
+    return replace(summary, changed=changed, to_do=to_do)
 
 
 def _landed(writer: Writer) -> list[str]:
