@@ -28,6 +28,8 @@ models:
       +contract: {enforced: "{{ target.type == 'duckdb' }}"}
     monitors:
       +tags: [candidate]
+    reference:
+      +tags: [candidate]
     questions:
       +tags: [candidate]
     finance:

@@ -5,7 +5,7 @@
 
 {#- What a carrier says about an event. Two rows of one key that agree on these are the same row. -#}
 {% macro event_values() %}
-    {% set names = ['event_timestamp', 'carrier_id', 'hub_id', 'revenue', 'carrier_cost'] %}
+    {% set names = ['event_timestamp', 'carrier_id', 'hub_id', 'revenue', 'carrier_cost', 'currency', 'cost_currency'] %}
     {% for name in this_run().columns.events %}{% do names.append('declared_' ~ name) %}{% endfor %}
     {{ return(names) }}
 {% endmacro %}
@@ -17,8 +17,17 @@
 {%- endmacro %}
 
 
+{#- Each amount, with the column of its currency. -#}
+{% macro amount_columns() %}{{ return({'revenue': 'currency', 'carrier_cost': 'cost_currency'}) }}{% endmacro %}
+
+
+{% macro money_values() %}{{ return(amount_columns().keys() | list + amount_columns().values() | list) }}{% endmacro %}
+
+
+{#- In a fact the amounts are the home's. The log has an original and its currency only where that is another. -#}
 {% macro fact_values() %}
-    {{ return(['shipment_id', 'event_type', 'event_date', 'carrier_key'] + event_values()) }}
+    {% set own = ['shipment_id', 'event_type', 'event_date', 'carrier_key', 'original_revenue', 'original_carrier_cost'] %}
+    {{ return(own + event_values()) }}
 {% endmacro %}
 
 
@@ -30,7 +39,15 @@
     {{ log }}.hub_id,
     {{ log }}.revenue,
     {{ log }}.carrier_cost,
-    case when {{ log }}.restated_at is not null then {{ versions }}.published_at end as restated_at
+    case when {{ log }}.restated_at is not null then {{ versions }}.published_at end as restated_at,
+    {%- for amount, currency in amount_columns().items() %}
+    coalesce(
+        {{ log }}.{{ currency }},
+        case when {{ log }}.{{ amount }} is null then coalesce({{ log }}.currency, {{ log }}.cost_currency) end,
+        {{ home_currency() }}
+    ) as {{ currency }},
+    coalesce({{ log }}.original_{{ amount }}, {{ log }}.{{ amount }}) as original_{{ amount }}{{ ',' if not loop.last }}
+    {%- endfor %}
 {%- endmacro %}
 
 

@@ -16,6 +16,10 @@ sources:
       - name: costs
         description: One row per reading and line of a cost file.
         config: {meta: {dagster: {asset_key: [raw_costs]}}}
+      - {name: prices, description: "One row per reading, line and zone of a price list."}
+      - {name: zones, description: One row per reading and line of a zone chart.}
+      - {name: charges, description: One row per reading and line of a file of charges.}
+      - {name: exchange_rates, description: "One row per reading, line and currency of a file of rates."}
       - {name: quarantined, description: One row per reading and line that can't be used.}
       - {name: deliveries, description: One row per file's bytes.}
       - {name: reading_states, description: "One row per reading, with its place in the order and whether it counts now."}
@@ -59,6 +63,7 @@ sources:
       - {name: last_added_rows, description: The rows that the last version added.}
       - {name: changes, description: "The sums of the log, by version, date, carrier and cause."}
       - {name: readings, description: "Every reading that the last version took into account, and whether it counted."}
+      - {name: reference_readings, description: int_reference_readings as of each version.}
       - {name: dim_carrier, description: int_dim_carrier as of each version.}
       - {name: member_days, description: int_member_days as of the last version.}
       - {name: report_versions, description: One row per version of a report.}

@@ -49,3 +49,8 @@
 {% macro bigquery__json_texts(json) -%}
     json_value_array({{ json }})
 {%- endmacro %}
+
+
+{% macro bigquery__captured(text, pattern) -%}
+    nullif(regexp_extract({{ text }}, '{{ pattern }}'), '')
+{%- endmacro %}

@@ -90,3 +90,11 @@
 {% macro stored_in_order(columns) -%}
     {{ 'order by ' ~ columns | join(', ') if target.type == 'duckdb' }}
 {%- endmacro %}
+
+
+{#- What the one group of a regular expression captures, or NULL. The pattern has no backslash or quote. -#}
+{% macro captured(text, pattern) %}{{ return(adapter.dispatch('captured')(text, pattern)) }}{% endmacro %}
+
+{% macro default__captured(text, pattern) -%}
+    nullif(regexp_extract({{ text }}, '{{ pattern }}', 1), '')
+{%- endmacro %}

@@ -76,7 +76,10 @@
     select
         events.shipment_id,
         events.event_type,
-        {%- for column in event_values() %}
+        {%- for amount, currency in amount_columns().items() %}
+        {{ foreign_currency('events.' ~ amount, 'events.currency') }} as {{ currency }},
+        {%- endfor %}
+        {%- for column in event_values() if column not in amount_columns().values() %}
         {{ carrier_of('events.carrier_id') if column == 'carrier_id' else 'events.' ~ own_name(column) }} as {{ column }},
         {%- endfor %}
         events.is_void,

@@ -27,3 +27,7 @@ models:
     description: dim_carrier as the candidate would leave it.
   - name: int_recount
     description: The pending keys counted again from raw and from the change set, for the blocking checks.
+  - name: int_routes
+    description: The zone of each carrier, date and pair of postcodes among the pending parcels.
+  - name: int_quotes
+    description: The price of each carrier, date, service, zone, weight and set of flags among the pending parcels.

@@ -1,11 +1,11 @@
 -- The pending keys counted four ways, for the blocking checks: as raw says that they should be, as they were published,
 -- as the change set leaves them, and those that it leaves twice. It reads raw itself and finds the winners another way
 -- than the models do: by taking the best priority, then the best time among those, then the last arrival.
+-- For two monitors, it also counts the facts that are left without a price or a rate.
 {% set run = this_run() %}
 {% set values = fact_values() %}
 {% set key = key_parts(run) | join(', ') %}
 {% set delivered = ['shipment_id', 'event_type'] + event_values() %}
-{% set amounts = ['revenue', 'carrier_cost'] %}
 {% set readings = source('raw', 'reading_states') %}
 {% set known = source('scope', 'known_rows') %}
 {#- Not a CTE: DuckDB would copy a whole night into memory for one that is read several times. #}
@@ -68,9 +68,11 @@ cut as (
 
 with_amounts as (
     select
-        {%- for amount in amounts %}
-        max(case when arrival = {{ amount }}_arrival and not is_void then {{ amount }} end)
-            over (partition by {{ key }}, ends_at) as best_{{ amount }},
+        {%- for amount, currency in amount_columns().items() %}
+        {%- for column in [amount, currency] %}
+        max(case when arrival = {{ amount }}_arrival and not is_void then {{ column }} end)
+            over (partition by {{ key }}, ends_at) as best_{{ column }},
+        {%- endfor %}
         {%- endfor %}
         *
     from by_arrival
@@ -89,7 +91,7 @@ net_rows as (
     {% endfor %}
     select
         {%- for column in delivered %}
-        {{ 'best_' ~ column ~ ' as ' if column in amounts }}{{ column }},
+        {{ 'best_' ~ column ~ ' as ' if column in money_values() }}{{ column }},
         {%- endfor %}
         reading_id,
         0 as delivered,
@@ -99,13 +101,7 @@ net_rows as (
 ),
 
 expected as (
-    select
-        {{ as_fact('net_rows', 'ranges', run) }},
-        net_rows.reading_id,
-        net_rows.delivered,
-        net_rows.weight
-    from net_rows
-    left join {{ ref('int_carrier_ranges') }} as ranges on {{ in_carrier_range('net_rows', 'ranges') }}
+    {{ facts_of('net_rows', ['reading_id', 'delivered', 'weight'], run) }}
 ),
 
 suspects as (
@@ -135,7 +131,9 @@ counted as (
         {{ total('case when weight = 1 then revenue end') }} as revenue,
         {{ total('case when weight = 1 then carrier_cost end') }} as carrier_cost,
         sum(weight * {{ row_checksum(values) }}) as checksum,
-        cast(null as {{ dbt.type_string() }}) as shipment_id
+        cast(null as {{ dbt.type_string() }}) as shipment_id,
+        count(case when weight = 1 and {{ lacks_a_price('expected', run) }} then 1 end) as unrated_parcels,
+        count(case when weight = 1 and {{ lacks_its_rate() }} then 1 end) as missing_rates
     from expected
     group by event_date, carrier_id, reading_id
 
@@ -153,7 +151,9 @@ counted as (
         {{ total('revenue') }} as revenue,
         {{ total('carrier_cost') }} as carrier_cost,
         {{ 'sum(' ~ row_checksum(values) ~ ')' if side == 'after' else 0 }} as checksum,
-        null as shipment_id
+        null as shipment_id,
+        0 as unrated_parcels,
+        0 as missing_rates
     from {{ rows }} as facts  -- noqa: AL05
     group by event_date, carrier_id
     {%- endfor %}
@@ -170,7 +170,9 @@ counted as (
         0 as revenue,
         0 as carrier_cost,
         0 as checksum,
-        min(shipment_id) as shipment_id
+        min(shipment_id) as shipment_id,
+        0 as unrated_parcels,
+        0 as missing_rates
     from suspects
     where earlier_at is not null and not {{ is_past_the_gap('earlier_at', 'event_timestamp', 'event_type', run) }}
     group by event_date, carrier_id

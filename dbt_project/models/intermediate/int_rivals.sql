@@ -31,7 +31,9 @@ with_amounts as (
     select
         *,
         max(case when place = revenue_place and not is_void then revenue end) over same_key as key_revenue,
+        max(case when place = revenue_place and not is_void then currency end) over same_key as key_currency,
         max(case when place = cost_place and not is_void then carrier_cost end) over same_key as key_carrier_cost,
+        max(case when place = cost_place and not is_void then cost_currency end) over same_key as key_cost_currency,
         max(coalesce(pending_cause = 'arrival' and (place = 1 or {{ gives_an_amount }}), false)) over same_key
             as is_changed_by_arrival,
         -- The file that changes the fact: the winner's, or one that only brings it an amount.

@@ -1,27 +1,23 @@
 -- The candidate's change set: one row per fact row that it adds (sign 1) or removes (sign -1), against the published
 -- version. Publishing appends it to the log that readers see. A winner with the published values makes no row.
+-- depends_on: {{ source('published', 'member_days') }}
 {{ config(materialized='change_set') }}
 
 {% set run = this_run() %}
 {% set version = run.published_version + 1 %}
 {% set values = fact_values() %}
+{% set origin = ['reading_id', 'line', 'delivery_id', 'pending_cause', 'last_published_on'] %}
+{% set spans = ref('int_pending_spans') %}
+{% set has_same_values -%}
+    compared.is_same_event
+    and compared.has_same_original_revenue and compared.has_same_revenue
+    and compared.has_same_original_carrier_cost and compared.has_same_carrier_cost
+{%- endset %}
 {% set first_row_cause = "case when event_date < last_published_on then 'late' else 'new' end" %}
 
-with ranges as (
-    select * from {{ ref('int_carrier_ranges') }}
-),
-
-first_rows as (
-    select
-        {{ as_fact('events', 'ranges', run) }},
-        events.reading_id,
-        events.line,
-        events.delivery_id,
-        events.pending_cause,
-        events.last_published_on
-    from {{ ref('stg_first_events') }} as events
-    left join ranges on {{ in_carrier_range('events', 'ranges') }}
-    where events.is_live and not events.is_void
+with first_rows as (
+    select * from ({{ facts_of(ref('stg_first_events'), origin + ['is_live', 'is_void'], run) }}) as facts
+    where is_live and not is_void
 ),
 
 explained_first_rows as (
@@ -36,20 +32,11 @@ explained_first_rows as (
 
 wanted as (
     select
-        {{ as_fact('winners', 'ranges', run) }},
-        winners.reading_id,
-        winners.line,
-        winners.delivery_id,
-        ranges.delivery_id as carrier_delivery_id,
-        winners.pending_cause,
-        winners.last_published_on,
-        winners.stretch,
-        winners.last_at,
-        winners.had_row,
-        winners.has_arrival,
-        not winners.is_void as is_fact
-    from {{ ref('int_winners') }} as winners
-    left join ranges on {{ in_carrier_range('winners', 'ranges') }}
+        *,
+        not is_void as is_fact
+    from (
+        {{ facts_of(ref('int_winners'), origin + ['is_void', 'stretch', 'last_at', 'had_row', 'has_arrival'], run) }}
+    ) as facts
 ),
 
 -- A published row belongs to the stretch that it is nearest to. Where stretches have joined, one has several.
@@ -104,11 +91,19 @@ compared as (
             wanted.is_fact
             and published.is_pair
             and wanted.event_date = published.event_date
-            {%- for column in event_values() %}
+            {%- for column in event_values() if column not in money_values() %}
             and wanted.{{ column }} is not distinct from published.{{ column }}
             {%- endfor %},
             false
-        ) as has_same_values
+        ) as is_same_event,
+        {%- for amount, currency in amount_columns().items() %}
+        (
+            wanted.{{ currency }} is not distinct from published.{{ currency }}
+            and coalesce(wanted.original_{{ amount }}, wanted.{{ amount }})
+            is not distinct from coalesce(published.original_{{ amount }}, published.{{ amount }})
+        ) as has_same_original_{{ amount }},
+        (wanted.{{ amount }} is not distinct from published.{{ amount }}) as has_same_{{ amount }}{{ ',' if not loop.last }}
+        {%- endfor %}
     from wanted
     full join published on {{ same_key_parts('wanted', 'published', run) }} and wanted.stretch = published.stretch
 ),
@@ -118,6 +113,11 @@ changed as (
         compared.*,
         unsettled.withdrawal_delivery_id,
         unsettled.delivery_id as unsettled_delivery_id,
+        compared.is_same_event and compared.has_same_original_revenue and (
+            compared.has_same_original_carrier_cost
+            or (compared.takes_the_tariff and not coalesce(unsettled.bears_on_cost, false))
+        ) as is_stated_as_before,
+        {{ has_same_values }} as has_same_values,
         compared.pending_cause = 'arrival'
         or (compared.has_arrival and unsettled.delivery_id is null and {{ not run.restate_all }}) as is_by_arrival
     from compared
@@ -127,14 +127,63 @@ changed as (
             and coalesce(compared.event_type, compared.old_event_type) = unsettled.event_type
     where
         (compared.adds or compared.removes)
-        and not (compared.has_same_values and compared.carrier_key = compared.old_carrier_key)
+        and not ({{ has_same_values }} and compared.carrier_key = compared.old_carrier_key)
 ),
+
+{% if run.get('has_spans') and (run.rating or run.currencies) %}
+-- For each published date, the last file that has changed a carrier's tariff, for a service or any, or a rate.
+moved as (
+    select
+        days.event_date,
+        coalesce(spans.carrier_id, '') as carrier_id,
+        coalesce(spans.service, '') as service,
+        coalesce(spans.currency, '') as currency,
+        max(spans.delivery_id) as delivery_id
+    from {{ spans }} as spans
+    inner join (select distinct event_date from {{ source('published', 'member_days') }}) as days
+        on days.event_date >= cast(spans.starts_at as date) and days.event_date < cast(spans.ends_at as date)
+    where spans.feed != 'carriers'
+    group by 1, 2, 3, 4
+),
+
+{% set causes = {
+    'of_service': ['changed.carrier_id', service_key(parcel_terms('changed').service), "''"],
+    'of_carrier': ['changed.carrier_id', "''", "''"],
+    'of_cost': ["''", "''", 'changed.cost_currency'],
+    'of_revenue': ["''", "''", 'changed.currency']
+} %}
+traced as (
+    select
+        changed.*,
+        case
+            when not changed.is_stated_as_before then null
+            when not changed.has_same_original_carrier_cost then coalesce(of_service.delivery_id, of_carrier.delivery_id)
+            when not changed.has_same_carrier_cost then of_cost.delivery_id
+            when not changed.has_same_revenue then of_revenue.delivery_id
+        end as reference_delivery_id
+    from changed
+    {%- for name, (carrier_id, service_of, currency) in causes.items() %}
+    left join moved as {{ name }}
+        on {{ equal_to(name, {
+            'event_date': 'changed.event_date', 'carrier_id': carrier_id, 'service': service_of, 'currency': currency
+        }) }}
+    {%- endfor %}
+),
+{% else %}
+traced as (
+    select
+        *,
+        cast(null as {{ dbt.type_bigint() }}) as reference_delivery_id
+    from changed
+),
+{% endif %}
 
 explained as (
     select
         *,
         case
             when has_same_values then 'carrier_change'
+            when reference_delivery_id is not null then 'reference_change'
             when {{ version }} = 1 then 'new'
             when is_by_arrival and not is_fact then 'void'
             when is_by_arrival and (removes or had_row) then 'correction'
@@ -142,7 +191,7 @@ explained as (
             when withdrawal_delivery_id is not null then 'withdrawal'
             else 'rebuild'
         end as cause
-    from changed
+    from traced
 ),
 
 signs as (
@@ -181,6 +230,7 @@ signed as (
             case explained.cause
                 when 'withdrawal' then explained.withdrawal_delivery_id
                 when 'carrier_change' then explained.carrier_delivery_id
+                when 'reference_change' then explained.reference_delivery_id
             end,
             explained.delivery_id,
             explained.unsettled_delivery_id

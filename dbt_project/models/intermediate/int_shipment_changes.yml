@@ -9,6 +9,11 @@ unit_tests:
            columns: {events: {}}}
     given:
       - {input: ref('int_carrier_ranges'), rows: []}
+      - {input: "ref('int_routes')", format: sql, rows: select 1}
+      - {input: "ref('int_quotes')", format: sql, rows: select 1}
+      - {input: "ref('int_exchange_rates')", format: sql, rows: select 1}
+      - {input: "ref('int_pending_spans')", format: sql, rows: select 1}
+      - {input: "source('published', 'member_days')", format: sql, rows: select 1}
       - input: ref('stg_first_events')
         format: csv
         rows: |
@@ -68,6 +73,11 @@ unit_tests:
         this_run: {<<: *run, timezone: America/New_York, billable_events: [delivered]}
     given:
       - {input: ref('int_carrier_ranges'), rows: []}
+      - {input: "ref('int_routes')", format: sql, rows: select 1}
+      - {input: "ref('int_quotes')", format: sql, rows: select 1}
+      - {input: "ref('int_exchange_rates')", format: sql, rows: select 1}
+      - {input: "ref('int_pending_spans')", format: sql, rows: select 1}
+      - {input: "source('published', 'member_days')", format: sql, rows: select 1}
       - {input: ref('int_winners'), rows: []}
       - {input: ref('int_pending_keys'), rows: []}
       - {input: "source('scope', 'facts')", rows: []}

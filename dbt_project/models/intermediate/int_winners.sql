@@ -2,7 +2,7 @@
 {{ config(materialized='view') }}
 
 {% set carried = ['shipment_id', 'event_type', 'is_void', 'reading_id', 'line', 'last_published_on']
-    + event_values() | reject('in', ['revenue', 'carrier_cost']) | list %}
+    + event_values() | reject('in', money_values()) | list %}
 
 with winners as (
     select
@@ -10,6 +10,8 @@ with winners as (
         case when is_changed_by_arrival then 'arrival' else pending_cause end as pending_cause,
         key_revenue as revenue,
         key_carrier_cost as carrier_cost,
+        key_currency as currency,
+        key_cost_currency as cost_currency,
         coalesce(pending_delivery_id, delivery_id) as delivery_id,
         stretch,
         last_at,
@@ -25,6 +27,8 @@ with winners as (
         pending_cause,
         revenue,
         carrier_cost,
+        currency,
+        cost_currency,
         delivery_id,
         event_timestamp as stretch,
         event_timestamp as last_at,

@@ -1,5 +1,5 @@
--- One row per reading, carrier, event type and kind of amount. A reading never changes, so each is measured once;
--- one without amounts gets a row of NULLs to say so. Carriers are as delivered, and a blank one is ''.
+-- One row per reading, carrier, event type, kind of amount and currency. A reading never changes, so each is measured
+-- once; one without amounts gets a row of NULLs to say so. Carriers are as delivered, and a blank one is ''.
 {{ config(materialized='incremental') }}
 
 {% set not_measured = ' where reading_id not in (select reading_id from ' ~ this ~ ')' if is_incremental() else '' %}
@@ -17,7 +17,7 @@ prices as (
         reading_id,
         coalesce(carrier_id, '') as carrier_id,
         event_type,
-        {{ as_text(text_literal(measure)) }} as measure,
+        '{{ measure }}' || coalesce(' in ' || nullif(currency, {{ home_currency() }}), '') as measure,
         abs({{ measure }}) as amount,
         count(*) as row_count
     from {{ source('raw', 'events') }}
@@ -26,7 +26,7 @@ prices as (
         and {{ measure }} != 0
         and reason is null
         and not is_void
-    group by 1, 2, 3, 5
+    group by 1, 2, 3, 4, 5
     {{ 'union all' if not loop.last }}
     {%- endfor %}
 ),

@@ -16,13 +16,23 @@ models:
       - {name: hub_id, data_type: varchar, description: Where the event took place.}
       - name: revenue
         data_type: decimal(18, 4)
-        description: NULL where blank or where the event type is not billable.
+        description: In the home's currency. NULL where it is blank, is not billable or lacks its exchange rate.
       - name: carrier_cost
         data_type: decimal(18, 4)
-        description: NULL where blank or where the event type is not billable.
+        description: Likewise. Under [rating], a parcel that states none has its tariff's.
       - name: restated_at
         data_type: timestamp
         description: When the row's last change with a cause other than new was published.
+      - name: currency
+        data_type: varchar
+        description: That of original_revenue, or of the cost where there is no revenue.
+      - {name: original_revenue, data_type: "decimal(18, 4)", description: "Before it was converted to the home's currency."}
+      - name: cost_currency
+        data_type: varchar
+        description: That of original_carrier_cost, or of the revenue where there is no cost.
+      - name: original_carrier_cost
+        data_type: decimal(18, 4)
+        description: As stated or as the tariff gives it, before it was converted.
       - name: cause
         data_type: varchar
-        description: new, late, correction, void, withdrawal, carrier_change or rebuild.
+        description: new, late, correction, void, withdrawal, carrier_change, reference_change or rebuild.

@@ -7,7 +7,7 @@ models:
       - {name: carrier_id, data_type: varchar, description: NULL for facts with a blank carrier.}
       - name: cause
         data_type: varchar
-        description: new, late, correction, void, withdrawal, carrier_change or rebuild.
+        description: new, late, correction, void, withdrawal, carrier_change, reference_change or rebuild.
       - {name: rows_changed, data_type: bigint, description: A row that stays on its date and carrier counts once.}
       - {name: row_delta, data_type: bigint, description: Rows added less rows removed.}
       - {name: revenue_delta, data_type: "decimal(38, 4)", description: Revenue added less revenue removed.}

@@ -3,7 +3,9 @@
 --   old_history      money that is dated long before all else would be booked as an adjustment to a frozen month
 {% set run = this_run() %}
 {% set change_set = ref('int_shipment_changes') %}
-{% set columns = 'shipment_id, event_type, event_timestamp, carrier_id, revenue, carrier_cost' %}
+{% set columns = 'shipment_id, event_type, event_timestamp, carrier_id, revenue, original_revenue, currency, '
+    ~ 'carrier_cost, original_carrier_cost, cost_currency' %}
+{% set revenue, cost = 'coalesce(original_revenue, revenue)', 'coalesce(original_carrier_cost, carrier_cost)' %}
 {% set no_number = 'cast(null as ' ~ dbt.type_bigint() ~ ')' %}
 
 with facts as (
@@ -31,7 +33,8 @@ amounts as (
         measures.name as measure,
         -- A blank carrier may be any other.
         coalesce(facts.carrier_id, min(facts.carrier_id) over (partition by facts.shipment_id)) as likely_carrier_id,
-        case when measures.name = 'revenue' then facts.revenue else facts.carrier_cost end as amount
+        case when measures.name = 'revenue' then {{ revenue }} else {{ cost }} end as amount,
+        case when measures.name = 'revenue' then facts.currency else facts.cost_currency end as amount_currency
     from facts
     cross join ({{ names_of(['revenue', 'carrier_cost']) }}) as measures
 ),
@@ -46,7 +49,7 @@ neighbours as (
     from amounts
     where amount != 0
     window by_time as (
-        partition by shipment_id, likely_carrier_id, measure, amount order by event_timestamp, event_type
+        partition by shipment_id, likely_carrier_id, measure, amount, amount_currency order by event_timestamp, event_type
     )
 ),
 
@@ -72,7 +75,10 @@ pairs as (
         other_timestamp,
         amount,
         amount as other_amount,
-        abs(amount) as stake
+        amount_currency,
+        amount_currency as other_amount_currency,
+        abs(amount) as stake,
+        amount_currency as stake_currency
     from neighbours
     where event_type != other_event_type and {{ is_one_parcel('other_timestamp', 'event_timestamp', run) }}
 
@@ -91,12 +97,15 @@ pairs as (
         added.carrier_id as other_carrier_id,
         added.event_timestamp,
         min(added.event_timestamp) over () as other_timestamp,
-        coalesce(nullif(added.revenue, 0), added.carrier_cost) as amount,
+        coalesce(nullif({{ revenue }}, 0), {{ cost }}) as amount,
         null as other_amount,
-        abs(coalesce(added.revenue, 0)) + abs(coalesce(added.carrier_cost, 0)) as stake
+        case when {{ revenue }} != 0 then added.currency else added.cost_currency end as amount_currency,
+        null as other_amount_currency,
+        abs(coalesce(added.revenue, 0)) + abs(coalesce(added.carrier_cost, 0)) as stake,
+        null as stake_currency
     from {{ change_set }} as added
     inner join long_before on added.event_date < long_before.event_date
-    where added.sign = 1 and (added.revenue != 0 or added.carrier_cost != 0)
+    where added.sign = 1 and ({{ revenue }} != 0 or {{ cost }} != 0)
 ),
 
 examples as (

@@ -9,22 +9,27 @@
 {% set run = this_run() %}
 {% set key = key_parts(run) | join(', ') %}
 {% set may_be_single = repeats_only_by_default('event_type', run) %}
+{% set same_currency = '(neighbours.amount_currency is not distinct from neighbours.other_amount_currency)' %}
 {% set beside = [
-    'delivery_id', 'line', 'carrier_id', 'event_timestamp', 'amount', 'is_void', 'ranked_at', 'updated_at', 'is_pending'
+    'delivery_id', 'line', 'carrier_id', 'event_timestamp', 'amount', 'amount_currency', 'is_void', 'ranked_at',
+    'updated_at', 'is_pending'
 ] %}
 
 with traced as (
     select
         *,
         {{ billable('revenue', 'event_type', run) }} as counted_revenue,
-        {{ billable('carrier_cost', 'event_type', run) }} as counted_cost,
-        {{ billable('coalesce(nullif(key_revenue, 0), key_carrier_cost)', 'event_type', run) }} as key_amount,
+        case when {{ counts('carrier_cost', 'delivered', run) }} then carrier_cost end as counted_cost,
+        coalesce(
+            {{ billable('nullif(key_revenue, 0)', 'event_type', run) }},
+            case when {{ counts('carrier_cost', 'delivered', run) }} then key_carrier_cost end
+        ) as key_amount,
         max(pending_cause is not null) over (partition by {{ key }}) as has_pending,
         -- The arrival of the first row that says the same.
         min(arrival) over (
             partition by {{ key }}, {{ event_values() | join(', ') }}, is_void, updated_at, priority
         ) as original
-    from {{ ref('int_rivals') }}
+    from {{ ref('int_rivals') }} as delivered
     where not is_resent
 ),
 
@@ -63,7 +68,15 @@ links as (
             when chains.name = 'cost' then rivals.counted_cost
             when chains.name in ('priced', 'lone_void') then rivals.key_amount
             else coalesce(nullif(rivals.counted_revenue, 0), rivals.counted_cost)
-        end as amount
+        end as amount,
+        case
+            when chains.name = 'revenue' then rivals.currency
+            when chains.name = 'cost' then rivals.cost_currency
+            when chains.name not in ('priced', 'lone_void') and rivals.counted_revenue != 0 then rivals.currency
+            when chains.name not in ('priced', 'lone_void') then rivals.cost_currency
+            when rivals.key_revenue != 0 then rivals.key_currency
+            else rivals.key_cost_currency
+        end as amount_currency
     from rivals
     cross join ({{ names_of(['carrier', 'revenue', 'cost', 'values', 'priced', 'lone_void']) }}) as chains
     where
@@ -107,8 +120,13 @@ pairs as (
         neighbours.other_event_timestamp as other_timestamp,
         case
             when neighbours.chain in ('carrier', 'priced') then abs(coalesce(neighbours.other_amount, 0))
-            else abs(coalesce(neighbours.amount, 0) - coalesce(neighbours.other_amount, 0))
+            when {{ same_currency }} then abs(coalesce(neighbours.amount, 0) - coalesce(neighbours.other_amount, 0))
+            else abs(coalesce(nullif(neighbours.other_amount, 0), neighbours.amount))
         end as stake,
+        case
+            when neighbours.other_amount != 0 then neighbours.other_amount_currency
+            else neighbours.amount_currency
+        end as stake_currency,
         case
             when
                 neighbours.chain = 'carrier'
@@ -132,7 +150,7 @@ pairs as (
                 then 'resent_rows'
             when
                 neighbours.chain not in ('revenue', 'cost')
-                or neighbours.amount = neighbours.other_amount
+                or (neighbours.amount = neighbours.other_amount and {{ same_currency }})
                 or neighbours.ranked_at != neighbours.other_ranked_at
                 then null
             when

@@ -1,5 +1,5 @@
--- Fails when a carrier's amounts in a new delivery are many times off their usual size, as with cents for dollars.
--- Usual is the median over its last seven published deliveries, or over the seven before while none is published.
+-- Fails when a carrier's amounts in a new file are many times off their usual size, as with cents for dollars.
+-- Usual is the median over its last seven published files, or over the seven before while none is published.
 -- Each event type is held against its own past, so that a change in the mix of scans is not taken for one in price.
 {% set run = this_run() %}
 {% set settings = run.checks.get('amount_variance', {}) %}

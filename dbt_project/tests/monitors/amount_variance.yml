@@ -1,6 +1,6 @@
 data_tests:
   - name: amount_variance
-    description: Each carrier's amounts in each new delivery are of their usual size.
+    description: Each carrier's amounts in each new file are of their usual size.
     config:
       meta:
         asset: raw_events

@@ -1,5 +1,5 @@
--- Fails when too many of a new delivery's rows were delivered before. They don't count twice, but the sender may have
--- exported the wrong day. A delivery that fails has a row for each date and carrier with duplicates.
+-- Fails when too many of a new file's rows were delivered before. They don't count twice, but the sender may have
+-- exported the wrong day. A file that fails has a row for each date and carrier with duplicates.
 {% set settings = this_run().checks.get('duplicate_rate', {}) %}
 
 with duplicates as (

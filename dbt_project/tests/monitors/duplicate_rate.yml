@@ -1,6 +1,6 @@
 data_tests:
   - name: duplicate_rate
-    description: Few of each new delivery's rows were delivered before.
+    description: Few of each new file's rows were delivered before.
     config:
       meta:
         asset: raw_events

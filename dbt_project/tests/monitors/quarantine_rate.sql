@@ -1,4 +1,4 @@
--- Fails when too many of a new delivery's rows can't be used, in any feed: they are missing from the numbers.
+-- Fails when too many of a new file's rows can't be used, in any feed: they are missing from the numbers.
 -- A cost file is no part of a version, so it counts as new until a later file of another feed is published.
 {% set settings = this_run().checks.get('quarantine_rate', {}) %}
 

@@ -1,6 +1,6 @@
 data_tests:
   - name: quarantine_rate
-    description: Few of each new delivery's rows are quarantined, in any feed.
+    description: Few of each new file's rows are quarantined, in any feed.
     config:
       meta:
         asset: raw_events

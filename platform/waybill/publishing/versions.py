@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier
-from waybill.transform import candidate
+from waybill.transform import candidate, reference
 from waybill.transform.project import code_revision
 from waybill.warehouse import files, log, parquet
 from waybill.warehouse.connection import Warehouse
@@ -18,10 +18,21 @@ from waybill.warehouse.writer import Writer
 
 logger = logging.getLogger(__name__)
 
+_LISTED = "reading_id, delivery_id, feed, delivery_order"
+_LISTED_BEFORE = f"select {_LISTED} from published.reference_readings where removed_version is null"
+
+
+def _listed_now(writer: Writer) -> str:
+    """A query for the candidate's files of tariffs and rates."""
+    if candidate.lists_reference_files(writer):
+        return f"select {_LISTED} from warehouse.analytics.{candidate.READINGS}"
+    return _LISTED_BEFORE
+
 
 def changes_something(writer: Writer) -> bool:
     """The member for blank carriers is always there, and makes no version by itself."""
     columns = ", ".join(map(identifier, writer.warehouse.column("describe analytics.int_dim_carrier")))
+    listed = _listed_now(writer)
     return bool(
         writer.warehouse.value(
             f"""
@@ -30,6 +41,8 @@ def changes_something(writer: Writer) -> bool:
             select exists (from published.held_changes)
                 or exists (from candidate except from readable)
                 or exists (from readable except from candidate)
+                or exists ({listed} except {_LISTED_BEFORE})
+                or exists ({_LISTED_BEFORE} except {listed})
             """,
             writer.published_version,
         )
@@ -86,19 +99,33 @@ def _record(database: Warehouse, writer: Writer, version: int, entries: list[fil
         f"insert into published.dim_carrier by name select {version} as version, * "
         "from warehouse.analytics.int_dim_carrier"
     )
+    listed = _listed_now(writer)
+    database.execute(
+        f"""
+        update published.reference_readings set removed_version = {version}
+        where removed_version is null and (reading_id, delivery_order) not in (
+            select (reading_id, delivery_order) from ({listed})
+        );
+        insert into published.reference_readings
+        select *, {version}, null from ({listed} except {_LISTED_BEFORE}) order by all
+        """
+    )
 
 
 def settle(writer: Writer) -> None:
     """What was pending is now part of the basis against which the next candidate is computed."""
-    warehouse, inputs = writer.warehouse, candidate.inputs(writer)
+    warehouse, inputs = writer.warehouse, (candidate.inputs(writer), candidate.reference_inputs(writer))
+    rules, settings = candidate.rules(writer), json.dumps(candidate.settings(writer))
     warehouse.execute("delete from published.readings; delete from published.basis; delete from published.held_changes")
     warehouse.execute(
         "insert into published.readings select reading_id, delivery_id, is_live, ranking from raw.reading_states "
-        "where feed in ('events', 'carriers') and not is_waiting"
+        "where list_contains(?, feed) and not is_waiting",
+        ["events", "carriers", *reference.OF_A_VERSION],
     )
     warehouse.execute(
-        "insert into published.basis (run_id, clock, inputs, rules, settings) values (?, ?, ?, ?, ?)",
-        *(writer.run_id, writer.now, inputs, candidate.rules(writer), json.dumps(candidate.settings(writer))),
+        "insert into published.basis (run_id, clock, inputs, reference_inputs, rules, settings) "
+        "values (?, ?, ?, ?, ?, ?)",
+        *(writer.run_id, writer.now, *inputs, rules, settings),
     )
     warehouse.execute("update control.backfill_requests set is_settled = true where not is_settled")
     warehouse.execute("delete from control.builds where stage = ?", candidate.CANDIDATE.name)

@@ -10,6 +10,7 @@ from waybill.core.doubts import Doubt
 from waybill.core.wording import counted, listed, money
 from waybill.landing import file_names
 from waybill.questions.model import Answer, Case, Detector, File, Kind, Trial
+from waybill.transform import reference
 from waybill.warehouse import contents
 
 _FEEDS = ("events",)
@@ -25,10 +26,12 @@ class _Row:
     at: datetime
     amount: Decimal | None
     arrival: int
+    currency: str | None
+    """None is the home's."""
 
     @property
     def priced(self) -> str:
-        return "no amount" if self.amount is None else money(self.amount)
+        return "no amount" if self.amount is None else f"{money(self.amount)} {self.currency or ''}".rstrip()
 
     def place_beside(self, other: "_Row") -> str:
         if self.file is None:
@@ -45,6 +48,7 @@ class _Pair:
     second: _Row
     count: int
     stake: Decimal
+    stake_currency: str | None
 
     def doubts(
         self, kind: str, trial: Trial, says: Callable[[_Row], str], *, waits: _Row | None = None, subject: str = ""
@@ -65,7 +69,8 @@ class _Pair:
                 reading_id=row.file.reading_id,
                 other_reading_id=other.file.reading_id if other.file else None,
                 examples=() if place else (example + more,),
-                stake=Decimal(0) if place else self.stake,
+                stake=Decimal(0) if place or self.stake_currency else self.stake,
+                foreign_stakes={self.stake_currency: self.stake} if self.stake_currency and not place else {},
                 details={
                     **{"event_type": row.event_type, "other_event_type": other.event_type},
                     **{"carrier_id": row.carrier_id, "other_carrier_id": other.carrier_id},
@@ -80,20 +85,21 @@ def _pairs(trial: Trial, kind: str) -> Iterator[_Pair]:
         trial.shared[_pairs] = warehouse.rows(
             """
             with files as (from raw.reading_states where is_live)
-            select kind, shipment_id, pair_count, total_stake,
-                (files.reading_id, line, event_type, carrier_id, event_timestamp, amount, files.delivery_order),
+            select kind, shipment_id, pair_count, total_stake, stake_currency,
+                (files.reading_id, line, event_type, carrier_id, event_timestamp, amount, files.delivery_order,
+                    amount_currency),
                 (others.reading_id, other_line, other_event_type, other_carrier_id, other_timestamp, other_amount,
-                    others.delivery_order)
+                    others.delivery_order, other_amount_currency)
             from analytics.int_doubts as doubts
             left join files on doubts.delivery_id = files.delivery_id
             left join files as others on doubts.other_delivery_id = others.delivery_id
             order by files.delivery_order, line, others.delivery_order, other_line
             """
         )
-    for found, shipment_id, count, stake, *rows in trial.shared[_pairs]:
+    for found, shipment_id, count, stake, currency, *rows in trial.shared[_pairs]:
         if found == kind:
             first, second = (_Row(trial.files.get(row[0]), *row[1:]) for row in rows)
-            yield _Pair(shipment_id, first, second, count, stake)
+            yield _Pair(shipment_id, first, second, count, stake, currency)
 
 
 def _every_pair(says: Callable[[_Row], str], *, first_waits: bool = False) -> Detector:
@@ -113,6 +119,15 @@ def _yes_or_no(key: str, if_true: str, if_false: str) -> Callable[[Case], list[A
 
 def _repeating_types(case: Case) -> list[str]:
     return sorted({*case.details("event_type"), *case.details("other_event_type")})
+
+
+def _priced_alike(trial: Trial, kind: str) -> Iterator[Doubt]:
+    """Not where one of the amounts may be a tariff's, which has a question of its own."""
+    rating, twice = trial.writer.settings.rating, reference.costed_twice(trial.writer)
+    for pair in _pairs(trial, kind):
+        rows = (pair.first, pair.second)
+        if not any(rating and row.event_type == rating.event and row.carrier_id in twice for row in rows):
+            yield from pair.doubts(kind, trial, lambda row: f"{row.priced} on {row.event_type}")
 
 
 def _billable_answers(case: Case) -> Iterator[Answer]:
@@ -137,7 +152,7 @@ def _likeliest_first(event_type: str) -> tuple[bool, str]:
 BILLABLE_EVENTS = Kind(
     "billable_events",
     _FEEDS,
-    _every_pair(lambda row: f"{row.priced} on {row.event_type}"),
+    _priced_alike,
     lambda case: (
         f"Shipments have one amount on several event types: {listed(_repeating_types(case), 8)}. If the price is just "
         "printed on every scan, counting it each time would multiply it. Which type's money counts?"
@@ -282,7 +297,7 @@ def _old_history_answers(case: Case) -> list[Answer]:
     oldest = date.fromisoformat(min(case.details("oldest")))
     return [
         Answer(str(first), f"The books start on {first}, and earlier events are facts only.", {"books_start": first}),
-        Answer(str(oldest), "Book them to the first open month, as adjustments.", {"books_start": oldest}),
+        Answer(str(oldest), "Book them to the first open period, as adjustments.", {"books_start": oldest}),
     ]
 
 
@@ -291,8 +306,8 @@ OLD_HISTORY = Kind(
     _FEEDS,
     _old_history,
     lambda case: (
-        f"Events from {min(case.details('oldest'))} on are dated over a month before all others, in months that are "
-        "signed off. Their money would be booked to the first open month. When do the books start?"
+        f"Events from {min(case.details('oldest'))} on are dated over a month before all others, in periods that are "
+        "signed off. Their money would be booked to the first open period. When do the books start?"
     ),
     _old_history_answers,
     is_of_a_source=False,

@@ -25,7 +25,7 @@ STAGES_AT_HOME = ("reports",)
 
 READ_BY_PYTHON = (
     CHANGE_SET,
-    *("int_carrier_ranges", "int_changes", "int_dim_carrier", "int_member_days", "int_doubts"),
+    *("int_pending_spans", "int_reference_readings", "int_changes", "int_dim_carrier", "int_member_days", "int_doubts"),
     *("int_breaks", "int_disputes", "int_invoice_doubts", "int_reconciliation", "int_replacements"),
     *("int_foreign_accruals", "int_renamed_shipments"),
 )
@@ -44,6 +44,10 @@ class Stage:
     name: str
     inputs: Callable[[Writer], str]
     """A fingerprint of everything outside dbt that the stage's nodes read."""
+
+    def idle(self, writer: Writer) -> frozenset[str]:
+        """The nodes that have no work in this home as it is. They are not built, and nothing reads them."""
+        return frozenset()
 
     def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
         """A narrower fingerprint, for each node that has one."""
@@ -70,7 +74,7 @@ class _Builds:
 
     def __init__(self, writer: Writer, stage: Stage) -> None:
         self.workplace = Workplace(writer) if stage.name in STAGES_AT_HOME else workplace_of(writer)
-        self.project = load_project(writer.home, self.workplace.dialect)
+        self.project = load_project(writer.home, self.workplace.dialect, stage.idle(writer))
         self.lasting = stage.lasting_inputs(writer, self.project)
         self.inputs = dict.fromkeys(self.project.nodes, stage.inputs(writer)) | self.lasting
         self._tables = self.workplace.tables()
@@ -120,7 +124,7 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
     definitions.refresh(writer)
     known, warehouse, run_state = _Builds(writer, stage), writer.warehouse, state.of_run(writer)
     project, workplace = known.project, known.workplace
-    wanted = known.with_what_they_need(set(names))
+    wanted = known.with_what_they_need(set(names) & project.nodes.keys())
     nodes = [node for node in project.nodes.values() if node.name in wanted]
     selected = [node.name for node in nodes if node.has_rows or known.needs_making(node)]
     with warehouse.transaction():

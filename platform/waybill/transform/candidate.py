@@ -6,15 +6,16 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from waybill.transform import builds, checks
+from waybill.transform import builds, checks, pending, reference
 from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
+from waybill.transform.pending import SPANS
 from waybill.transform.project import Project, load_project
 from waybill.transform.state import digest, of_settings
 from waybill.warehouse import contents, log, scope, views
 from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer
 
-RANGES = "int_carrier_ranges"
+RANGES, READINGS = "int_carrier_ranges", "int_reference_readings"
 SETTINGS_OF_FACTS = (
     "timezone",
     "billable_events",
@@ -22,27 +23,23 @@ SETTINGS_OF_FACTS = (
     "single_events",
     "id_reuse_days",
     "shipment_ids",
+    "currency",
+    "rating",
 )
 
 _OF_A_BATCH = {("scope", name) for name in ("first_rows", "known_rows", "facts")}
-_SPANS = f"""
-    select null, starts_at, ends_at from control.backfills
-    union all
-    -- The stretches of time in which a carrier's events now belong to another version.
-    select published.carrier_id,
-        greatest(published.effective_start, ranges.effective_start),
-        least(published.effective_end, ranges.effective_end)
-    from published.dim_carrier as published
-    left join analytics.{RANGES} as ranges on published.carrier_id = ranges.carrier_id
-        and published.effective_start < ranges.effective_end and published.effective_end > ranges.effective_start
-    where published.version = (select max(version) from published.versions)
-        and published.effective_start != coalesce(ranges.effective_start, '1900-01-01')
-"""
+_OF_TARIFFS = ("int_prices", "int_zones", "int_charges")
+_LASTING = (READINGS, *_OF_TARIFFS, "int_exchange_rates")
 
 
 def settings(writer: Writer) -> dict[str, Any]:
     """Those that a version is computed under."""
     every = of_settings(writer)
+    if every["rating"]:
+        answers = reference.cost_from(writer).items()
+        every["rating"]["cost_from"] = {
+            name: "stated" if each == reference.UNDECIDED else each for name, each in answers
+        }
     return {name: every[name] for name in (*SETTINGS_OF_FACTS, "holdback_minutes", "columns", "carrier_aliases")}
 
 
@@ -52,11 +49,17 @@ def rules(writer: Writer) -> str:
     # To write down what was the default changes no fact.
     now = settings(writer)
     now |= {"billable_events": now["billable_events"] or [], "shipment_ids": now["shipment_ids"] or "global"}
+    if rating := now["rating"]:
+        rating |= {
+            **dict.fromkeys(("billed_weight", "billed_zone")),
+            "cost_from": {name: answer for name, answer in rating["cost_from"].items() if answer != "both"},
+            "flags": sorted(name for name, kind in now["columns"]["events"].items() if kind == "boolean"),
+        }
     return digest(code, [now[name] for name in SETTINGS_OF_FACTS])
 
 
-def _delivered(writer: Writer) -> tuple[str, str, int]:
-    """What counts of the events and of the carriers, and how many backfills have been asked for."""
+def _delivered(writer: Writer) -> tuple[dict[str, str], int]:
+    """What counts of each feed that has files, and how many backfills have been asked for."""
     # A load asks many times, and the tables are quicker to hash than the view over them is to plan.
     [key] = writer.warehouse.rows(
         "select (select sum(hash(each)) from raw.readings as each), "
@@ -68,11 +71,11 @@ def _delivered(writer: Writer) -> tuple[str, str, int]:
             "from raw.reading_states group by feed"
         )
         writer.opened[_delivered, key] = dict(feeds)
-    by_feed = writer.opened[_delivered, key]
-    return by_feed.get("events"), by_feed.get("carriers"), key[-1]
+    return writer.opened[_delivered, key], key[-1]
 
 
-def _carrier_inputs(writer: Writer, readings: str) -> str:
+def _carrier_inputs(writer: Writer) -> str:
+    readings = _delivered(writer)[0].get("carriers")
     key = (_carrier_inputs, readings)
     if key not in writer.opened:
         views.follow_files(writer.warehouse, writer.home)
@@ -89,40 +92,79 @@ def _carrier_inputs(writer: Writer, readings: str) -> str:
     return fingerprint(readings, writer.opened[key], *of_carriers)
 
 
+def _tariff_inputs(writer: Writer) -> str | None:
+    """Of the tariffs and the exchange rates. None in a home that has no use for either."""
+    by_feed, currencies = _delivered(writer)[0], reference.currencies(writer)
+    readings = [by_feed.get(feed) for feed in reference.OF_A_VERSION]
+    if not (any(readings) or currencies or writer.settings.rating):
+        return None
+    return fingerprint(readings, currencies, writer.settings.currency, contents.carrier_aliases(writer))
+
+
+def lists_reference_files(writer: Writer) -> bool:
+    """Whether the candidate has `int_reference_readings`."""
+    return _tariff_inputs(writer) is not None
+
+
+def reference_inputs(writer: Writer) -> str:
+    """Changes whenever the carriers, the tariffs or the exchange rates could."""
+    return fingerprint(_carrier_inputs(writer), _tariff_inputs(writer))
+
+
 def inputs(writer: Writer) -> str:
-    """Changes whenever a fresh computation could give other facts or carriers."""
-    events, carriers, backfills = _delivered(writer)
-    return fingerprint(events, _carrier_inputs(writer, carriers), backfills, settings(writer))
+    """Changes whenever a fresh computation could give other facts or reference data."""
+    by_feed, backfills = _delivered(writer)
+    return fingerprint(by_feed.get("events"), reference_inputs(writer), backfills, settings(writer))
 
 
 def _inputs_and_basis(writer: Writer) -> str:
     basis = writer.warehouse.value("select run_id from published.basis")
-    asked_under = (writer.settings.books_start, writer.warehouse.value("select max(period) from finance.signoffs"))
+    asked_under = (writer.settings.books_start, writer.warehouse.value("select count(*) from finance.signoffs"))
     return fingerprint(inputs(writer), basis, writer.settings.checks.model_dump(), asked_under, writer.home.root)
 
 
 class _Candidate(Stage):
+    def idle(self, writer: Writer) -> frozenset[str]:
+        """A monitor that has ever failed goes on, since only a new measure ends its finding."""
+        [(is_as_published, have_failed)] = writer.warehouse.rows(
+            """
+            select exists (from published.basis where reference_inputs = ?) and not exists (from control.backfills),
+                (select list(distinct check_name) from control.check_results where not passed)
+            """,
+            reference_inputs(writer),
+        )
+        is_rating, currencies = bool(writer.settings.rating), reference.currencies(writer)
+        has_work = {
+            SPANS: writer.published_version and not is_as_published,
+            READINGS: lists_reference_files(writer),
+            **dict.fromkeys((*_OF_TARIFFS, "int_routes", "int_quotes", "unrated_parcels"), is_rating),
+            **dict.fromkeys(("int_exchange_rates", "missing_rates"), currencies),
+        }
+        return frozenset(name for name, has in has_work.items() if not has and name not in (have_failed or ()))
+
     def lasting_inputs(self, writer: Writer, project: Project) -> dict[str, str]:
-        """Most nights bring no carrier file."""
-        carriers = dict.fromkeys({RANGES, *project.ancestors([RANGES])}, _carrier_inputs(writer, _delivered(writer)[1]))
-        return carriers | super().lasting_inputs(writer, project)
+        """Most nights bring no carrier file, and no tariff."""
+        carriers = dict.fromkeys({RANGES, *project.ancestors([RANGES])}, _carrier_inputs(writer))
+        tariffs = dict.fromkeys(project.nodes.keys() & _LASTING, _tariff_inputs(writer) or "")
+        return carriers | tariffs | super().lasting_inputs(writer, project)
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[Pass]:
-        """The carriers first, since they decide which keys are pending. Then each batch, and the rest with the last."""
+        """Reference data first, since it decides which keys are pending. Then each batch, and last the rest."""
         scope.clear(writer.warehouse)
         readers = [name for name in names if project.sources([name]) & _OF_A_BATCH]
         batched = [name for name in readers if project.nodes[name].has_rows]
         if not batched and not any(schema == "scope" for schema, _ in project.sources(names)):
             yield names, {}
             return
-        if writer.published_version and RANGES in names:
-            yield (first := [name for name in names if name in {RANGES, *project.ancestors([RANGES])}]), {}
+        if SPANS in names:
+            yield (first := [name for name in names if name in {SPANS, *project.ancestors([SPANS])}]), {}
             names = [name for name in names if name not in first]
         if CHANGE_SET in batched:
             log.start_change_set(writer.home)
         then = json.loads(writer.warehouse.value("select settings from published.basis") or "{}")
         state: dict[str, Any] = {
             "restate_all": _must_restate(writer, then),
+            "has_spans": SPANS in project.nodes and SPANS in writer.warehouse.tables("analytics"),
             "types_priced_alike": contents.types_priced_alike(writer)
             if writer.settings.billable_events is None
             else [],
@@ -130,10 +172,10 @@ class _Candidate(Stage):
         needed = {each.name for name in batched for each in project.read_by(name)}
         while more := {each.name for name in needed & set(names) for each in project.read_by(name)} - needed:
             needed |= more
-        pending = _pending(writer, then, state["restate_all"])
+        rows = pending.find(writer, then, is_all=state["restate_all"], has_spans=state["has_spans"])
         if writer.published_version:
-            pending = replace(pending, sibling_types=state["types_priced_alike"])
-        for batch in scope.batches(writer, pending):
+            rows = replace(rows, sibling_types=state["types_priced_alike"])
+        for batch in scope.batches(writer, rows):
             part = [name for name in names if batch.is_last or name in batched or name in needed]
             yield (
                 part,
@@ -163,24 +205,6 @@ def _must_restate(writer: Writer, then: dict[str, Any]) -> bool:
         )
         for name, _ in writer.settings.columns.events.items() - then["columns"]["events"].items()
     )
-
-
-def _pending(writer: Writer, then: dict[str, Any], is_all: bool) -> scope.Pending:
-    aliases = contents.carrier_aliases(writer)
-    respelled = [spelling for spelling, _ in aliases.items() ^ then.get("carrier_aliases", {}).items()]
-    readings = writer.warehouse.column(
-        """
-        select reading_id from raw.reading_states as states left join published.readings as seen using (reading_id)
-        where feed = 'events' and (
-            states.is_live != coalesce(seen.is_live, false)
-            or seen.is_live and (? or states.ranking != seen.ranking or list_contains(?::bigint[], reading_id))
-        )
-        """,
-        *(is_all, contents.readings_with(writer, respelled)),
-    )
-    spans = writer.warehouse.rows(_SPANS) if writer.published_version and not is_all else []
-    spelled = [(name, *times) for carrier, *times in spans for name in aliases if aliases[name] == carrier]
-    return scope.Pending(readings, spans + spelled)
 
 
 def build(writer: Writer, names: Collection[str]) -> builds.Build:
@@ -229,7 +253,7 @@ def is_pending(writer: Writer) -> bool:
 
 
 def nodes_to_build(writer: Writer) -> list[str]:
-    nodes = load_project(writer.home).stage(CANDIDATE.name)
+    nodes = load_project(writer.home, left_out=CANDIDATE.idle(writer)).stage(CANDIDATE.name)
     if failed_checks(writer):
         # Nothing of a faulty candidate is trusted.
         return [node.name for node in nodes]

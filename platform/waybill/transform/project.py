@@ -7,7 +7,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from graphlib import TopologicalSorter
 from importlib import metadata
@@ -72,10 +72,14 @@ class Project:
     folder: Path
     """Holds the parsed project."""
     root: Path = DBT_PROJECT
+    left_out: frozenset[str] = frozenset()
+    """The nodes that a home has no work for."""
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
         """dbt's manifest.json, with a hash of each node's code and macros in place of the macros."""
+        if self.left_out:
+            return _project(self.folder, frozenset()).manifest
         manifest: dict[str, Any] = json.loads((self.folder / "manifest.json").read_bytes())
         return manifest
 
@@ -99,7 +103,8 @@ class Project:
                 ),
             )
         order = TopologicalSorter({name: sorted(nodes[name].parents) for name in sorted(nodes)}).static_order()
-        return {name: nodes[name] for name in order}
+        kept = (nodes[name] for name in order if name not in self.left_out)
+        return {node.name: replace(node, parents=node.parents - self.left_out) for node in kept}
 
     def stage(self, stage: str) -> list[Node]:
         return [node for node in self.nodes.values() if node.stage == stage]
@@ -134,12 +139,12 @@ class Project:
         return [self.manifest["code_hashes"][self.nodes[name].unique_id] for name in every]
 
 
-def load_project(home: Home, engine: str = "duckdb") -> Project:
+def load_project(home: Home, engine: str = "duckdb", left_out: frozenset[str] = frozenset()) -> Project:
     """Waybill's own. WAYBILL_DBT_CACHE names a folder in which several homes share the parsed project.
 
     The graph is the same for every engine, and only the macros differ.
     """
-    return _project(parsed(home, code_revision(), engine, lambda draft: DBT_PROJECT))
+    return _project(parsed(home, code_revision(), engine, lambda draft: DBT_PROJECT), left_out)
 
 
 def parsed(home: Home, revision: str, engine: str, lay_out: Callable[[Path], Path]) -> Path:
@@ -180,5 +185,5 @@ def _versions(engine: str) -> str:
 
 
 @cache
-def _project(folder: Path) -> Project:
-    return Project(folder)
+def _project(folder: Path, left_out: frozenset[str]) -> Project:
+    return Project(folder, left_out=left_out)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+from waybill.transform import reference
 from waybill.transform.project import code_revision
 from waybill.warehouse import contents
 from waybill.warehouse.writer import Writer
@@ -23,12 +24,16 @@ def fingerprint(*parts: object) -> str:
 def of_settings(writer: Writer) -> dict[str, Any]:
     """With `carrier_aliases` as they work out: exact spellings, those that differ only in letter case among them."""
     written = writer.settings.model_dump(mode="json", exclude=_NOT_FOR_SQL)
-    return written | {"carrier_aliases": contents.carrier_aliases(writer)}
+    return written | {
+        "carrier_aliases": contents.carrier_aliases(writer),
+        "minor_unit": reference.minor_unit(writer.settings.currency),
+        "tariffs": reference.tariffs_of(writer),
+    }
 
 
 def of_views(writer: Writer) -> str:
     """A fingerprint of all that a view's definition may depend on."""
-    return fingerprint(of_settings(writer) | dict.fromkeys(("checks", "currency", "start_date")))
+    return fingerprint(of_settings(writer) | dict.fromkeys(("checks", "start_date")))
 
 
 def of_run(writer: Writer) -> dict[str, Any]:
@@ -41,5 +46,7 @@ def of_run(writer: Writer) -> dict[str, Any]:
         "adding_to": [],
         "restate_all": False,
         "types_priced_alike": [],
+        "currencies": reference.currencies(writer),
+        "cost_from": reference.cost_from(writer),
         **of_settings(writer),
     }

@@ -20,6 +20,7 @@ KINDS = {"added": 1, "removed": -1}
 _FACT = {
     **{"shipment_id": "varchar", "event_type": "varchar", "event_timestamp": "timestamp", "event_date": "date"},
     **{"carrier_id": "varchar", "carrier_key": "bigint", "hub_id": "varchar", "revenue": MONEY, "carrier_cost": MONEY},
+    **{"currency": "varchar", "original_revenue": MONEY, "cost_currency": "varchar", "original_carrier_cost": MONEY},
     **{"restated_at": "timestamp", "added_version": "integer", "reading_id": "bigint", "line": "bigint"},
 }
 _CHANGE = {"version": "integer", "sign": "integer", "cause": "varchar", "delivery_id": "bigint"}

@@ -5,8 +5,8 @@
     scope.facts        the published rows of those
     scope.siblings     with the last batch, the pending shipments' published rows of certain event types
 
-A night, a backfill, a withdrawal, a back-dated carrier and a changed rule differ only in which rows are pending. Keys
-that share a hash come along together, and the rules tell them apart by their text.
+A night, a backfill, a withdrawal, changed reference data and a changed rule differ only in which rows are pending.
+Keys that share a hash come along together, and the rules tell them apart by their text.
 """
 
 import json
@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,7 +34,14 @@ ROWS_PER_MB = 2600
 _ROWS_IN_A_ROW_GROUP = 122_880
 _A_DAY = timedelta(days=1)
 
-Span = tuple[str | None, datetime, datetime]
+
+class Span(NamedTuple):
+    """A half-open range of event times, for one carrier and event type, or for any."""
+
+    start: datetime
+    end: datetime
+    carrier_id: str | None = None
+    event_type: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,8 @@ class Pending:
     readings: Sequence[int]
     """All their rows."""
     spans: Sequence[Span] = ()
-    """Those of other readings too, by a carrier, or NULL for all of them, and a half-open range of event times."""
+    """The rows of other readings too, whose reference data has changed."""
+    backfills: Sequence[Span] = ()
     sibling_types: Sequence[str] = ()
 
 
@@ -95,24 +104,32 @@ def clear(warehouse: Warehouse) -> None:
     )
 
 
+def _between(spans: Sequence[Span]) -> str:
+    """A condition on the times of raw's rows, whose constants let DuckDB pass over files."""
+    ranges = (f"event_timestamp >= {literal(span.start)} and event_timestamp < {literal(span.end)}" for span in spans)
+    return " or ".join(f"({each})" for each in ranges) or "false"
+
+
 def _within(warehouse: Warehouse, spans: Sequence[Span]) -> str:
-    """A condition on raw's rows. Its constants let DuckDB pass over files, and carriers may be too many for those."""
-
-    def between(start: datetime, end: datetime) -> str:
-        return f"event_timestamp >= {literal(start)} and event_timestamp < {literal(end)}"
-
-    conditions = [f"({between(start, end)})" for carrier, start, end in spans if carrier is None]
-    if of_carriers := [span for span in spans if span[0] is not None]:
-        carriers, starts, ends = map(list, zip(*of_carriers, strict=True))
-        warehouse.execute(
-            "create or replace table scope.spans (_carrier, _start, _end) as select unnest(?), unnest(?), unnest(?)",
-            *(carriers, starts, ends),
-        )
-        conditions.append(
-            f"({between(min(starts), max(ends))} and exists (from scope.spans "
-            "where _carrier = carrier_id and _start <= event_timestamp and event_timestamp < _end))"
-        )
-    return " or ".join(conditions) or "false"
+    """A condition on raw's rows. The spans of reference data may be too many to be constants."""
+    if not spans:
+        return "false"
+    warehouse.execute(
+        "create or replace table scope.spans (_start, _end, _carrier, _event_type) as "
+        "select unnest(?), unnest(?), unnest(?::varchar[]), unnest(?::varchar[])",
+        *map(list, zip(*spans, strict=True)),
+    )
+    conditions = []
+    for is_of_a_carrier in (True, False):
+        if some := [span for span in spans if (span.carrier_id is not None) == is_of_a_carrier]:
+            whole = Span(min(span.start for span in some), max(span.end for span in some))
+            conditions.append(
+                f"({_between([whole])} and exists (from scope.spans "
+                f"where {'_carrier = carrier_id' if is_of_a_carrier else '_carrier is null'} "
+                "and _start <= event_timestamp and event_timestamp < _end "
+                "and coalesce(_event_type = event_type, true)))"
+            )
+    return " or ".join(conditions)
 
 
 class _Scope:
@@ -123,26 +140,26 @@ class _Scope:
         self._fact_columns = log.fact_columns(self._warehouse)
         self._seen = set(self._warehouse.column("select reading_id from published.readings"))
         self._whole = set(pending.readings)
-        times = self._find_strays(pending.spans)
+        times = self._find_strays(pending.backfills)
         self.has_strays = bool(self._warehouse.value("select count(*) from strays"))
-        self._is_in_a_span = _within(self._warehouse, [*pending.spans, *times])
+        conditions = {_within(self._warehouse, pending.spans), _between([*pending.backfills, *times])} - {"false"}
+        self._is_in_a_span = " or ".join(sorted(conditions)) or "false"
         self._sizes = {file.reading_id: file.row_count for file in self.index.files if file.reading_id in self._whole}
         if self._is_in_a_span != "false":
             others = self._pending_rows([file for file in self.index.files if file.reading_id not in self._whole])
             self._sizes |= dict(self._warehouse.rows(f"select reading_id, count(*) from {others} group by all"))
 
-    def _find_strays(self, spans: Sequence[Span]) -> list[Span]:
+    def _find_strays(self, backfilled: Sequence[Span]) -> list[Span]:
         """The facts of backfilled dates that no key would lead to: they have no row in raw, or share one with another.
 
         Those are kept in `strays`, to be removed. Returns the times that raw has for them, whose keys are then pending.
         """
         warehouse, home, mark = self._warehouse, self._writer.home, "hash(reading_id, line, shipment_id, event_type)"
-        backfilled = [span for span in spans if span[0] is None]
         warehouse.execute(f"create or replace temporary table strays as from {parquet.scan([], self._fact_columns)}")
         if not backfilled:
             return []
-        dates = min(span[1] for span in backfilled) - _A_DAY, max(span[2] for span in backfilled) + _A_DAY
-        is_within, rows = _within(warehouse, backfilled), raw.scan(self.index.files, self._columns)
+        dates = min(span.start for span in backfilled) - _A_DAY, max(span.end for span in backfilled) + _A_DAY
+        is_within, rows = _between(backfilled), raw.scan(self.index.files, self._columns)
         facts = f"(from {log.facts(warehouse, home, *(each.date() for each in dates))} where {is_within})"
         warehouse.execute(
             f"""
@@ -162,7 +179,7 @@ class _Scope:
             f"select distinct event_timestamp from {rows} where reason is null and {mark} in (from marks) "
             f"and not ({is_within})"
         )
-        return [(None, time, time + timedelta(microseconds=1)) for time in times]
+        return [Span(time, time + timedelta(microseconds=1)) for time in times]
 
     def show_strays(self) -> None:
         """In a batch of their own, which has no delivered rows."""

@@ -47,6 +47,16 @@ create table if not exists published.dim_carrier (
     is_inferred boolean
 );
 
+-- The files of tariffs and rates that each version rests on. Their rows are read from raw.
+create table if not exists published.reference_readings (
+    reading_id bigint,
+    delivery_id bigint,
+    feed varchar,
+    delivery_order bigint,
+    added_version bigint,
+    removed_version bigint  -- the first that no longer has it
+);
+
 -- The rest describes the last candidate that was settled: published, or found to change nothing.
 create table if not exists published.member_days (
     event_date date,
@@ -72,7 +82,8 @@ create table if not exists published.basis (
     billable_events varchar[],
     holdback_minutes bigint,
     rules varchar,  -- a hash of the code and settings that decide facts
-    settings varchar  -- as JSON
+    settings varchar,  -- as JSON
+    reference_inputs varchar  -- a fingerprint of the carriers, tariffs and rates
 );
 
 -- The last version for which after_publish has run.
