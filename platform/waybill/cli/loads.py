@@ -64,10 +64,12 @@ def run_job(
         with pipeline.step(writer):
             progress.stage("Starting")
             # Dagster takes seconds to import, so every mistake in the command has been looked for by now.
-            from waybill.orchestration.launching import launch
+            from waybill.orchestration.launching import launch, report_exports
 
             problem = launch(writer, job, command, dates)
         summary = summarize(writer, has_landed=job == "nightly_load", other_problem=problem)
+    if writer.settings.exports:
+        report_exports(home)
     return with_exports(summary, home, writer.settings.exports)
 
 
