@@ -36,6 +36,7 @@ def test_a_grid_gives_the_same_prices_in_every_form(read):
     ]
     forms = in_each_form(read, grid) | {
         "decimal commas": "Tarif 2026\n\nbis kg;2.0;3;7-8;\n1;11,32;11,65;14;\n2,0;12;;;\n",
+        "no corner": ",2,3,7,8\n1,11.32,11.65,14,14\n2,12,,,\n",
         "numbers": workbook(A=[["Ground"], ["up to", 2, 3, "7 and 8"], [1, 11.32, 11.65, 14], [2, 12], ["No fuel."]]),
     }
     for form, content in forms.items():
@@ -136,6 +137,7 @@ REFUSED = {
     "overlapping ranges": ("zones", f"{ZONES}\nU,,,100,199,2\nU,,,150,250,3", 'line 3 puts destination "150" to'),
     "overlapping origins": ("zones", f"{ZONES}\nU,10,20,1,5,2\nU,20,30,5,9,3", "its ranges overlap: line 2"),
     "a range backwards": ("zones", f"{ZONES}\nU,,,200,100,2", "comes after"),
+    "a failed formula": ("zones", f"{ZONES}\nU,,,1,2,#N/A", "a spreadsheet's error"),
     "lost zeros": ("zones", f"{ZONES}\nU,,,5,98,2", "leading zeros"),
     "postcodes as numbers": (
         "zones",

@@ -11,9 +11,9 @@ from waybill.core.wording import listed, money
 from waybill.landing import readings, rereading
 from waybill.landing.formats import READER_VERSION
 from waybill.landing.records import insert
-from waybill.transform import builds, candidate, state, upgrade
+from waybill.transform import candidate, state, upgrade
 from waybill.transform.project import load_project
-from waybill.warehouse import log, parquet, setup
+from waybill.warehouse import built, log, parquet, setup
 from waybill.warehouse.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -55,11 +55,8 @@ def check_the_restatement(writer: Writer) -> None:
     ]
     advice = _advice(writer, rows) if effects else ""
     with warehouse.transaction():
-        build_id = builds.next_build_id(writer)
-        warehouse.execute("delete from control.builds where node = ?", upgrade.CHECK)
-        warehouse.execute(
-            "insert into control.builds values (?, ?, true, null, ?)", upgrade.CHECK, candidate.CANDIDATE.name, build_id
-        )
+        build_id = built.next_id(warehouse)
+        built.note(warehouse, [built.Entry(upgrade.CHECK, candidate.CANDIDATE.name, True, None, build_id)])
         result = {"run_id": writer.run_id, "build_id": build_id, "checked_at": writer.now, "check_name": upgrade.CHECK}
         result |= {"severity": "hold", "against_version": writer.published_version, "passed": not effects}
         details = [(day, carrier, f"this release's defaults change {text}. {advice}") for day, carrier, text in effects]

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from waybill.core.columns import FEEDS, FeedName
 from waybill.core.files import sha256_of, sync
@@ -14,9 +14,6 @@ from waybill.core.sqltext import file_to_read
 from waybill.warehouse import parquet
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.parquet import Columns
-
-if TYPE_CHECKING:
-    from waybill.warehouse.writer import Writer
 
 _BY_READING = {"reading_id": "bigint"}
 
@@ -71,10 +68,18 @@ def scan(rows_files: Iterable[RowsFile], wanted: Columns) -> str:
     return parquet.scan(((file.path, file.columns) for file in rows_files), wanted, _BY_READING)
 
 
+class _Writer(Protocol):
+    @property
+    def warehouse(self) -> Warehouse: ...
+
+    @property
+    def home(self) -> Home: ...
+
+
 class Rows:
     """One reading's rows. They count for nothing until `keep` is called, and the next reading may take their place."""
 
-    def __init__(self, writer: "Writer", feed: FeedName, reading_id: int) -> None:
+    def __init__(self, writer: _Writer, feed: FeedName, reading_id: int) -> None:
         self._writer, self._feed, self._reading_id = writer, feed, reading_id
         self._file = location(writer.home, feed, reading_id)
 
@@ -115,6 +120,7 @@ def keep(warehouse: Warehouse, home: Home, feed: str, *reading_ids: int) -> None
         [kept[file], feed, count, described[schema], sha256_of(Path(file)), Path(file).stat().st_size]
         for file, count, schema in found
     ]
+    warehouse.execute(f"delete from raw.files where reading_id in ({', '.join(map(str, reading_ids))})")
     warehouse.execute(
         "insert into raw.files select f[1], f[2], f[3], f[4], f[5], f[6] "
         "from unnest(cast(cast(? as json) as varchar[][])) as files (f)",

@@ -13,7 +13,7 @@ from waybill.landing.formats import capture
 from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.names import header_key, meaning_of
-from waybill.landing.formats.reference.layouts import layout_across, spellings
+from waybill.landing.formats.reference.layouts import corner, layout_across, spellings
 from waybill.landing.formats.text import BLANKS
 from waybill.landing.formats.wording import check_width, remedy, shown
 
@@ -118,6 +118,8 @@ def candidates(names: Sequence[str], options: ReadOptions, prefix: str = "") -> 
             spelled = (position for key in by_key if re.fullmatch(pattern, key) for position in by_key[key])
             free = [p for p in spelled if p not in taken and not is_set_aside(names[p], options, prefix)]
             found[name] = found[name] or free
+    if options.feed == "prices" and not any(found.values()) and "up_to_weight" in found:
+        found["up_to_weight"] = corner(names)
     return {name: positions for name, positions in found.items() if positions}
 
 

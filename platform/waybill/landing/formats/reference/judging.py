@@ -30,7 +30,7 @@ def settle(rows: Written, unit: str) -> None:
         if row := _first(rows, f"from {TABLE} where reason != '{FILTERED}' or fault is not null"):
             said = {name: _said(value) for name, value in row.items()}
             cause = row["reason"] or list(rules.faults.values())[row["fault"]].format_map(said)
-            raise FileRefusedError(f"on {unit} {row['line']}, {cause}.{_mend(row['reason'], rows)}")
+            raise FileRefusedError(f"on {unit} {row['line']}, {cause}.{_mend(row['reason'])}")
         _judge(rows, lambda line: f"{unit} {line}", rules.stored)
 
 
@@ -45,10 +45,9 @@ def judge(rows: Written, files: Sequence[tuple[str, int]]) -> None:
         _judge(rows, place, {})
 
 
-def _mend(reason: str | None, rows: Written) -> str:
-    if not reason or ". " in reason.rpartition('"')[2]:
-        return ""
-    return f" Correct it, since {rows.options.feed.replace('_', ' ')} with a row missing would give wrong results."
+def _mend(reason: str | None) -> str:
+    has_its_own = not reason or ". " in reason.rpartition('"')[2]
+    return "" if has_its_own else " Correct that row, or delete it. A file of this kind loads whole or not at all."
 
 
 def _judge(rows: Written, place: Place, stored: dict[str, str]) -> None:

@@ -114,6 +114,12 @@ def layout_across(names: Sequence[str], found: Mapping[str, list[int]], options:
     # where a spreadsheet has dropped that, the yen shows which way the rates are.
     codes = {key.upper() for key in free.values()}
     is_clear = "EUR" not in codes and (not names[-1].strip() or "JPY" in codes)
-    if is_clear and codes and all(len(code) == 3 for code in codes):
-        return Across([p for p, key in free.items() if key.upper() in minor_units()], ("currency", "rate", "per"))
-    return Across()
+    currencies = [position for position, key in free.items() if is_clear and key.upper() in minor_units()]
+    return Across(currencies, ("currency", "rate", "per")) if currencies else Across()
+
+
+def corner(names: Sequence[str]) -> list[int]:
+    """The first column holds the weights, whatever its name, if only numbered zones follow it."""
+    first, *others = map(header_key, names or [""])
+    are_zones = [bool(re.fullmatch(r"(zones?)?\d{1,3}", key)) for key in others if key]
+    return [0] if len(are_zones) > 1 and all(are_zones) and not re.search(r"zone|^[\d,]+$", first) else []

@@ -14,6 +14,7 @@ from waybill.landing.formats.reference.layouts import POSTCODES
 KINDS = {"add": "add|flat|fixed|amount", "percent": "percent(age)?|pct|%", "minimum": "min(imum)?"}
 SIDES = ("origin", "destination")
 EDITION = ("carrier_id", "valid_from")
+_ERRORS = {"regexp_full_match(zone, '#(N/A|.*[!?])')": "zone is {zone}, a spreadsheet's error. Correct its formula"}
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def _prices(options: ReadOptions) -> Rules:
             }
         ],
         _above_zero("up_to_weight", "price", "step_weight", "step_price", "volume_divisor")
-        | {"(step_weight is null) != (step_price is null)": "step_weight and step_price go together. Give both"},
+        | {"(step_weight is null) != (step_price is null)": "step_weight and step_price go together. Give both"}
+        | _ERRORS,
     )
 
 
@@ -98,7 +100,7 @@ def _zones(options: ReadOptions) -> Rules:
     return Rules(
         [Agreement((*EDITION, *POSTCODES), ("zone",), "Keep one, or tell them apart by origin or valid_from")],
         [numbers | texts | {"zone": _zone("upper(zone)")}, ranges],
-        faults,
+        faults | _ERRORS,
     )
 
 
@@ -156,8 +158,7 @@ def _exchange_rates(options: ReadOptions) -> Rules:
             {"reason": f"coalesce(reason, case when {is_idle} and is_above_zero then '{FILTERED}' end)"},
         ],
         {
-            "not is_above_zero": "the rate of {currency} is {rate} per {per}, and both must be above 0. Correct the "
-            "row, or leave it out",
+            "not is_above_zero": "the rate of {currency} is 0 or less. Correct it, or leave it out",
             "greatest(rate, per) >= 1e10": "the rate of {currency} is too large. Correct the row, or leave it out",
             f"currency = {own}": f"{options.currency} is the currency of the books, so its rate can only be 1, and not "
             f"{{written}}. Give each rate in {options.currency} for one of the other currency, or add a column "
