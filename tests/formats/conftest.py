@@ -9,7 +9,7 @@ import pytest
 from waybill.core.errors import FileRefusedError
 from waybill.core.settings import SourceSettings
 from waybill.landing.formats import ReadOptions, ReadSummary, grid, read_cells, read_rows, writing
-from waybill.landing.formats.small import write_small
+from waybill.landing.formats.values.small import write_small
 
 AWKWARD_FOLDER = 'it\'s "a" [b]*? {c,d} k=v'
 """Every test reads from a folder of this name, so a path that is taken for SQL or for a pattern fails them all."""

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from formats.files import HEADER, NAMES, events, in_each_form, separated, workbook, zipped
-from waybill.landing.formats import text
+from waybill.landing.formats.containers import text
 
 EVENT = ["S1", "x", "2026-03-14 10:00:00", "A"]
 COST_NAMES = ["carrier_id", "event_date", "amount"]

@@ -8,7 +8,8 @@ from unittest import mock
 import pytest
 
 from formats.files import HEADER, NAMES, separated
-from waybill.landing.formats import delimited, parts, text
+from waybill.landing.formats.containers import text
+from waybill.landing.formats.tables import delimited, parts
 
 LETTERS = "ab7é€ ,;|\t\"'\\#"
 

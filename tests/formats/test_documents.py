@@ -9,7 +9,8 @@ from decimal import Decimal
 import pytest
 
 from formats.files import HEADER, NAMES, events, interchange, workbook, zipped
-from waybill.landing.formats import limits, text
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import text
 from waybill.trials.synthetic.documents import JSON_SOURCE, write_json
 
 SCAN = {"event_type": "x", "event_timestamp": "2026-03-01T10:00:00Z", "at": {"zip": "007"}}

@@ -5,7 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from waybill.landing.formats import limits, text
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import text
 
 
 def interchange(*body, kind="IFTSTA", sender="FORWARDER", end=""):

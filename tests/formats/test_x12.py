@@ -7,7 +7,8 @@ from decimal import Decimal
 import pytest
 
 from formats.files import interchange
-from waybill.landing.formats import limits, text
+from waybill.landing.formats import limits
+from waybill.landing.formats.containers import text
 from waybill.trials.synthetic.documents import write_x12
 
 STATUS = [

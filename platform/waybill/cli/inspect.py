@@ -19,7 +19,7 @@ from waybill.core.wording import counted, printable
 
 if TYPE_CHECKING:
     from waybill.landing.formats import ReadOptions, ReadSummary
-    from waybill.landing.formats.inspection import Inspection, Inspector
+    from waybill.landing.formats.advice.inspection import Inspection, Inspector
 
 CELL_CHARACTERS = 30
 
@@ -46,10 +46,10 @@ def inspect(
 ) -> None:
     """Show how a file would be read, and settings to start from. Nothing is landed."""
     # Imported here, so that other commands don't wait for the readers.
-    from waybill.landing.formats.edi import OtherFeedError
+    from waybill.landing.formats.advice.inspection import Inspector
+    from waybill.landing.formats.advice.suggestions import settings_block
+    from waybill.landing.formats.edi.interchanges import OtherFeedError
     from waybill.landing.formats.headers import HeaderRefusedError
-    from waybill.landing.formats.inspection import Inspector
-    from waybill.landing.formats.suggestions import settings_block
     from waybill.landing.readings import options_under
 
     place = Home.locate(home)
@@ -176,7 +176,7 @@ def _show_reading(inspection: "Inspection", outcome: "ReadSummary", file: Path |
 
 def _show_report(path: Path, file: Path) -> None:
     from waybill.landing.formats import read_cells
-    from waybill.landing.formats.inspection import ROWS_SHOWN
+    from waybill.landing.formats.advice.inspection import ROWS_SHOWN
 
     with TemporaryDirectory(prefix="waybill-inspect-") as folder:
         try:

@@ -13,7 +13,7 @@ from waybill.core.columns import FEEDS, FeedName, feed_of, folder_of, source_of
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import INBOX_FOLDERS
 from waybill.core.settings import EVERY_SOURCE
-from waybill.core.wording import command
+from waybill.core.wording import command, size
 from waybill.landing import calendar, editions, file_names, origins, readings
 from waybill.landing.cuts import Loaded
 from waybill.landing.fetched import Fetched
@@ -209,7 +209,7 @@ class _Lander:
         sha256, size_bytes = None, offer.size_bytes
         try:
             if (size_bytes or 0) > self._limit:
-                raise FileRefusedError(f"it is larger than {limits.size_text(self._limit)}. Split it into parts.")
+                raise FileRefusedError(f"it is larger than {size(self._limit)}. Split it into parts.")
             # Some file systems flush a file that is overwritten, and not one that is new.
             self._copy.unlink(missing_ok=True)
             self._seen[offer.path] = offer.copy_to(self._copy)

@@ -1,7 +1,7 @@
 """[columns.FEED]"""
 
 import re
-from typing import ClassVar, Self
+from typing import Self
 
 from pydantic import model_validator
 
@@ -21,11 +21,6 @@ class DeclaredColumns(Section):
     events: dict[str, Kind] = {}
     carriers: dict[str, Kind] = {}
     costs: dict[str, Kind] = {}
-    prices: ClassVar[dict[str, Kind]] = {}
-    zones: ClassVar[dict[str, Kind]] = {}
-    charges: ClassVar[dict[str, Kind]] = {}
-    exchange_rates: ClassVar[dict[str, Kind]] = {}
-    calendar: ClassVar[dict[str, Kind]] = {}
 
     def of(self, feed: FeedName) -> dict[str, Kind]:
         return dict(getattr(self, feed)) if feed in _TAKEN else {}

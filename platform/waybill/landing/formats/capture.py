@@ -4,28 +4,13 @@ Fivetran without a primary key, or in history mode, keeps each *version* of a ro
 mark ends one version, and not the fact. Airbyte and DMS write a *log*, in which a later entry replaces an earlier one.
 """
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from waybill.core.columns import FILTERED, REFERENCE_FEEDS, X12_MARK
+from waybill.core.columns import FILTERED, X12_MARK
 from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import identifier, literal
-from waybill.landing.formats.names import header_key
+from waybill.landing.formats.grid import Grid
+from waybill.landing.formats.names import capture_roles
+from waybill.landing.formats.written import Written
 
-if TYPE_CHECKING:
-    from waybill.landing.formats.grid import Grid
-    from waybill.landing.formats.written import Written
-
-_ROLES = {
-    "version": ("_fivetran_start", "_fivetran_id"),
-    "start": ("_fivetran_start",),
-    "end": ("_fivetran_end",),
-    "active": ("_fivetran_active",),
-    "deleted": ("_fivetran_deleted",),
-    "synced": ("_fivetran_synced",),
-    "logged": ("_ab_cdc_updated_at",),
-}
-_ROW_IDS = ("id", "line_id", "row_id", "invoice_line_id")
 _DELETED_CREDIT = "DC"
 """A mark beside X12's own, which dbt's `cost_lines` reads."""
 _NEGATIVE = "(?i)[^-:]*([-(\u2212]|cr)[^-:]*"
@@ -35,23 +20,10 @@ _CHARGE = (
 )
 
 
-def roles(names: Sequence[str], feed: str) -> dict[str, int]:
-    """The positions of the columns that say which state of which row a line is. Reference data has no states."""
-    places = {header_key(name): position for position, name in enumerate(names)}
-
-    def first_of(wanted: Sequence[str]) -> list[int]:
-        return [places[key] for key in map(header_key, wanted) if key in places][:1]
-
-    found = {role: position for role, wanted in _ROLES.items() for position in first_of(wanted)}
-    if feed == "costs" and ("logged" in found or "Op" in names):
-        found.update(zip(["row"], first_of(_ROW_IDS), strict=False))
-    return {} if feed in REFERENCE_FEEDS else found
-
-
-def settle(grid: "Grid", rows: "Written") -> None:
+def settle(grid: Grid, rows: Written) -> None:
     header, options = grid.header, rows.options
     aliases = {cell.position: cell.alias for cell in header.cells}
-    cells = {role: aliases[position] for role, position in roles(header.names, options.feed).items()}
+    cells = {role: aliases[position] for role, position in capture_roles(header.names, options.feed).items()}
     for alias in (aliases.get(position) for position, name in enumerate(header.names) if name == "Op"):
         others = (
             f"select 1 from ({grid.select}) where fault is null and trim({alias}) not in ('I', 'U', 'D', '') limit 1"
@@ -92,7 +64,7 @@ def settle(grid: "Grid", rows: "Written") -> None:
     rows.rewrite(f"select line, {names}, reason from ({settled}) order by line")
 
 
-def _looks_negative(grid: "Grid", rows: "Written") -> str:
+def _looks_negative(grid: Grid, rows: Written) -> str:
     """An expression has read a deleted line's amount as 0, so only the text that it reads still shows the sign."""
     written = rows.options.source.expressions.get("amount")
     wanted = set(map(input_alias, parse(written).inputs if written else ()))

@@ -14,12 +14,12 @@ from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import file_to_read, literal
 from waybill.landing.formats import limits
+from waybill.landing.formats.containers.text import BLANKS, DAMAGE
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.headers import Cell, Header
 from waybill.landing.formats.headings import Heading
 from waybill.landing.formats.names import header_key
-from waybill.landing.formats.records import Record
-from waybill.landing.formats.text import BLANKS, DAMAGE
+from waybill.landing.formats.tables.records import Record
 
 SAMPLE_ROWS = 20
 FEW_ROWS = 300

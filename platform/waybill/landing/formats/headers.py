@@ -9,12 +9,11 @@ from typing import NamedTuple
 from waybill.core.columns import FEEDS, MONEY
 from waybill.core.errors import FileRefusedError
 from waybill.core.expressions import input_alias, parse
-from waybill.landing.formats import capture
-from waybill.landing.formats.amounts import NUMERIC, currency_in, names_currency
+from waybill.landing.formats.containers.text import BLANKS
 from waybill.landing.formats.contract import CURSOR, ReadOptions
-from waybill.landing.formats.names import header_key, meaning_of
+from waybill.landing.formats.names import capture_roles, header_key, meaning_of
 from waybill.landing.formats.reference.layouts import corner, layout_across, spellings
-from waybill.landing.formats.text import BLANKS
+from waybill.landing.formats.values.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.wording import check_width, remedy, shown
 
 NAMES_SHOWN = 12
@@ -170,7 +169,7 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
             taken.append(cell._replace(position=positions[0]))
     across = layout_across(names, found, options).positions
     taken += [Cell(f"a_{position}", position, shown(names[position]), is_number=True) for position in across]
-    marks = set(capture.roles(names, options.feed).values()) - {cell.position for cell in taken}
+    marks = set(capture_roles(names, options.feed).values()) - {cell.position for cell in taken}
     taken += [Cell(f"c_{position}", position, shown(names[position]), is_declared=True) for position in sorted(marks)]
     taken += _to_watch(names, taken, options, prefix)[:MOST_WATCHED]
     header = Header(names, {c.label: c.position for c in taken if c.alias.startswith("t_")}, taken, warnings)

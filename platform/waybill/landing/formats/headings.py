@@ -9,10 +9,10 @@ from typing import NamedTuple
 from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.wording import money
-from waybill.landing.formats.amounts import CURRENCIES, parse_amount
+from waybill.landing.formats.containers.text import BLANKS
 from waybill.landing.formats.contract import NOT_OF_EACH_ROW, ReadOptions
-from waybill.landing.formats.records import Record
-from waybill.landing.formats.text import BLANKS
+from waybill.landing.formats.tables.records import Record
+from waybill.landing.formats.values.amounts import CURRENCIES, parse_amount
 from waybill.landing.formats.wording import remedy, shown
 
 SEARCHED_CHARACTERS = 1_000

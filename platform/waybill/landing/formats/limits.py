@@ -26,7 +26,3 @@ WORKBOOK_MEMORY_BYTES = 2 * GIB
 SHEET_CELLS = 15_000_000
 REPORT_BYTES = 256 * MIB
 REPORT_CELLS = 10_000_000
-
-
-def size_text(size_bytes: int) -> str:
-    return f"{size_bytes / GIB:g} GiB" if size_bytes >= GIB else f"{size_bytes / MIB:g} MiB"

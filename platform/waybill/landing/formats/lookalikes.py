@@ -16,17 +16,17 @@ from waybill.core.columns import FEEDS
 from waybill.core.currencies import minor_units
 from waybill.core.doubts import Doubt
 from waybill.core.sqltext import identifier, literal
-from waybill.landing.formats.amounts import NO_AMOUNT, names_currency
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import FLAW, SAMPLE_ROWS, Grid
 from waybill.landing.formats.headers import Cell
 from waybill.landing.formats.names import Meaning, header_key, leaf_key, meaning_of
-from waybill.landing.formats.plain import FALSE_WORDS, FLAGS, ISO_ZONED, time_format
-from waybill.landing.formats.times import Moment, parse_time, zone_named
-from waybill.landing.formats.typed import TypedQuery
+from waybill.landing.formats.values.amounts import NO_AMOUNT, names_currency
+from waybill.landing.formats.values.plain import FALSE_WORDS, FLAGS, ISO_ZONED, time_format
+from waybill.landing.formats.values.times import Moment, parse_time, zone_named
+from waybill.landing.formats.values.typed import TypedQuery
+from waybill.landing.formats.values.zones import offset_at, zone_of
 from waybill.landing.formats.wording import shown
 from waybill.landing.formats.written import USABLE, Written
-from waybill.landing.formats.zones import offset_at, zone_of
 
 MOST_VALUES = 2_000
 OF_THE_AMOUNT = re.compile(

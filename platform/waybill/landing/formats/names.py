@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from waybill.landing.formats.text import BLANKS
+from waybill.core.columns import REFERENCE_FEEDS
+from waybill.landing.formats.containers.text import BLANKS
 
 Meaning = Literal["currency", "zone", "clock", "deletion"]
 
@@ -29,6 +31,16 @@ NOT_MONEY = re.compile(
     f"{CURRENCY.pattern}|currency|date|code|type|desc|name|cent(er|re)|weight|percent|count$|class|terms|network|"
     "pieces|packages|parcels|items|qty|quantity|volume|miles|days|hours"
 )
+_ROLES = {
+    "version": ("_fivetran_start", "_fivetran_id"),
+    "start": ("_fivetran_start",),
+    "end": ("_fivetran_end",),
+    "active": ("_fivetran_active",),
+    "deleted": ("_fivetran_deleted",),
+    "synced": ("_fivetran_synced",),
+    "logged": ("_ab_cdc_updated_at",),
+}
+_ROW_IDS = ("id", "line_id", "row_id", "invoice_line_id")
 
 
 @lru_cache(maxsize=4096)
@@ -56,3 +68,16 @@ def meaning_of(name: str) -> Meaning | None:
     if DELETION.search(key):
         return "deletion"
     return "clock" if CLOCK.search(key) and not OTHER_CLOCK.search(key) else None
+
+
+def capture_roles(names: Sequence[str], feed: str) -> dict[str, int]:
+    """The positions of the columns that say which state of which row a line is. Reference data has no states."""
+    places = {header_key(name): position for position, name in enumerate(names)}
+
+    def first_of(wanted: Sequence[str]) -> list[int]:
+        return [places[key] for key in map(header_key, wanted) if key in places][:1]
+
+    found = {role: position for role, wanted in _ROLES.items() for position in first_of(wanted)}
+    if feed == "costs" and ("logged" in found or "Op" in names):
+        found.update(zip(["row"], first_of(_ROW_IDS), strict=False))
+    return {} if feed in REFERENCE_FEEDS else found

@@ -8,13 +8,13 @@ from waybill.core.doubts import Doubt
 from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, listed
 from waybill.landing.formats import totals
-from waybill.landing.formats.amounts import currency_in
+from waybill.landing.formats.containers.text import GUESSED, WESTERN
 from waybill.landing.formats.contract import ReadOptions
-from waybill.landing.formats.documents import records_prefix
+from waybill.landing.formats.documents.nested import records_prefix
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.headers import is_set_aside
 from waybill.landing.formats.names import leaf_key, looks_like_money
-from waybill.landing.formats.text import GUESSED, WESTERN
+from waybill.landing.formats.values.amounts import currency_in
 from waybill.landing.formats.wording import remedy, shown
 from waybill.landing.formats.written import Written
 

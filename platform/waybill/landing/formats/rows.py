@@ -12,26 +12,32 @@ import duckdb
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import file_to_read, literal
 from waybill.landing.formats import limits, presets
-from waybill.landing.formats.containers import Content, check_is_a_table, check_unpacked_size, files_of, unpack
+from waybill.landing.formats.containers.text import Text, open_text
+from waybill.landing.formats.containers.unpacking import (
+    Content,
+    check_is_a_table,
+    check_unpacked_size,
+    files_of,
+    unpack,
+)
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
-from waybill.landing.formats.custom import read_with_reader
-from waybill.landing.formats.delimited import read_delimited
-from waybill.landing.formats.documents import Outline, is_document, likeliest_records, read_document
-from waybill.landing.formats.edifact import is_edifact, read_edifact
+from waybill.landing.formats.documents.custom import read_with_reader
+from waybill.landing.formats.documents.jsonlines import is_json, read_json_lines
+from waybill.landing.formats.documents.nested import Outline, is_document, likeliest_records, read_document
+from waybill.landing.formats.edi.edifact import is_edifact, read_edifact
+from waybill.landing.formats.edi.x12 import is_x12, read_x12
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.headers import HeaderRefusedError, fit, numbered
-from waybill.landing.formats.jsonlines import is_json, read_json_lines
 from waybill.landing.formats.lookalikes import lookalikes
-from waybill.landing.formats.parquet import read_parquet, refusing_damage
 from waybill.landing.formats.reference.judging import judge
 from waybill.landing.formats.reference.preparing import prepared
-from waybill.landing.formats.sheets import read_workbook
-from waybill.landing.formats.text import Text, open_text
+from waybill.landing.formats.tables.delimited import read_delimited
+from waybill.landing.formats.tables.parquet import read_parquet, refusing_damage
+from waybill.landing.formats.tables.sheets import read_workbook
 from waybill.landing.formats.totals import check_totals
 from waybill.landing.formats.wording import remedy, shown, toml_value
 from waybill.landing.formats.writing import check_line, write
 from waybill.landing.formats.written import Written
-from waybill.landing.formats.x12 import is_x12, read_x12
 
 MOST_WARNINGS = 20
 

@@ -10,13 +10,14 @@ from waybill.core.columns import FILTERED
 from waybill.core.doubts import Doubt
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import literal
-from waybill.landing.formats import capture, limits, review, spellings
+from waybill.landing.formats import capture, limits, review
 from waybill.landing.formats.contract import ReadOptions, ReadSummary, RowSink
 from waybill.landing.formats.grid import Grid
 from waybill.landing.formats.lookalikes import Lookalike
 from waybill.landing.formats.reference.judging import settle
-from waybill.landing.formats.small import write_small
-from waybill.landing.formats.typed import NOT_PLAIN, TypedQuery
+from waybill.landing.formats.values import spellings
+from waybill.landing.formats.values.small import write_small
+from waybill.landing.formats.values.typed import NOT_PLAIN, TypedQuery
 from waybill.landing.formats.wording import remedy, shown
 from waybill.landing.formats.written import Written
 

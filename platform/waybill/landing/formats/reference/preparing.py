@@ -8,11 +8,11 @@ import duckdb
 from waybill.core.errors import FileRefusedError
 from waybill.core.sqltext import literal
 from waybill.core.wording import listed
-from waybill.landing.formats.amounts import NO_AMOUNT
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.grid import NUMBER_MARK, Grid, trimmed_sql
 from waybill.landing.formats.headers import Cell, HeaderRefusedError, is_set_aside
 from waybill.landing.formats.names import header_key, meaning_of
+from waybill.landing.formats.values.amounts import NO_AMOUNT
 from waybill.landing.formats.wording import remedy, shown
 
 _WEIGHT = r"(?i)^(?:up to|not over|<=|≤)? *([\d.,]+) *(?:(lb|kg|oz|g)s?\.?)?$"

@@ -16,6 +16,7 @@ from urllib.parse import SplitResult, quote, unquote, unquote_to_bytes, urljoin,
 import requests
 
 from waybill.core.errors import FileRefusedError
+from waybill.core.wording import size
 from waybill.landing.formats import limits
 from waybill.landing.origins.offers import UnreachableError
 from waybill.landing.origins.servers import SILENCE_SECONDS, Entry
@@ -86,9 +87,7 @@ class Web:
             for block in response.iter_content(limits.MIB):
                 copy.write(block)
                 if copy.tell() > limits.FILE_BYTES:
-                    raise FileRefusedError(
-                        f"it is larger than {limits.size_text(limits.FILE_BYTES)}. Split it into parts."
-                    )
+                    raise FileRefusedError(f"it is larger than {size(limits.FILE_BYTES)}. Split it into parts.")
         with target.open("rb") as copy:
             if _PAGE.match(copy.read(1024)):
                 # It is not kept, since such a page often quotes the link.

@@ -13,10 +13,10 @@ import duckdb
 
 from waybill.core.expressions import input_alias, parse
 from waybill.core.sqltext import file_to_read, literal
-from waybill.landing.formats import capture, limits
+from waybill.landing.formats import limits
 from waybill.landing.formats.contract import ReadOptions
 from waybill.landing.formats.headers import candidates, fit, is_set_aside
-from waybill.landing.formats.names import header_key, looks_like_money, meaning_of
+from waybill.landing.formats.names import capture_roles, header_key, looks_like_money, meaning_of
 
 
 class Layout:
@@ -28,7 +28,7 @@ class Layout:
         self._cursor_cell = f"cell{self.names.index(self.cursor)}" if self.cursor else "cast(null as varchar)"
         self.lands_groups = options.feed == "costs"
         """Whether a file replaces each group that it has a row of."""
-        has_versions = "version" in capture.roles(self.names, options.feed)
+        has_versions = "version" in capture_roles(self.names, options.feed)
         self.groups_span_days = self.lands_groups or has_versions
         self._group = self._charge() if self.lands_groups else [self._value("shipment_id"), self._value("event_type")]
         self._group += [] if self.groups_span_days else [self._cursor_cell]
@@ -99,7 +99,7 @@ def _in_use(columns: Sequence[str], options: ReadOptions) -> list[str]:
 
     own = tuple(f"{header_key(column.name)}{bracket}" for column in options.columns for bracket in "([")
     read = {name for names in found(columns).values() for name in names}
-    read |= {columns[place] for place in capture.roles(columns, options.feed).values()}
+    read |= {columns[place] for place in capture_roles(columns, options.feed).values()}
     used = [
         name
         for name in columns

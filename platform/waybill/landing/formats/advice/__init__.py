@@ -1,0 +1,1 @@
+"""What `waybill inspect` shows and suggests."""

@@ -1,0 +1,1 @@
+"""Get at a file's bytes and text, whatever it is packed in."""
