@@ -127,8 +127,8 @@ def test_a_rows_own_zone_outranks_the_sources_but_not_an_offset(read):
     assert all("neither a zone's name nor an offset" in reason for reason in result["reason"])
 
 
-def test_a_row_in_another_currency_loads_only_if_it_has_no_money(read):
-    result = read(separated([[*NAMES, "currency"], *([*EVENT, amount, "CAD"] for amount in ("", "0.00", "1"))]))
+def test_a_row_in_an_unknown_currency_loads_only_if_it_has_no_money(read):
+    result = read(separated([[*NAMES, "currency"], *([*EVENT, amount, "CAN"] for amount in ("", "0.00", "1"))]))
     assert [bool(reason) for reason in result["reason"]] == [False, False, True]
 
 

@@ -50,11 +50,11 @@ def test_canada_posts_214(read, recipe):
 def test_upss_210(read):
     result = read(real("ups_210.txt"), "costs")
     assert (len(result.rows), len(set(result["invoice_id"])), sum(a < 0 for a in result["amount"])) == (211, 5, 49)
-    loaded = [row for row in result.rows if not row["reason"]]
+    loaded = [row for row in result.rows if row["currency"] == "USD"]
     assert sum(row["amount"] for row in loaded) == Decimal("1453.17")
     assert sum(row["amount"] for row in loaded if row["shipment_id"]) == Decimal("582.15")
-    assert {row["currency"] for row in loaded} == {"USD"}
-    assert sum(row["amount"] for row in result.rows if "CAD" in (row["reason"] or "")) == Decimal("21642.90")
+    assert not any(result["reason"])
+    assert sum(row["amount"] for row in result.rows if row["currency"] == "CAD") == Decimal("21642.90")
     assert ([doubt.kind for doubt in result.summary.doubts], result.summary.warnings) == (["test_file"], ())
 
 

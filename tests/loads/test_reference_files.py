@@ -1,8 +1,9 @@
-"""How tariffs, rates and calendars land. These land without building, so they need no dbt."""
+"""How tariffs, rates and calendars land."""
 
 import pytest
 
-from support.homes import moment
+from support.homes import delivered, moment
+from waybill import finance
 from waybill.core.columns import feed_of, folder_of, source_of
 from waybill.core.errors import WaybillError
 from waybill.landing import rereading
@@ -89,3 +90,24 @@ def test_a_calendar_is_extended_and_corrected_but_never_left_with_a_gap_or_an_ov
     home.configure("[sources.calendar]\nwhere = \"period != 'P2'\"\n")
     with writing(home) as writer, pytest.raises(WaybillError, match=r"can't be read again.*gap"):
         rereading.reread(writer, "calendar")
+
+
+def test_no_calendar_and_no_withdrawal_moves_a_frozen_period(home):
+    home.deliver("calendar/1.csv", periods(("P1", "01-04", "01-31"), ("P2", "02-01", "02-28")))
+    home.night("2026-02-02", events=[delivered("S1", "2026-01-20 10:00", revenue=5)])
+    with home.session("2026-02-03") as writer:
+        finance.signoff(writer, "P1", "ana")
+    files = {
+        "earlier": periods(("P0", "01-01", "01-02"), ("P0b", "01-03", "01-03")),
+        "longer": periods(("P1", "01-04", "02-07"), ("P2", "02-08", "02-28")),
+        "name-again": periods(("p1", "03-01", "03-28")),
+        "open": periods(("P2", "02-01", "02-21"), ("P3", "02-22", "03-28")),
+    }
+    for name, content in files.items():
+        home.deliver(f"calendar/{name}.csv", content)
+    with writing(home) as writer:
+        landing = land(writer, "calendar")
+        assert landing.loaded == ["calendar/open.csv"]
+        assert ["would change the frozen period" in text for text in landing.warnings] == [True] * 3
+        with pytest.raises(WaybillError, match="would lose its dates"):
+            set_withdrawn(writer, "calendar/1.csv", True)

@@ -30,7 +30,7 @@ def a_week(site):
             delivered("S4", "2026-03-01 18:00", revenue=40, cost=24),
             delivered("S5", "2026-03-01 13:00", revenue=5, carrier=None),
             delivered(ODD_ID, "2026-02-28 13:00", revenue=1, carrier="BOLT"),
-            event("S1", "scanned", "2026-03-01 09:00", revenue=1, currency="EUR"),
+            event("S1", "scanned", "2026-03-01 09:00", revenue=1, currency="EURO"),
         ],
     )
     site.deliver("events/bolt/0301.csv", [delivered("B1", "2026-03-01 14:00", revenue=700, carrier="BOLT")])

@@ -1,6 +1,6 @@
 """The feeds and their columns, Waybill's own and those that a home declares. Nothing else lists them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -61,9 +61,6 @@ class Feed:
     """Whether each subfolder is a source of its own."""
     unstored: tuple[Column, ...] = ()
     """Columns that say how to read the others."""
-
-    def __iter__(self) -> Iterator[Column]:
-        return iter(self.columns)
 
 
 def _rules(folder: str, *columns: Column, unstored: tuple[Column, ...] = ()) -> Feed:

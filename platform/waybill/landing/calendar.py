@@ -12,8 +12,8 @@ from waybill.warehouse.writer import Writer
 
 def fault(writer: Writer, new: Rows | None = None) -> str | None:
     """Of the files that count, after which the new one comes."""
-    periods = _standing(writer, new)
-    return first_fault(periods)
+    periods = standing(writer, new)
+    return next(_moves(writer, periods), None) or first_fault(periods)
 
 
 def require_sound(writer: Writer, refusal: str) -> None:
@@ -22,7 +22,7 @@ def require_sound(writer: Writer, refusal: str) -> None:
         raise WaybillError(f"{refusal}, so nothing changed: {cause}")
 
 
-def _standing(writer: Writer, new: Rows | None) -> list[Period]:
+def standing(writer: Writer, new: Rows | None = None) -> list[Period]:
     """A period gives way to a later file that has its name, or all of its days."""
     warehouse = writer.warehouse
     stored = raw.scan(raw.files(warehouse, writer.home, "calendar"), raw.columns(warehouse, "calendar"))
