@@ -16,10 +16,11 @@ from waybill.landing.records import insert
 from waybill.questions import of_files
 from waybill.questions.kinds import KINDS
 from waybill.questions.model import Case, File, Trial
+from waybill.transform import reference
 from waybill.transform.state import fingerprint
 from waybill.warehouse.writer import Writer
 
-OF_FACTS, OF_COSTS = ("events", "carriers"), ("costs",)
+OF_FACTS, OF_COSTS = ("events", "carriers", *reference.OF_A_VERSION), ("costs",)
 """The feeds that are judged together: those of a version, and those of the books."""
 
 MOST_EXAMPLES = 3

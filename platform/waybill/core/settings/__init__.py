@@ -103,6 +103,12 @@ class Settings(Section):
             raise ValueError('repeating_events = ["*"] means every type not in billable_events, so set that too')
         return self
 
+    @model_validator(mode="after")
+    def _rating_names_declared_columns(self) -> Self:
+        if self.rating:
+            self.rating.require_columns(self.columns)
+        return self
+
     @property
     def first_date(self) -> date:
         return self.start_date or EARLIEST_DATE
