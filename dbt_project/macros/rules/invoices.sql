@@ -16,7 +16,7 @@
 
 
 {#-
-    `delivered` lines, with the carrier and the invoice that they stand for.
+    `delivered` lines, with the carrier and the invoice that they stand for. A NULL currency is the home's.
 
     A charge is a carrier, invoice, shipment and code, and `_charge`, which is usually the date. Where both the invoice
     and the shipment are named, a positive amount has no date, so that it never doubles, and a credit is a charge apart.
@@ -33,7 +33,7 @@
         delivered.event_date,
         delivered.charge_code,
         delivered.amount,
-        delivered.currency,
+        {{ unless_home('delivered.currency') }} as currency,
         files.delivery_id,
         files.path,
         files.standing as _standing,

@@ -20,8 +20,8 @@ sources:
       - {name: foreign_costs, description: "The facts' costs in other currencies, by version, date and carrier."}
       - {name: foreign_accruals, description: "int_foreign_accruals, as last settled."}
       - {name: foreign_releases, description: The part of each release that was in another currency.}
-      - {name: signoffs, description: Each month's last sign-off.}
-      - {name: positions, description: Each carrier's sums from the beginning to the end of each frozen month.}
+      - {name: signoffs, description: Each period's last sign-off.}
+      - {name: positions, description: Each carrier's sums from the beginning to the end of each frozen period.}
       - {name: statements, description: The files that each close stored.}
 
 models:
@@ -45,6 +45,10 @@ models:
         description: >
           `again`: charges that name no invoice. `repeats` and `lacks`: an invoice's charges. `lacks_extras`: those
           that a copy of it need not have. `rebills`: the charges of an invoice that a new number may replace.
+  - name: int_renamed_shipments
+    description: >
+      The lines that belong to the parcel whose id is their invoice's number. It is built only in a home where a parcel
+      has had such an id.
   - name: int_touched_shipments
     description: One row per shipment that must be matched again, with the readings, dates and builds that have its rows.
   - name: stg_cost_lines
@@ -55,26 +59,41 @@ models:
     description: The touched shipments' lines, each set against its parcel.
   - name: int_parcels
     description: >
-      A signed log of the billed parcels, with one row per date on which a parcel has a cost or its day. Each build adds
-      what differs for the touched shipments.
+      A signed log of the billed parcels, with one row per date and currency in which a parcel has a cost or its bill.
+      Each build adds what differs for the touched shipments. A NULL currency is the home's.
     columns:
       - {name: belonging, description: "parcel; or for lines without one, not_shipped, ambiguous or unnamed."}
       - {name: parcel_day, description: "The parcel's day, or the first line's date."}
-      - {name: cost, description: The parcel's cost on this date.}
-      - {name: invoiced, description: The lines that the accrual counts on this date.}
+      - {name: cost, description: "The parcel's cost on this date and in `currency`, as it is booked."}
+      - {name: original_cost, description: "The same in `currency`, where that is foreign."}
+      - {name: invoiced, description: "The lines that the accrual counts on this date, in the home's currency."}
+      - {name: audit_currency, description: "That of `expected`, `billed`, `charges`, `credits` and `duplicated`."}
+      - {name: converted_bill, description: "`billed` in the home's currency, where it is audited in another."}
+      - {name: rate, description: "With `per`, the bill's rate: its charges in the home's currency, and in their own."}
+      - {name: lacks_rate, description: "A line or a cost of the parcel has no rate, and is in none of the amounts."}
       - {name: expected, description: "The whole parcel's cost, or NULL where no fact has one."}
       - {name: billed, description: "The whole parcel's lines: charges, credits and fees."}
       - {name: duplicated, description: Charges that repeat another invoice's code and amount.}
   - name: int_billed_sums
-    description: One row per build of int_parcels, date, carrier, parcel's day and version of its cost.
+    description: One row per build of int_parcels, date, carrier, currency, parcel's day and version of its cost.
   - name: int_disputes
     description: One row per disputed parcel. One that was never shipped counts from `waits_until`.
   - name: billed_days
-    description: One row per date and carrier that lines count on.
+    description: One row per date, carrier and currency that lines count on. Those in `original_` are in that currency.
     columns:
       - {name: billed_cost, description: "Bills on the dates of their parcels' costs, and other lines on their own."}
       - {name: covered, description: The part of this date's cost that named parcels' bills cover.}
       - {name: settled, description: "The same amounts, on their parcels' days."}
+      - {name: realized, description: What they are worth more at their bills' rates.}
+  - name: int_foreign_days
+    description: One row per date, carrier and foreign currency that has costs.
+  - name: int_foreign_accruals
+    description: One row per date, carrier and foreign currency, with what the accrual moves by.
+    columns:
+      - {name: original_amount, description: "The cost less what is settled or released, in `currency`."}
+      - {name: amount, description: The same as it was booked.}
+      - {name: realized, description: What the settled cost is worth more at the bill's rate than it was booked at.}
+      - {name: unbilled, description: "What no line covers of this date's cost, released or not."}
   - name: int_reconciliation
     description: The next state of `reconciliation`.
   - name: int_breaks

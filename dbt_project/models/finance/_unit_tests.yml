@@ -24,7 +24,8 @@ unit_tests:
         format: sql
         rows: >
           select 'A' as shipment_id, 'ACME' as carrier_id, cast(day as date) as event_date,
-            cast(day as timestamp) as event_timestamp, carrier_cost, sign, version, 1 as added_version
+            cast(day as timestamp) as event_timestamp, carrier_cost, sign, version, 1 as added_version,
+            null::varchar as cost_currency, null::decimal as original_carrier_cost
           from (values
             ('2026-03-01', 5, 1, 1), ('2026-03-31', null, 1, 1), ('2026-05-01', null, 1, 1),
             ('2026-04-15', 7, 1, 1), ('2026-04-15', 7, -1, 2), ('2026-05-02', 9, 1, 3)
@@ -33,7 +34,7 @@ unit_tests:
       format: sql
       rows: >
         select 'A' as shipment_id, 'ACME' as carrier_id, cast(day as date) as event_date, cost, 1 as version,
-          cast(parcel_day as date) as parcel_day
+          cast(parcel_day as date) as parcel_day, null as currency, null as original_cost, false as lacks_rate
         from (values
           ('2026-03-01', 5, '2026-03-01'), ('2026-03-31', null, '2026-03-01'), ('2026-05-01', null, '2026-05-01')
         ) as costs (day, cost, parcel_day)
@@ -45,7 +46,7 @@ unit_tests:
         format: sql
         rows: >
           select shipment_id, carrier_id, cast(day as date) as event_date, cast(day as date) as parcel_day,
-            10 as cost, 1 as version
+            10 as cost, 1 as version, null::varchar as currency, null::decimal as original_cost, false as lacks_rate
           from (values
             ('TWICE', 'ACME', '2026-03-01'), ('TWICE', 'ACME', '2026-03-21'), ('ONCE', 'BOLT', '2026-03-05')
           ) as parcels (shipment_id, carrier_id, day)
@@ -53,7 +54,8 @@ unit_tests:
         format: sql
         rows: >
           select shipment_id, carrier_id, cast(day as date) as event_date, amount, 'I' as invoice_id,
-            'BASE' as charge_code, true as is_current, false as is_fee, 1 as reading_id
+            'BASE' as charge_code, true as is_current, false as is_fee, 1 as reading_id,
+            null::varchar as currency, amount as original_amount
           from (values
             ('TWICE', 'ACME', '2026-03-11', 1), ('TWICE', 'ACME', '2026-03-12', 2), ('TWICE', null, '2026-03-01', 3),
             ('ONCE', null, '2026-04-01', 4), ('ONCE', 'ACME', '2026-03-05', 5)
@@ -83,7 +85,8 @@ unit_tests:
         rows: >
           select *, 'ACME' as carrier_id, 'parcel' as belonging, date '2026-03-01' as event_date,
             date '2026-03-01' as parcel_day, charges + credits as billed, 'I' as invoice_ids, true as is_in_doubt,
-            1 as sign
+            1 as sign, null::varchar as audit_currency, null::decimal as converted_bill, 1 as rate, 1 as per,
+            false as lacks_rate
           from (values
             ('at the tolerance', 10, 10.05, 0, 0), ('over', 10, 10.06, 0, 0), ('twice', 10, 20, 0, 10),
             ('twice and credited', 10, 20, -10, 10), ('credited and still over', 10, 23, -10, 10),
@@ -98,7 +101,7 @@ unit_tests:
         credited and still over,over_billed,3
         "no cost, twice",duplicate,10
 
-  - name: a_bill_counts_on_the_dates_of_its_costs_and_differs_on_the_parcels_day
+  - name: a_bill_covers_the_dates_of_its_costs_and_is_invoiced_on_the_parcels_day
     model: int_billed_sums
     overrides:
       macros:
@@ -109,14 +112,15 @@ unit_tests:
         rows: >
           select cast(day as date) as event_date, cost, invoiced, 'ACME' as carrier_id, 'parcel' as belonging,
             date '2026-04-02' as parcel_day, 60 as expected, 65 as billed, 65 as charges, 0 as credits, 1 as version,
-            1 as sign, 1 as build
+            1 as sign, 1 as build, null::varchar as currency, null::varchar as audit_currency, 1 as rate, 1 as per,
+            null::decimal as original_cost, false as has_foreign_cost, false as lacks_rate
           from (values ('2026-03-31', 15, 0), ('2026-04-02', 45, 65)) as dates (day, cost, invoiced)
     expect:
       format: csv
       rows: |
-        event_date,billed_cost,covered,invoiced
-        2026-03-31,15,15,0
-        2026-04-02,50,45,65
+        event_date,covered,invoiced
+        2026-03-31,15,0
+        2026-04-02,45,65
 
   - name: a_carrier_is_silent_by_its_own_habit
     model: silent_days

@@ -1,49 +1,55 @@
--- One row per date and carrier that lines count on. Unbilled parcels have no rows anywhere: they are the day's cost
--- less what is covered here.
+-- One row per date, carrier and currency that lines count on. Unbilled parcels have no rows anywhere: they are the
+-- day's cost less what is covered here.
+{% set by_own_date = [
+    'invoiced', 'covered', 'original_covered', 'unnamed_charges', 'original_unnamed_charges', 'unnamed_credits',
+    'original_unnamed_credits',
+] %}
+
 with dated as (
     select
         sums.event_date,
         sums.carrier_id,
+        sums.currency,
         sums.parcel_day,
-        sum(sums.billed_cost) as billed_cost,
-        sum(sums.invoiced) as invoiced,
-        sum(sums.covered) as covered,
+        {% for name in by_own_date -%}
+        sum(sums.{{ name }}) as {{ name }},
+        {% endfor -%}
         sum(case when sums.version > releases.version then sums.covered end) as covered_of_newer_cost,
-        sum(sums.unnamed_charges) as unnamed_charges,
-        sum(sums.unnamed_credits) as unnamed_credits,
+        sum(case when sums.version > releases.version then sums.original_covered end) as original_covered_of_newer_cost,
+        sum(sums.realized) as realized,
         sum(sums.charged_rows) > 0 as is_charged
     from {{ ref('int_billed_sums') }} as sums
     left join {{ source('finance', 'releases') }} as releases on {{ same_carrier_day('sums', 'releases') }}
-    group by sums.event_date, sums.carrier_id, sums.parcel_day
+    group by sums.event_date, sums.carrier_id, sums.currency, sums.parcel_day
     having sum(sums.row_count) > 0
 ),
 
--- The accrual is relieved in the month that is invoiced, which is that of the parcel's day.
-settled as (
+-- Each sum counts on its own date, and again on its parcel's day. That is when it is invoiced, and leaves the accrual.
+both_days as (
     select
-        parcel_day as event_date,
-        carrier_id,
-        sum(covered) as settled
+        dated.*,
+        sides.step = 0 as is_own_date,
+        sides.step = 1 and dated.event_date >= {{ books_start() }} as is_settled,
+        case when sides.step = 0 then dated.event_date else dated.parcel_day end as counts_on
     from dated
-    where event_date >= {{ books_start() }}
-    group by parcel_day, carrier_id
+    cross join ({{ steps(2) }}) as sides
 ),
 
 days as (
     select
-        dated.event_date,
-        dated.carrier_id,
-        {{ total('dated.billed_cost') }} as billed_cost,
-        {{ total('dated.invoiced') }} as invoiced,
-        {{ total('dated.covered') }} as covered,
-        {{ total('dated.covered_of_newer_cost') }} as covered_of_newer_cost,
-        {{ total('dated.unnamed_charges') }} as unnamed_charges,
-        {{ total('dated.unnamed_credits') }} as unnamed_credits,
-        cast(coalesce(max(settled.settled), 0) as {{ type_total() }}) as settled,
-        max(dated.is_charged) as is_charged
-    from dated
-    left join settled on {{ same_carrier_day('dated', 'settled') }}
-    group by dated.event_date, dated.carrier_id
+        counts_on as event_date,
+        carrier_id,
+        currency,
+        {{ total('case when is_own_date then covered + invoiced else -covered end') }} as billed_cost,
+        {% for name in by_own_date + ['covered_of_newer_cost', 'original_covered_of_newer_cost'] -%}
+        {{ total('case when is_own_date then ' ~ name ~ ' end') }} as {{ name }},
+        {% endfor -%}
+        {{ total('case when is_settled then covered end') }} as settled,
+        {{ total('case when is_settled then original_covered end') }} as original_settled,
+        {{ total('case when not is_own_date then realized end') }} as realized,
+        max(is_own_date and is_charged) as is_charged
+    from both_days
+    group by counts_on, carrier_id, currency
 )
 
 select * from days

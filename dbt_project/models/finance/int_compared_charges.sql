@@ -1,4 +1,4 @@
--- One row per file and charge of the compared lines, with the places between which it counts.
+-- One row per file, charge and currency of the compared lines, with the places between which it counts.
 with certain as (
     select * from {{ ref('int_replacements') }}
     where is_certain
@@ -16,12 +16,14 @@ charges as (
     select
         {{ charge }},
         {{ place_of('_standing') }} as starts_at,
+        currency,
         min(line) as line,
+        min(line) = min(min(line)) over (partition by {{ charge }}) as is_first_currency,
         min(event_date) as event_date,
         {{ total('amount') }} as amount
     from fates
     where _mark != 'CA'
-    group by {{ charge }}
+    group by {{ charge }}, currency
 )
 
 select * from charges

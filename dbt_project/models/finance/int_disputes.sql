@@ -1,51 +1,67 @@
 -- One row per parcel that is billed for more than it should be, and per id that is billed and belongs to no parcel.
+-- It is judged in its audit currency, and the difference is valued at the bill's rate.
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
 {% set days_for_events_to_arrive = 7 %}
 {% set columns %}
-    shipment_id, carrier_id, parcel_day, belonging, expected, billed, charges, credits, duplicated, invoice_ids
+    shipment_id, carrier_id, parcel_day, belonging, audit_currency, expected, billed, charges, credits, duplicated,
+    converted_bill, rate, per, invoice_ids
 {% endset %}
 
 with parcels as (
     select
         {{ columns }},
-        duplicated + credits > {{ tolerance }} as is_duplicate
-    from {{ ref('int_parcels') }}
-    where is_in_doubt and event_date = parcel_day and belonging != 'unnamed' and parcel_day >= {{ books_start() }}
-    group by {{ columns }}
-    having sum(sign) > 0
-),
-
-judged as (
-    select
-        carrier_id,
-        shipment_id,
-        parcel_day as event_date,
-        case
-            when belonging != 'parcel' then belonging
-            when is_duplicate then 'duplicate'
-            else 'over_billed'
-        end as kind,
-        expected,
-        billed,
+        {{ at_bills_rate('(duplicated + credits)') }} > {{ tolerance }} as is_duplicate,
         -- Without an expected cost, only the second bill is in question.
         case
             when belonging = 'parcel' and expected is null then duplicated + credits
             else billed - coalesce(expected, 0)
-        end as difference,
-        invoice_ids,
-        case
-            when belonging = 'not_shipped' and carrier_id is not null
-                then {{ add_days('parcel_day', days_for_events_to_arrive) }}
-        end as waits_until
+        end as original_difference
+    from {{ ref('int_parcels') }}
+    where
+        is_in_doubt and event_date = parcel_day and belonging != 'unnamed' and not lacks_rate
+        and parcel_day >= {{ books_start() }}
+    group by {{ columns }}
+    having sum(sign) > 0
+),
+
+valued as (
+    select
+        *,
+        cast({{ at_bills_rate('original_difference') }} as {{ type_total() }}) as difference
     from parcels
+),
+
+judged as (
+    select
+        valued.carrier_id,
+        valued.shipment_id,
+        valued.parcel_day as event_date,
+        case
+            when valued.belonging != 'parcel' then valued.belonging
+            when valued.is_duplicate then 'duplicate'
+            else 'over_billed'
+        end as kind,
+        case
+            when valued.expected is not null then coalesce(valued.converted_bill, valued.billed) - valued.difference
+        end as expected,
+        coalesce(valued.converted_bill, valued.billed) as billed,
+        valued.difference,
+        valued.invoice_ids,
+        {{ shown_currency('valued.audit_currency') }} as currency,
+        valued.expected as original_expected,
+        valued.billed as original_billed,
+        valued.original_difference,
+        case
+            when valued.belonging = 'not_shipped' and valued.carrier_id is not null
+                then {{ add_days('valued.parcel_day', days_for_events_to_arrive) }}
+        end as waits_until
+    from valued
     where
         case
-            when belonging != 'parcel' and carrier_id is null then abs(billed) > {{ tolerance }}
-            when belonging != 'parcel' then billed > {{ tolerance }}
-            when expected is null then is_duplicate
+            when valued.belonging != 'parcel' and valued.carrier_id is null then abs(valued.difference)
             -- A refund that has not been billed yet is an accrual.
-            else billed - expected > {{ tolerance }} and {{ accrued_on_parcel() }} = 0
-        end
+            when {{ accrued_on_parcel() }} = 0 then valued.difference
+        end > {{ tolerance }}
 )
 
 select * from judged

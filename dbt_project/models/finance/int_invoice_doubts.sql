@@ -1,4 +1,4 @@
--- One row per judged file, invoice, earlier file and finding: how many charges, their sum, and the first as an example.
+-- One row per judged file, invoice, earlier file, finding and currency: how many charges, their sum, and an example.
 with charges as (
     select * from {{ ref('int_compared_charges') }}
 ),
@@ -9,7 +9,7 @@ contents as (
         _standing,
         coalesce(invoice_id, '') as invoice_id,
         count(*) as charge_count,
-        sum({{ row_checksum(['carrier_id', 'shipment_id', 'charge_code', '_charge', 'amount']) }}) as checksum
+        sum({{ row_checksum(['carrier_id', 'shipment_id', 'charge_code', '_charge', 'currency', 'amount']) }}) as checksum
     from charges
     group by 1, 2, 3
 ),
@@ -49,12 +49,16 @@ met as (
         judged.line,
         earlier.reading_id as other_reading_id,
         earlier.line as other_line,
+        earlier.currency,
         earlier.amount,
         case
-            when judged.invoice_id is null and judged.shipment_id is not null and judged.each_file is null then 'again'
+            when
+                judged.invoice_id is null and judged.shipment_id is not null and judged.each_file is null
+                and judged.is_first_currency
+                then 'again'
             when
                 judged.invoice_id is not null and judged.reissue is null and not judged.is_credit_note
-                and judged.amount = earlier.amount
+                and judged.amount = earlier.amount and coalesce(judged.currency, '') = coalesce(earlier.currency, '')
                 then 'repeats'
         end as finding
     from judged
@@ -92,6 +96,7 @@ findings as (
         other_line,
         shipment_id,
         charge_code,
+        currency,
         amount
     from met
     where finding is not null
@@ -116,6 +121,7 @@ findings as (
         earlier.line as other_line,
         earlier.shipment_id,
         earlier.charge_code,
+        earlier.currency,
         earlier.amount
     from reissues
     inner join earlier on reissues.invoice_id = earlier.invoice_id and {{ same_carrier('reissues', 'earlier') }}
@@ -133,6 +139,7 @@ findings as (
         earlier.line as other_line,
         earlier.shipment_id,
         earlier.charge_code,
+        earlier.currency,
         earlier.amount
     from {{ ref('int_replacements') }} as rebills
     inner join {{ source('finance', 'cost_files') }} as files on rebills.reading_id = files.reading_id
@@ -143,7 +150,7 @@ findings as (
         between earlier.starts_at + earlier.line and earlier._ends_at - 1
 ),
 
-{% set finding = 'partition by finding, reading_id, invoice_id, other_reading_id, other_invoice_id' %}
+{% set finding = 'partition by finding, reading_id, invoice_id, other_reading_id, other_invoice_id, currency' %}
 counted as (
     select
         *,

@@ -1,24 +1,14 @@
--- One row per touched parcel that has lines, and date on which it has a cost or its day. Lines without a parcel have a
--- row for each of their own dates.
+-- One row per touched parcel that has lines, and date and currency in which it has a cost or its bill. Lines without a
+-- parcel have a row for each of their own dates. A line that lacks its rate adds to no amount, and marks its parcel.
 {{ config(materialized='ephemeral') }}
 
 with lines as (
     select * from {{ ref('stg_cost_lines') }}
+    where shipment_id != ''
 ),
 
 costs as (
     select * from {{ ref('int_parcel_costs') }}
-),
-
-parcels as (
-    select
-        shipment_id,
-        carrier_id,
-        parcel_day,
-        min(event_date) as first_date,
-        max(event_date) as last_date
-    from costs
-    group by shipment_id, carrier_id, parcel_day
 ),
 
 every_bill as (
@@ -27,9 +17,9 @@ every_bill as (
         carrier_id,
         event_date,
         invoice_id,
-        sum(case when is_current then amount end) as billed,
-        sum(case when is_current and not is_fee and amount > 0 then amount end) as charges,
-        sum(case when is_current and not is_fee and amount < 0 then amount end) as credits,
+        sum(case when is_current then coalesce(amount, 0) end) as billed,
+        sum(case when is_current and amount > 0 then amount end) as charges,
+        sum(case when is_current and amount < 0 then amount end) as credits,
         min(reading_id) as first_reading_id,
         max(reading_id) as last_reading_id
     from lines
@@ -37,7 +27,6 @@ every_bill as (
 ),
 
 -- A line that was replaced under another date may come back, so its reading is kept with the lines that replaced it.
-{% set same_item = "partition by shipment_id, carrier_id, invoice_id, case when shipment_id = '' then event_date end" %}
 with_readings as (
     select
         shipment_id,
@@ -47,8 +36,8 @@ with_readings as (
         billed,
         charges,
         credits,
-        min(first_reading_id) over ({{ same_item }}) as first_reading_id,
-        max(last_reading_id) over ({{ same_item }}) as last_reading_id
+        min(first_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as first_reading_id,
+        max(last_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as last_reading_id
     from every_bill
 ),
 
@@ -57,61 +46,8 @@ bills as (
     where billed is not null
 ),
 
-{% set same_bill = 'partition by bills.shipment_id, bills.carrier_id, bills.event_date, bills.invoice_id' %}
-candidates as (
-    select
-        bills.*,
-        parcels.carrier_id as parcel_carrier_id,
-        parcels.parcel_day,
-        count(parcels.shipment_id) over ({{ same_bill }}) as parcel_count,
-        min(parcels.first_date) over ({{ same_bill }}) as first_date,
-        max(parcels.last_date) over ({{ same_bill }}) as last_date,
-        row_number() over (
-            {{ same_bill }}
-            order by
-                case when bills.carrier_id = parcels.carrier_id then 0 else 1 end,
-                abs({{ time_between('bills.event_date', 'parcels.parcel_day') }}),
-                parcels.parcel_day
-        ) as nearness
-    from bills
-    left join parcels on bills.shipment_id = parcels.shipment_id
-),
-
--- A line belongs to its carrier's nearest parcel of that id. With a blank carrier there must be just one.
-chosen as (
-    select
-        *,
-        case
-            when shipment_id = '' then 'unnamed'
-            when carrier_id = parcel_carrier_id or (carrier_id is null and parcel_count = 1) then 'parcel'
-            when carrier_id is null and parcel_count > 1 then 'ambiguous'
-            else 'not_shipped'
-        end as belonging
-    from candidates
-    where nearness = 1
-),
-
 assigned as (
-    select
-        shipment_id,
-        belonging,
-        carrier_id as line_carrier_id,
-        event_date as line_date,
-        invoice_id,
-        case when belonging = 'parcel' then parcel_carrier_id else carrier_id end as carrier_id,
-        case belonging
-            when 'parcel' then parcel_day
-            when 'unnamed' then event_date
-            else min(event_date) over (partition by shipment_id, carrier_id)
-        end as parcel_day,
-        billed,
-        charges,
-        credits,
-        first_reading_id,
-        last_reading_id,
-        first_date,
-        last_date
-    from chosen
+    {{ assigned_bills('bills', 'costs', 'billed, charges, credits, first_reading_id, last_reading_id') }}
 ),
 
 {% set parcel = 'shipment_id, carrier_id, parcel_day, belonging' %}
@@ -134,34 +70,32 @@ totals as (
 -- Few parcels are on several invoices, and only they can have been billed twice.
 rebilled as (
     select * from assigned
-    where shipment_id in (select shipment_id from totals where has_several_invoices and belonging != 'unnamed')
+    where shipment_id in (select totals.shipment_id from totals where totals.has_several_invoices)
 ),
 
+{% set further_copies = "(count(distinct coalesce(lines.invoice_id, '')) - 1)" %}
 repeats as (
     select
         rebilled.shipment_id,
         rebilled.carrier_id,
         rebilled.parcel_day,
         rebilled.belonging,
-        lines.amount * (count(distinct coalesce(lines.invoice_id, '')) - 1) as duplicated,
+        max(lines.amount) * {{ further_copies }} as duplicated,
+        lines.original_amount * {{ further_copies }} as original_duplicated,
         cast(null as {{ dbt.type_string() }}) as invoice_ids
     from rebilled
-    inner join lines
-        on
-            rebilled.shipment_id = lines.shipment_id
-            and rebilled.line_date = lines.event_date
-            and coalesce(rebilled.line_carrier_id, '') = coalesce(lines.carrier_id, '')
-            and coalesce(rebilled.invoice_id, '') = coalesce(lines.invoice_id, '')
+    inner join lines on {{ is_of_bill('lines', 'rebilled') }}
     where lines.is_current and lines.amount > 0
     group by
         rebilled.shipment_id, rebilled.carrier_id, rebilled.parcel_day, rebilled.belonging,
-        lines.charge_code, lines.amount
+        lines.charge_code, lines.currency, lines.original_amount
 
     union all
 
     select
         {{ parcel }},
         0 as duplicated,
+        0 as original_duplicated,
         {{ dbt.listagg('invoice_id', "', '", 'order by invoice_id') }} as invoice_ids
     from (select distinct {{ parcel }}, invoice_id from rebilled where invoice_id is not null) as invoices
     group by {{ parcel }}
@@ -171,19 +105,77 @@ repeated as (
     select
         {{ parcel }},
         sum(duplicated) as duplicated,
+        sum(original_duplicated) as original_duplicated,
         max(invoice_ids) as invoice_ids
     from repeats
     group by {{ parcel }}
 ),
 
-both_sides as (
+-- Only the shipments that have a foreign amount go through the next steps.
+foreign_shipments as (
+    select shipment_id from lines
+    where currency is not null
+
+    union distinct
+
+    select shipment_id from costs
+    where currency is not null
+),
+
+amounts as (
+    select
+        assigned.shipment_id,
+        assigned.carrier_id,
+        assigned.parcel_day,
+        assigned.belonging,
+        false as is_cost,
+        lines.currency,
+        lines.amount,
+        lines.original_amount,
+        lines.amount is null as lacks_rate
+    from assigned
+    inner join lines on {{ is_of_bill('lines', 'assigned') }}
+    where lines.is_current and lines.shipment_id in (select foreign_shipments.shipment_id from foreign_shipments)
+
+    union all
+
+    select
+        shipment_id,
+        carrier_id,
+        parcel_day,
+        'parcel' as belonging,
+        true as is_cost,
+        currency,
+        cost as amount,
+        coalesce(original_cost, cost) as original_amount,
+        lacks_rate
+    from costs
+    where shipment_id in (select foreign_shipments.shipment_id from foreign_shipments)
+),
+
+in_currencies as (
     select
         {{ parcel }},
-        case when belonging = 'parcel' then parcel_day else line_date end as event_date,
-        billed as invoiced,
+        {{ currency_totals() }},
+        max(is_cost and currency is not null) as has_foreign_cost
+    from amounts
+    group by {{ parcel }}
+),
+
+both_sides as (
+    select
+        assigned.shipment_id,
+        assigned.carrier_id,
+        assigned.parcel_day,
+        assigned.belonging,
+        case when assigned.belonging = 'parcel' then assigned.parcel_day else assigned.line_date end as event_date,
+        in_currencies.audit_currency as currency,
+        assigned.billed as invoiced,
         null as cost,
+        null as original_cost,
         null as version
     from assigned
+    left join in_currencies on {{ same_parcel('assigned', 'in_currencies') }}
 
     union all
 
@@ -193,8 +185,10 @@ both_sides as (
         parcel_day,
         'parcel' as belonging,
         event_date,
+        currency,
         null as invoiced,
         cost,
+        original_cost,
         version
     from costs
     where cost is not null
@@ -204,21 +198,63 @@ dates as (
     select
         {{ parcel }},
         event_date,
+        currency,
         {{ total('invoiced') }} as invoiced,
         {{ total('cost') }} as cost,
+        cast(sum(original_cost) as {{ type_total() }}) as original_cost,
         cast(sum(sum(cost)) over (partition by {{ parcel }}) as {{ type_total() }}) as expected,
         max(version) as version
     from both_sides
-    group by {{ parcel }}, event_date
+    group by {{ parcel }}, event_date, currency
 ),
 
+-- Lines that name no shipment have a row for their charges, one for their credits, and one for their fees.
+unnamed as (
+    select
+        carrier_id,
+        event_date,
+        currency,
+        side,
+        {{ total('case when is_current then amount end') }} as invoiced,
+        {{ total('case when is_current and amount is not null then original_amount end') }} as billed,
+        max(is_current) as has_lines,
+        min(min(reading_id)) over (partition by carrier_id, event_date) as first_reading_id,
+        max(max(reading_id)) over (partition by carrier_id, event_date) as last_reading_id
+    from (
+        select *, case when is_fee then 0 * sign(amount) else sign(amount) end as side
+        from {{ ref('stg_cost_lines') }}
+        where shipment_id = ''
+    ) as sided
+    group by carrier_id, event_date, currency, side
+),
+
+{% set is_foreign = 'in_currencies.audit_currency is not null' %}
 matched as (
     select
-        dates.*,
-        totals.billed,
-        totals.charges,
-        totals.credits,
-        cast(coalesce(repeated.duplicated, 0) as {{ type_total() }}) as duplicated,
+        dates.shipment_id,
+        dates.carrier_id,
+        dates.parcel_day,
+        dates.belonging,
+        dates.event_date,
+        dates.currency,
+        dates.invoiced,
+        dates.cost,
+        dates.original_cost,
+        dates.version,
+        in_currencies.audit_currency,
+        case when {{ is_foreign }} then in_currencies.original_expected else dates.expected end as expected,
+        case when {{ is_foreign }} then in_currencies.original_billed else totals.billed end as billed,
+        case when {{ is_foreign }} then in_currencies.original_charges else totals.charges end as charges,
+        case when {{ is_foreign }} then in_currencies.original_credits else totals.credits end as credits,
+        cast(
+            coalesce(case when {{ is_foreign }} then repeated.original_duplicated else repeated.duplicated end, 0)
+            as {{ type_total() }}
+        ) as duplicated,
+        case when {{ is_foreign }} then totals.billed end as converted_bill,
+        case when {{ is_foreign }} then in_currencies.rate end as rate,
+        case when {{ is_foreign }} then in_currencies.per end as per,
+        coalesce(in_currencies.has_foreign_cost, false) as has_foreign_cost,
+        coalesce(in_currencies.cost_lacks_rate or in_currencies.bill_lacks_rate, false) as lacks_rate,
         coalesce(repeated.invoice_ids, totals.invoice_id) as invoice_ids,
         totals.first_reading_id,
         totals.last_reading_id,
@@ -227,6 +263,39 @@ matched as (
     from dates
     inner join totals on {{ same_parcel('dates', 'totals') }}
     left join repeated on {{ same_parcel('dates', 'repeated') }}
+    left join in_currencies on {{ same_parcel('dates', 'in_currencies') }}
 )
 
 select * from matched
+
+union all
+
+select
+    '' as shipment_id,
+    carrier_id,
+    event_date as parcel_day,
+    'unnamed' as belonging,
+    event_date,
+    currency,
+    invoiced,
+    0 as cost,
+    null as original_cost,
+    null as version,
+    currency as audit_currency,
+    null as expected,
+    billed,
+    case when side > 0 then billed else 0 end as charges,
+    case when side < 0 then billed else 0 end as credits,
+    0 as duplicated,
+    null as converted_bill,
+    null as rate,
+    null as per,
+    false as has_foreign_cost,
+    side is null as lacks_rate,
+    null as invoice_ids,
+    first_reading_id,
+    last_reading_id,
+    null as first_date,
+    null as last_date
+from unnamed
+where has_lines

@@ -1,5 +1,5 @@
--- One row per parcel of a touched shipment and date on which it has facts. A parcel is one carrier's facts of an id,
--- cut where neighbours are more than id_reuse_days apart. Its day is that of its last cost, or else of its last fact.
+-- One row per parcel of a touched shipment and date on which it has facts, and currency of their costs. A parcel is
+-- one carrier's facts of an id, cut where neighbours are more than id_reuse_days apart.
 {% set reuse_days = this_run().id_reuse_days %}
 {% set version = finance_request().version %}
 {% set log = [(source('published', 'change_log'), 'sign', 'version <= ' ~ version)] %}
@@ -14,7 +14,9 @@
 with signed as (
     {%- for rows, sign, in_version in (log if version < this_run().published_version else present) %}
     {%- for place in places %}
-    select shipment_id, carrier_id, event_date, event_timestamp, carrier_cost, added_version, {{ sign }} as sign
+    select
+        shipment_id, carrier_id, event_date, event_timestamp, carrier_cost, cost_currency, original_carrier_cost,
+        added_version, {{ sign }} as sign
     from {{ rows }}
     where {{ in_version }} and {{ place | join(' and ') }}
     {{ 'union all' if not loop.last }}
@@ -23,57 +25,33 @@ with signed as (
     {%- endfor %}
 ),
 
+{% set converted = 'case when carrier_cost is not null then original_carrier_cost end' %}
 facts as (
     select
         shipment_id,
         carrier_id,
         event_date,
         {% if reuse_days %}event_timestamp,{% endif %}
+        cost_currency as currency,
         case when sum(case when carrier_cost is not null then sign end) > 0 then {{ net('carrier_cost') }} end as cost,
+        case when cost_currency is not null then {{ net(converted) }} end as original_cost,
+        sum(case when carrier_cost is null and original_carrier_cost is not null then sign else 0 end) > 0
+            as lacks_rate,
         max(added_version) as version
     from signed
     where shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
-    group by shipment_id, carrier_id, event_date{% if reuse_days %}, event_timestamp{% endif %}
+    group by shipment_id, carrier_id, event_date, cost_currency{% if reuse_days %}, event_timestamp{% endif %}
     having sum(sign) > 0
-),
-
-{% if reuse_days %}
-gaps as (
-    select
-        *,
-        lag(event_timestamp) over (partition by shipment_id, carrier_id order by event_timestamp) as time_before
-    from facts
-),
-
-numbered as (
-    select
-        *,
-        count(case when event_timestamp > {{ dbt.dateadd('day', reuse_days, 'time_before') }} then 1 end)
-            over (partition by shipment_id, carrier_id order by event_timestamp) as parcel_number
-    from gaps
-),
-{% else %}
-numbered as (
-    select
-        *,
-        0 as parcel_number
-    from facts
-),
-{% endif %}
-
-costs as (
-    select
-        shipment_id,
-        carrier_id,
-        event_date,
-        cost,
-        version,
-        coalesce(
-            max(case when cost is not null then event_date end)
-                over (partition by shipment_id, carrier_id, parcel_number),
-            max(event_date) over (partition by shipment_id, carrier_id, parcel_number)
-        ) as parcel_day
-    from numbered
 )
 
-select * from costs
+select
+    shipment_id,
+    carrier_id,
+    event_date,
+    currency,
+    cost,
+    original_cost,
+    lacks_rate,
+    version,
+    parcel_day
+from ({{ with_parcel_days('facts') }}) as costs

@@ -4,8 +4,9 @@
 {{ config(meta={'cluster_by': ['is_in_doubt', 'build', 'first_reading_id']}) }}
 
 {% set columns %}
-    shipment_id, carrier_id, parcel_day, belonging, event_date, invoiced, cost, expected, version, billed, charges,
-    credits, duplicated, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
+    shipment_id, carrier_id, parcel_day, belonging, event_date, currency, invoiced, cost, original_cost, version,
+    audit_currency, expected, billed, charges, credits, duplicated, converted_bill, rate, per, has_foreign_cost,
+    lacks_rate, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
 {% endset %}
 
 with signed as (

@@ -4,7 +4,31 @@
 {% set today = "date '" ~ run.today ~ "'" %}
 
 with billed as (
-    select * from {{ ref('billed_days') }}
+    select
+        event_date,
+        carrier_id,
+        sum(billed_cost) as billed_cost,
+        sum(invoiced) as invoiced,
+        sum(covered) as covered,
+        sum(covered_of_newer_cost) as covered_of_newer_cost,
+        sum(unnamed_charges) as unnamed_charges,
+        sum(unnamed_credits) as unnamed_credits,
+        sum(settled + realized) as settled,
+        max(is_charged) as is_charged
+    from {{ ref('billed_days') }}
+    group by event_date, carrier_id
+),
+
+in_currencies as (
+    select
+        event_date,
+        carrier_id,
+        sum(rounding) as rounding,
+        sum(released_drift) as released_drift,
+        sum(since_release_drift) as since_release_drift,
+        max(lacks_rate) as lacks_rate
+    from {{ ref('int_foreign_days') }}
+    group by event_date, carrier_id
 ),
 
 releases as (
@@ -52,25 +76,26 @@ days as (
         coalesce(billed.billed_cost, 0) as billed_cost,
         coalesce(billed.invoiced, 0) as invoiced,
         coalesce(billed.settled, 0) as settled_by_parcel,
-        coalesce(facts.fact_cost, 0) - coalesce(billed.covered, 0) as left_to_bill,
+        coalesce(facts.fact_cost, 0) - coalesce(billed.covered, 0) + coalesce(in_currencies.rounding, 0)
+            as left_to_bill,
         coalesce(billed.unnamed_charges, 0) as unnamed_charges,
         coalesce(billed.unnamed_credits, 0) as unnamed_credits,
         coalesce(billed.is_charged, false) as is_charged,
-        coalesce(facts.releasable, 0) as releasable,
-        coalesce(facts.newer_cost, 0) - coalesce(billed.covered_of_newer_cost, 0) as unbilled_since_release
+        coalesce(facts.releasable, 0) + coalesce(in_currencies.released_drift, 0) as releasable,
+        coalesce(facts.newer_cost, 0) - coalesce(billed.covered_of_newer_cost, 0)
+        + coalesce(in_currencies.since_release_drift, 0) as unbilled_since_release,
+        coalesce(in_currencies.lacks_rate, false) as lacks_rate
     from facts
     full join billed on {{ same_carrier_day('facts', 'billed') }}
+    left join in_currencies on {{ same_carrier_day('facts', 'in_currencies') }}
 ),
 
--- Lines that name no shipment are set against what is left. As on a parcel, a credit does not unbill a charge.
+-- Lines that name no shipment are set against what is left, which is unknown while a cost lacks its rate.
 -- No bill is due for a blank carrier, or for a day before the carrier's first billed one.
 measured as (
     select
         days.*,
-        case
-            when days.left_to_bill > 0 then greatest(days.left_to_bill - days.unnamed_charges, 0)
-            else least(days.left_to_bill - days.unnamed_credits, 0)
-        end as remainder,
+        {{ left_after('days.left_to_bill', 'days.unnamed_charges', 'days.unnamed_credits') }} as remainder,
         days.unnamed_charges + days.unnamed_credits - greatest(days.left_to_bill, 0) as unnamed_excess,
         coalesce(disputes.disputed, 0) as disputed,
         disputes.waits_until,
@@ -113,7 +138,7 @@ in_question as (
         *,
         case when disputed > {{ amount_literal(run.reconciliation.get('tolerance')) }} then disputed else 0 end
             as overbilled_shipments,
-        case when unnamed_excess > tolerance then unnamed_excess else 0 end as overbilled_day,
+        case when unnamed_excess > tolerance and not lacks_rate then unnamed_excess else 0 end as overbilled_day,
         case when is_due and abs(accrued) > tolerance then accrued else 0 end as overdue
     from with_accruals
 ),

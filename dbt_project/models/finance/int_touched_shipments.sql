@@ -1,21 +1,46 @@
--- One row per shipment that must be matched again: a line of it has begun or ceased to count, or it has lines and a
--- fact of it has changed. The lines that name no shipment go together under the id ''.
+-- One row per shipment that must be matched again: a line of it has begun or ceased to count or has a new rate, or it
+-- has lines and a fact of it has changed. The lines that name no shipment go together under the id ''.
+-- depends_on: {{ source('finance', 'line_rates') }} {{ source('finance', 'parcel_invoices') }}
 -- depends_on: {{ source('published', 'versions') }} {{ source('finance', 'pending_readings') }}
 -- depends_on: {{ source('published', 'change_log') }} {{ source('published', 'changes') }}
 {% set kept = kept_parcels() %}
 {% set pending = 'select * from ' ~ source('finance', 'pending_readings') %}
 {% set is_new = 'version > ' ~ finance_request().reconciled_version %}
+{% set new_rates = 'select * from ' ~ source('finance', 'line_rates') ~ ' where is_pending' %}
+
+{% set new_lines %}
+    select shipment_id, invoice_id, reading_id from {{ source('raw', 'costs') }}
+    where reason is null
+    {%- if kept %} and reading_id in ({{ values_of('reading_id', pending) | join(', ') or 0 }}){% endif %}
+    {%- if kept and finance_request().get('has_new_rates') %}
+    union all
+    select lines.shipment_id, lines.invoice_id, lines.reading_id from {{ source('raw', 'costs') }} as lines
+    inner join ({{ new_rates }}) as rates
+        on lines.reading_id = rates.reading_id and lines.currency = rates.currency
+            and lines.event_date = rates.event_date
+    where lines.reason is null and lines.reading_id in ({{ values_of('reading_id', new_rates) | join(', ') or 0 }})
+    {%- endif %}
+{% endset %}
 
 with arrivals as (
     select distinct
         coalesce(shipment_id, '') as shipment_id,
         reading_id,
         cast(null as date) as event_date
-    from {{ source('raw', 'costs') }}
-    where
-        reason is null
+    from ({{ new_lines }}) as lines
+    {% if finance_request().get('has_parcel_invoices', true) %}
+
+    union all
+
+    -- They may belong, or have belonged, to the parcel that has their invoice's number.
+    select distinct
+        invoice_id as shipment_id,
+        reading_id,
+        cast(null as date) as event_date
+    from ({{ new_lines }}) as lines
+    where invoice_id in (select numbers.invoice_id from {{ source('finance', 'parcel_invoices') }} as numbers)
+    {% endif %}
     {% if kept %}
-        and reading_id in ({{ values_of('reading_id', pending) | join(', ') or 0 }})
 
     union all
 

@@ -1,12 +1,7 @@
--- One row per usable line of the touched shipments, in the files that count.
-{% set fee_codes = this_run().reconciliation.get('fee_codes') %}
-
+-- One row per usable line of the touched shipments, in the files that count, under the id of its parcel.
 with delivered as (
     select * from {{ source('raw', 'costs') }}
-    where
-        reason is null
-        and {{ within_touched('reading_id') }}
-        and coalesce(shipment_id, '') in (select shipment_id from {{ ref('int_touched_shipments') }})
+    where reason is null and {{ within_touched('reading_id') }}
 ),
 
 files as (
@@ -14,8 +9,17 @@ files as (
     where is_live and delivery_order <= {{ finance_request().last_reading_id }}
 ),
 
+named as (
+    select
+        lines.*,
+        coalesce(renamed.parcel_id, lines.shipment_id, '') as _parcel_id
+    from ({{ cost_lines('delivered', 'files') }}) as lines
+    left join {{ source('finance', 'renamed_shipments') }} as renamed on {{ is_renamed('lines', 'renamed') }}
+),
+
 lines as (
-    {{ cost_lines('delivered', 'files') }}
+    select * from named
+    where _parcel_id in (select touched.shipment_id from {{ ref('int_touched_shipments') }} as touched)
 ),
 
 fates as (
@@ -24,22 +28,19 @@ fates as (
 
 marked as (
     select
-        reading_id,
-        coalesce(shipment_id, '') as shipment_id,
-        invoice_id,
-        carrier_id,
-        event_date,
-        charge_code,
-        amount,
-        fate = 'current' as is_current,
-        {% if fee_codes -%}
-        shipment_id is null and upper(coalesce(charge_code, '')) in (
-            {%- for code in fee_codes %}upper({{ text_literal(code) }}){{ ', ' if not loop.last }}{% endfor -%}
-        ) as is_fee
-        {%- else -%}
-        false as is_fee
-        {%- endif %}
+        fates.reading_id,
+        fates._parcel_id as shipment_id,
+        fates.invoice_id,
+        fates.carrier_id,
+        fates.event_date,
+        fates.charge_code,
+        {{ line_amount('fates', 'rates') }} as amount,
+        fates.currency,
+        fates.amount as original_amount,
+        fates.fate = 'current' as is_current,
+        {{ is_fee('fates') }} as is_fee
     from fates
+    left join {{ ref('exchange_rates_by_day') }} as rates on {{ on_line_date('fates', 'rates') }}
 )
 
 select * from marked

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import listed, money
-from waybill.finance import calendar, history
+from waybill.finance import calendar, conversions, history
 from waybill.finance.calendar import Period
 from waybill.finance.reconciliation import refresh
 from waybill.warehouse.audit import log_action
@@ -125,6 +125,7 @@ def _release(writer: Writer, ids: list[int]) -> None:
         f"insert into finance.releases select event_date, carrier_id, released + accrued, $2 from {chosen}",
         *(ids, writer.published_version),
     )
+    conversions.release(writer, chosen, ids)
     history.log(writer, f"select break_id, 'released', settled_at, -accrued, resolved_by, reason from {chosen}", ids)
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from waybill import questions
 from waybill.core.sqltext import literal
-from waybill.finance import books, fiscal, history
-from waybill.transform import builds, upgrade
-from waybill.transform.invoices import replacements
+from waybill.finance import books, conversions, fiscal, history
+from waybill.transform import builds, definitions, upgrade
+from waybill.transform.invoices import renamed_shipments, replacements
 from waybill.transform.project import Project, load_project
 from waybill.transform.state import digest
-from waybill.warehouse import Warehouse, catalog, contents, invoices
+from waybill.warehouse import Warehouse, built, catalog, contents, invoices
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.workplace import workplace_of
 from waybill.warehouse.writer import Writer
@@ -47,7 +47,7 @@ def _rules(writer: Writer) -> str:
     settings = writer.settings
     place = settings.warehouse.model_dump(include={"engine", "host", "port", "catalog", "project", "schema_name"})
     code = load_project(writer.home).revision(_LOGS)
-    return digest(code, place, settings.id_reuse_days, settings.reconciliation.fee_codes)
+    return digest(code, place, settings.currency, settings.id_reuse_days, settings.reconciliation.fee_codes)
 
 
 def _inputs(writer: Writer) -> str:
@@ -93,6 +93,8 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     nodes = {*_VERDICTS, *also}
     if last_reading_id or is_afresh:
         nodes.update(_MATCHING)
+    if conversions.has_foreign_costs(writer):
+        nodes.add(conversions.ACCRUALS)
     build = builds.build(writer, stage, nodes)
     build.raise_for_errors()
     _settle(writer)
@@ -127,8 +129,17 @@ def _begin(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) 
         )
     _follow_replacements(writer, is_afresh)
     reconciled = warehouse.value("select coalesce(max(version), 0) from finance.basis")
-    request = {"version": version, "reconciled_version": reconciled, "last_reading_id": last_reading_id}
-    return _Request(FINANCE.name, FINANCE.inputs, request | {"is_afresh": is_afresh})
+    definitions.refresh(writer)
+    conversions.follow_costs(writer, 0 if is_afresh else reconciled)
+    request: dict[str, object] = {
+        "version": version,
+        "reconciled_version": reconciled,
+        "last_reading_id": last_reading_id,
+        "is_afresh": is_afresh,
+        "has_new_rates": conversions.follow_rates(writer),
+        "has_parcel_invoices": _follow_parcel_invoices(writer, reconciled, is_afresh),
+    }
+    return _Request(FINANCE.name, FINANCE.inputs, request)
 
 
 def _follow_replacements(writer: Writer, is_afresh: bool) -> None:
@@ -137,13 +148,33 @@ def _follow_replacements(writer: Writer, is_afresh: bool) -> None:
     since = warehouse.value(f"select min(standing) from finance.cost_files where ? or {pending}", is_afresh)
     if since is None:
         return
-    warehouse.execute(f"create or replace temporary table next_replacements as {replacements(writer, since)}")
+    _take_over(writer, "replacements", replacements(writer, since), also=pending)
+
+
+def _follow_parcel_invoices(writer: Writer, reconciled_version: int, is_afresh: bool) -> bool:
+    """Find the lines whose parcel goes by their invoice's number. Returns whether the home has ever had such a one."""
+    warehouse = writer.warehouse
+    new = warehouse.column(_COST_READINGS if is_afresh else "from finance.pending_readings")
+    if numbers := invoices.numbered_like_parcels(writer, new, reconciled_version):
+        warehouse.execute(
+            "insert into finance.parcel_invoices select unnest(?::varchar[]) except from finance.parcel_invoices",
+            numbers,
+        )
+    if has_some := bool(warehouse.value("select exists (from finance.parcel_invoices)")):
+        _take_over(writer, "renamed_shipments", renamed_shipments(writer))
+    return has_some
+
+
+def _take_over(writer: Writer, table: str, query: str, also: str = "false") -> None:
+    """Give a table of finance its next state, and make the files pending that have an invoice whose rows differ."""
+    warehouse = writer.warehouse
+    warehouse.execute(f"create or replace temporary table next_{table} as {query}")
     changed = warehouse.column(
         f"""
         select invoice_id from (
-            (from next_replacements except from finance.replacements)
-            union (from finance.replacements except from next_replacements)
-            union from finance.replacements where {pending}
+            (from next_{table} except from finance.{table})
+            union (from finance.{table} except from next_{table})
+            union from finance.{table} where {also}
         )
         """
     )
@@ -154,9 +185,7 @@ def _follow_replacements(writer: Writer, is_afresh: bool) -> None:
                 "insert into finance.pending_readings select unnest(?::bigint[]) except from finance.pending_readings",
                 touched,
             )
-            warehouse.execute(
-                "delete from finance.replacements; insert into finance.replacements from next_replacements"
-            )
+            warehouse.execute(f"delete from finance.{table}; insert into finance.{table} from next_{table}")
 
 
 def _settle(writer: Writer) -> None:
@@ -172,12 +201,13 @@ def _settle(writer: Writer) -> None:
             "where waits_until is null or waits_until <= ?",
             writer.today,
         )
+        conversions.settle(writer)
         warehouse.execute(f"insert into finance.readings {readings}")
         warehouse.execute(
             "insert into finance.basis values (?, ?, ?)", writer.published_version, _inputs(writer), _rules(writer)
         )
         history.log_changes(writer)
-        warehouse.execute("delete from control.builds where stage = ?", FINANCE.name)
+        built.end(warehouse, FINANCE.name)
 
 
 def _freeze_format_1_signoffs(writer: Writer) -> None:

@@ -25,6 +25,7 @@ class _Finding:
     other_line: int
     shipment_id: str | None
     charge_code: str | None
+    currency: str | None
     amount: Decimal
     charge_count: int
     total: Decimal
@@ -47,7 +48,7 @@ def _findings(trial: Trial) -> dict[int, list[_Finding]]:
     found: dict[int, list[_Finding]] = {reading_id: [] for reading_id in judged}
     columns = ", ".join(field.name for field in fields(_Finding))
     for row in writer.warehouse.rows(
-        f"select {columns} from analytics.{DOUBTS} order by finding desc, other_reading_id"
+        f"select {columns} from analytics.{DOUBTS} order by finding desc, other_reading_id, other_line"
     ):
         found[row[1]].append(_Finding(*row))
     return found
@@ -70,11 +71,13 @@ def _doubts(trial: Trial) -> Iterator[Doubt]:
             earlier = [each.other_reading_id for each in found if trial.files[each.other_reading_id].source == source]
             if waiter := next((each for each in (reading_id, *earlier) if each in trial.new), None):
                 waiting.add(waiter)
+                stakes = _stakes(found)
                 yield Doubt(
                     kind=REISSUE if invoice_id else IDENTITY,
                     subject=invoice_id,
                     examples=tuple(_example(trial, each, waiter) for each in found),
-                    stake=abs(sum((each.total for each in found if each.finding != "repeats"), Decimal(0))),
+                    stake=stakes.pop("", Decimal(0)),
+                    foreign_stakes=stakes,
                     details={"replaces": listed(sorted({each.other_invoice_id or "" for each in found}))}
                     if "rebills" in kinds
                     else {},
@@ -83,9 +86,19 @@ def _doubts(trial: Trial) -> Iterator[Doubt]:
                 )
 
 
+def _stakes(found: list[_Finding]) -> dict[str, Decimal]:
+    """By currency, where the home's is blank."""
+    totals: dict[str, Decimal] = defaultdict(Decimal)
+    for each in found:
+        if each.finding != "repeats":
+            totals[each.currency or ""] += each.total
+    return {currency: abs(total) for currency, total in totals.items()}
+
+
 def _example(trial: Trial, found: _Finding, waiter: int) -> str:
     code = f" ({found.charge_code})" if found.charge_code else ""
-    charge = f"{money(found.amount)}{code} for {found.shipment_id or 'no parcel'}"
+    amount = f"{money(found.amount)} {found.currency or ''}".rstrip()
+    charge = f"{amount}{code} for {found.shipment_id or 'no parcel'}"
     there = f"on line {found.other_line} of {trial.files[found.other_reading_id].path}"
     more = f", and {counted(found.charge_count - 1, 'more charge')}" if found.charge_count > 1 else ""
     text = {
@@ -131,14 +144,15 @@ def _reissue_text(case: Case) -> str:
 
 
 def _reissue_answers(case: Case) -> list[Answer]:
+    stake = case.stake_in_words if any(doubt.foreign_stakes for doubt in case.doubts) else money(case.stake)
     if earlier := case.details("replaces"):
         effects = {
-            "whole": f"It replaces all of {earlier[0]}, whose charges of {money(case.stake)} no longer count.",
+            "whole": f"It replaces all of {earlier[0]}, whose charges of {stake} no longer count.",
             "partial": f"It is added to {earlier[0]}, and a parcel that is then over-billed is disputed.",
         }
     else:
         effects = {
-            "whole": f"It replaces the invoice. The charges of {money(case.stake)} that it lacks no longer count.",
+            "whole": f"It replaces the invoice. The charges of {stake} that it lacks no longer count.",
             "partial": "It replaces only the charges that it has, and the others still count.",
         }
     return [

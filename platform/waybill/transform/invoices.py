@@ -1,4 +1,4 @@
-"""Builds the models that compare cost files with each other."""
+"""Builds the models that compare cost files with each other, and their numbers with the parcels'."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from waybill.transform.project import Project
 from waybill.warehouse import invoices
 from waybill.warehouse.writer import Writer
 
-REPLACEMENTS, DOUBTS = "int_replacements", "int_invoice_doubts"
+REPLACEMENTS, DOUBTS, RENAMED = "int_replacements", "int_invoice_doubts", "int_renamed_shipments"
 _STEPS = ("int_compared_lines", REPLACEMENTS, "int_compared_charges", DOUBTS)
 
 
@@ -24,9 +24,22 @@ class _Comparison(builds.Stage):
 
 def compare(writer: Writer, judged: Collection[int], met: Collection[int], up_to: str) -> None:
     """`met` is what `invoices.met_by` gives for the readings that are judged. Nothing is settled."""
+    _build(writer, judged, met, _STEPS[: _STEPS.index(up_to) + 1])
+
+
+def _build(writer: Writer, judged: Collection[int], met: Collection[int], models: Collection[str]) -> None:
     readings = {"judged": sorted(judged), "all": sorted({*judged, *met})}
     stage = _Comparison("finance", lambda _: builds.fingerprint(readings), readings)
-    builds.build(writer, stage, _STEPS[: _STEPS.index(up_to) + 1]).raise_for_errors()
+    builds.build(writer, stage, models).raise_for_errors()
+
+
+def renamed_shipments(writer: Writer) -> str:
+    """A query for the next state of finance.renamed_shipments."""
+    numbers = writer.warehouse.column("from finance.parcel_invoices")
+    if not (readings := invoices.readings_with(writer, numbers)):
+        return "from finance.renamed_shipments where false"
+    _build(writer, readings, (), [RENAMED])
+    return f"select carrier_id, invoice_id, shipment_id, parcel_id from analytics.{RENAMED}"
 
 
 def replacements(writer: Writer, since: int, among: Collection[int] | None = None) -> str:

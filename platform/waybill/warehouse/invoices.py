@@ -1,9 +1,10 @@
-"""Which invoices each reading of the cost feed has, so that a new file is compared only with those that it can meet."""
+"""Which invoices and currencies each reading of the cost feed has, so that no night looks through all of them."""
 
 from collections.abc import Collection
 
 from waybill.core.columns import X12_MARK
-from waybill.warehouse import raw
+from waybill.core.sqltext import literal
+from waybill.warehouse import contents, raw
 from waybill.warehouse.writer import Writer
 
 _COLUMNS = {"reading_id": "bigint", "event_date": "date"} | dict.fromkeys(
@@ -31,7 +32,8 @@ def _catch_up(writer: Writer) -> None:
             insert into working.invoices
             select reading_id, invoice_id,
                 min(event_date) filter (shipment_id is not null), max(event_date) filter (shipment_id is not null),
-                count({X12_MARK}) > 0, count(*) filter ({X12_MARK} in ('RB', 'PD')) > 0
+                count(*) filter ({X12_MARK} in ('RB', 'PD', 'CA', 'BD')) > 0,
+                count(*) filter ({X12_MARK} in ('RB', 'PD')) > 0
             from {raw.scan(files, _COLUMNS)} group by all
             """
         )
@@ -87,3 +89,40 @@ def readings_with(writer: Writer, invoice_ids: Collection[str]) -> list[int]:
     return writer.warehouse.column(
         f"select distinct reading_id from {_LIVE} where invoice_id in (select unnest(?::varchar[]))", list(invoice_ids)
     )
+
+
+def foreign_days(writer: Writer) -> str:
+    """A query for each reading's currencies other than the home's, with the dates of their usable lines."""
+    warehouse, own = writer.warehouse, literal(writer.settings.currency)
+    contents.catch_up(writer)
+    warehouse.execute(
+        "create table if not exists working.line_days (reading_id bigint, currency varchar, event_date date)"
+    )
+    unseen = (
+        f"select reading_id from raw.contents where currency != {own} except select reading_id from working.line_days"
+    )
+    if files := raw.files(warehouse, writer.home, "costs", f"reading_id in ({unseen})"):
+        columns = {"reading_id": "bigint", "currency": "varchar", "event_date": "date", "reason": "varchar"}
+        warehouse.execute(
+            "insert into working.line_days select distinct reading_id, currency, event_date "
+            f"from {raw.scan(files, columns)} where reason is null"
+        )
+    return f"from working.line_days where currency != {own}"
+
+
+def numbered_like_parcels(writer: Writer, reading_ids: Collection[int], since_version: int) -> list[str]:
+    """These readings' invoice numbers that are the id of any fact, and any others that are that of a newer one."""
+    _catch_up(writer)
+    warehouse, aliases = writer.warehouse, contents.carrier_aliases(writer)
+    own = f"reading_id in ({', '.join(map(str, reading_ids)) or 0})"
+    spellings = warehouse.column(f"select distinct carrier_id from raw.contents where {own} and carrier_id is not null")
+    carriers = ", ".join(literal(aliases.get(spelling, spelling)) for spelling in spellings) or "null"
+    found: list[str] = []
+    for readings, facts in (
+        (own, f"published.added_rows where carrier_id in ({carriers})"),
+        (f"not {own}", f"published.change_log where version > {since_version}"),
+    ):
+        numbers = f"select invoice_id from working.invoices where invoice_id is not null and {readings}"
+        if warehouse.value(f"select exists ({numbers})"):
+            found += warehouse.column(f"select distinct shipment_id from {facts} and shipment_id in ({numbers})")
+    return found

@@ -8,17 +8,19 @@ fates as (
 )
 
 select
-    invoice_id,
-    carrier_id,
-    shipment_id,
-    event_date,
-    charge_code,
-    amount,
-    currency,
-    delivery_id,
-    reading_id,
-    path,
-    line,
-    fate,
-    reason{{ declared_cost_columns() }}  -- noqa: LT02
+    fates.invoice_id,
+    fates.carrier_id,
+    fates.shipment_id,
+    fates.event_date,
+    fates.charge_code,
+    {{ line_amount('fates', 'rates') }} as amount,
+    {{ shown_currency('fates.currency') }} as currency,
+    fates.delivery_id,
+    fates.reading_id,
+    fates.path,
+    fates.line,
+    fates.fate,
+    fates.reason,
+    fates.amount as original_amount{{ declared_cost_columns('fates.') }}  -- noqa: LT02
 from fates
+left join {{ ref('exchange_rates_by_day') }} as rates on {{ on_line_date('fates', 'rates') }}

@@ -12,13 +12,16 @@ models:
       - {name: shipment_id, data_type: varchar, description: As delivered.}
       - {name: event_date, data_type: date, description: As delivered.}
       - {name: charge_code, data_type: varchar, description: As delivered.}
-      - {name: amount, data_type: "decimal(18, 4)", description: Negative for a credit.}
+      - name: amount
+        data_type: decimal(38, 4)
+        description: "In the home's currency at the rate of event_date, or NULL without one. Negative for a credit."
       - {name: delivery_id, data_type: bigint, description: "The file, in `deliveries`."}
       - {name: line, data_type: bigint, description: Its line in that file.}
-      - {name: currency, data_type: varchar, description: As delivered.}
+      - {name: currency, data_type: varchar, description: "The line's own, or the home's where it names none."}
       - {name: reading_id, data_type: bigint, description: "The file's last reading, or the one that counts."}
       - {name: path, data_type: varchar, description: Under inbox/.}
       - name: fate
         data_type: varchar
         description: current, superseded, cancelled, waiting, withdrawn, quarantined or filtered.
       - {name: reason, data_type: varchar, description: Why it is quarantined or filtered.}
+      - {name: original_amount, data_type: "decimal(18, 4)", description: "As delivered, in `currency`."}

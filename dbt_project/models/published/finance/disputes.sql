@@ -8,7 +8,11 @@ select
     disputes.billed,
     disputes.difference,
     disputes.invoice_ids,
-    breaks.break_id
+    breaks.break_id,
+    disputes.currency,
+    disputes.original_expected,
+    disputes.original_billed,
+    disputes.original_difference
 from {{ source('finance', 'disputes') }} as disputes
 left join {{ source('finance', 'breaks') }} as breaks
     on {{ same_carrier_day('disputes', 'breaks') }} and breaks.kind = 'cost' and breaks.status != 'cleared'

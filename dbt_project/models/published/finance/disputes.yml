@@ -1,6 +1,8 @@
 models:
   - name: disputes
-    description: One row per parcel that stands billed for more than it should be.
+    description: >
+      One row per parcel that stands billed for more than it should be. Amounts are in the home's currency, at the
+      bill's rate where the parcel is audited in another.
     columns:
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}
       - {name: shipment_id, data_type: varchar, description: The parcel.}
@@ -15,3 +17,7 @@ models:
       - {name: difference, data_type: "decimal(38, 4)", description: The amount in question. Positive is billed over.}
       - {name: invoice_ids, data_type: varchar, description: "In order, with commas between."}
       - {name: break_id, data_type: bigint, description: "Its day's break, where there is one."}
+      - {name: currency, data_type: varchar, description: The currency that it is audited in.}
+      - {name: original_expected, data_type: "decimal(38, 4)", description: "`expected` in that currency."}
+      - {name: original_billed, data_type: "decimal(38, 4)", description: "`billed` in that currency."}
+      - {name: original_difference, data_type: "decimal(38, 4)", description: "`difference` in that currency."}

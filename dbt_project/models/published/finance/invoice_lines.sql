@@ -7,6 +7,8 @@ select
     charge_code,
     amount,
     delivery_id,
-    line{{ declared_cost_columns() }}  -- noqa: LT02
+    line,
+    currency,
+    original_amount{{ declared_cost_columns() }}  -- noqa: LT02
 from {{ ref('cost_line_fates') }}
 where fate = 'current'

@@ -9,7 +9,7 @@ models:
       - name: billed_cost
         data_type: decimal(38, 4)
         description: A parcel's bill counts on the dates of its costs, and its difference on its day.
-      - {name: difference, data_type: "decimal(38, 4)", description: billed_cost less fact_cost.}
+      - {name: difference, data_type: "decimal(38, 4)", description: "billed_cost less fact_cost, exchange included."}
       - {name: status, data_type: varchar, description: "matched, unbilled or break."}
       - {name: tolerance, data_type: "decimal(38, 4)", description: The greater of the two tolerances for this row.}
       - name: overbilled_shipments
@@ -27,4 +27,6 @@ models:
       - name: invoiced
         data_type: decimal(38, 4)
         description: The lines whose parcel's day, or else own date, is this one.
-      - {name: settled, data_type: "decimal(38, 4)", description: The cost that leaves the accrual with them.}
+      - name: settled
+        data_type: decimal(38, 4)
+        description: The cost that leaves the accrual with them, at the bill's rate. invoiced less this is variance.
