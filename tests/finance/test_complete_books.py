@@ -23,7 +23,7 @@ STOPS_IT = {
     "amount": ("A1,delivered,2026-03-10 10:00,ACME,ten,", "A1,picked_up,2026-03-09 10:00,ACME,1,"),
     "undated": ("A2,delivered,soon,ACME,10,", "A2,delivered,2026-03-10 10:00,ACME,,"),
     "mistyped": ("A3,delivered,2062-03-10 10:00,ACME,10,", ""),
-    "foreign": ("A4,delivered,2026-02-28 23:30Z,ACME,10,EUR", ""),
+    "foreign": ("A4,delivered,2026-02-28 23:30Z,ACME,10,EURO", ""),
     "torn": ("A5,deliv", ""),
     "nameless": (",delivered,2026-03-10 10:00,ACME,10,", "A6,delivered,2026-03-10 10:00,ACME,11,"),
 }

@@ -67,18 +67,6 @@
 {%- endmacro %}
 
 
-{#- A date's month, as `2026-03`. -#}
-{% macro period_of(day) -%}
-    substr({{ as_text(day) }}, 1, 7)
-{%- endmacro %}
-
-
-{#- The first day of the month that is so many after a period. -#}
-{% macro start_of(period, months_later=0) -%}
-    cast({{ dbt.dateadd('month', months_later, 'cast(' ~ period ~ " || '-01' as date)") }} as date)
-{%- endmacro %}
-
-
 {% macro time_between(earlier, later, unit='day') %}
     {{- return(adapter.dispatch('time_between')(earlier, later, unit)) -}}
 {% endmacro %}

@@ -40,11 +40,11 @@ def keep(writer: Writer, period: Period, files: Files) -> list[StoredStatement]:
     return stored
 
 
-def fetch(home: Home, reader: Warehouse, period: Period) -> Files:
+def fetch(home: Home, reader: Warehouse, period: Period | str) -> Files:
     """Empty for a period that has no stored statement."""
     files = {}
     for name, sha256 in reader.rows(
-        "select name, sha256 from finance.statements where period = ? order by name", period.name
+        "select name, sha256 from finance.statements where period = ? order by name", str(period)
     ):
         path, remedy = home.published / name, "Restore it from a backup of the home."
         try:
