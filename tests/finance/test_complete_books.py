@@ -75,7 +75,7 @@ def site(prepared, tmp_path):
 def test_only_what_may_hold_the_months_money_is_in_the_way(site):
     def in_the_way(month, since):
         with read_published(site.home) as reader:
-            return {(gap.topic, gap.path) for gap in gaps.find(reader, find(reader, month), since, "Europe/Berlin")}
+            return {(gap.topic, gap.subject) for gap in gaps.find(reader, find(reader, month), since, "Europe/Berlin")}
 
     assert in_the_way("2026-03", date(2026, 3, 1)) == in_the_way("2026-03", BEGINNING) == IN_THE_WAY
     assert in_the_way("2026-05", date(2026, 5, 1)) == {gap for gap in IN_THE_WAY if gap[0] != "Quarantined rows"}

@@ -96,6 +96,14 @@ def accruals(site, period):
     return {row[0]: row[1:] for row in rows}
 
 
+def roll_forward(site, period):
+    """(opening, incurred, invoiced, variance, exchange, closing) by carrier."""
+    columns = "opening, incurred, invoiced, variance, exchange, closing"
+    return {
+        row[0]: row[1:] for row in site.rows(f"select carrier_id, {columns} from accruals where period = ?", period)
+    }
+
+
 def journal(site, month, is_draft=False):
     return list(csv.DictReader(io.StringIO(as_csv(site.home, month, is_draft).decode())))
 

@@ -135,7 +135,7 @@ def journal(
     draft: Annotated[bool, typer.Option("--draft", help="Preview a period that is signed off, and mark it.")] = False,
     folder: HomeOption = None,
 ) -> None:
-    """Write a closed period's revenue, freight cost and variance as journal entries for the ERP."""
+    """Write a closed period's revenue, freight cost, variance and exchange as journal entries for the ERP."""
     from waybill.core.files import write_atomically
     from waybill.finance.journal import as_csv
 
@@ -162,12 +162,13 @@ def _announce(home: Home, period: str) -> "Summary":
 
 
 def _review_lines(review: "Review") -> list[str]:
-    from waybill.finance.review import TOPICS
+    from waybill.finance.review import ALL_TOPICS, TOPICS
 
     lines = []
-    for topic in TOPICS:
+    for topic in ALL_TOPICS:
         found = [f"  {each.subject}: {each.detail}" for each in review.findings if each.topic == topic]
-        lines += [f"{topic}:", *_at_most(found)] if found else [f"{topic}: none."]
+        if found or topic in TOPICS:
+            lines += [f"{topic}:", *_at_most(found)] if found else [f"{topic}: none."]
     if review.despite:
         lines.append(f"The books are not complete. The statement gives your reason: {review.despite}")
     return [*lines, f"Accrued for cost that is not billed yet: {money(review.accrued)}."]

@@ -1,10 +1,12 @@
 """What holds a frozen period still: where the books start, and the sums that each sign-off froze."""
 
 from datetime import date
+from decimal import Decimal
 
 from waybill.core.errors import UsageError
 from waybill.finance import calendar
 from waybill.finance.calendar import BEGINNING, DAY, Period
+from waybill.warehouse import Warehouse
 from waybill.warehouse.writer import Writer
 
 
@@ -37,19 +39,36 @@ def follow_settings(writer: Writer) -> None:
         warehouse.execute("insert into finance.books values (?)", wanted)
 
 
+_COVERED = "(from finance.calendar where end_date > $1 and end_date <= $2)"
+
+
+def _span(warehouse: Warehouse, period: Period) -> tuple[date, date]:
+    """The parameters of _COVERED, for the period and any that its sign-off covers."""
+    before = warehouse.value("select max(end_date) from finance.signoffs where end_date < ?", period.first_day)
+    return before or BEGINNING - DAY, period.last_day
+
+
+def freeze_revaluations(writer: Writer, period: Period) -> Decimal:
+    """Call it in the sign-off's transaction, while the period is open. Returns what exchange adds to its accrual."""
+    warehouse, covered = writer.warehouse, f"period in (select period from {_COVERED})"
+    span = _span(warehouse, period)
+    warehouse.execute(f"delete from finance.revaluations where {covered}", *span)
+    warehouse.execute(f"insert into finance.revaluations from main.accruals_by_currency where {covered}", *span)
+    exchange = "select sum(realized + closing - booked) from finance.revaluations where period = ?"
+    return warehouse.value(exchange, period.name) or Decimal(0)
+
+
 def freeze_positions(writer: Writer, name: Period | str, days: str = "finance.reconciliation") -> None:
-    """For the period and any that its sign-off covers. Call it in the transaction that records the sign-off."""
+    """Call it in the transaction that records the sign-off."""
     warehouse = writer.warehouse
     period = calendar.find(warehouse, name)
-    before = warehouse.value("select max(end_date) from finance.signoffs where end_date < ?", period.first_day)
-    covered = "(from finance.calendar where end_date > $1 and end_date <= $2)"
-    span = (before or BEGINNING - DAY, period.last_day)
-    warehouse.execute(f"delete from finance.positions where period in (select period from {covered})", *span)
+    span = _span(warehouse, period)
+    warehouse.execute(f"delete from finance.positions where period in (select period from {_COVERED})", *span)
     warehouse.execute(
         f"""
         insert into finance.positions
         select period, carrier_id, sum(fact_cost), sum(invoiced), sum(settled)
-        from {covered} inner join {days} on event_date <= end_date
+        from {_COVERED} inner join {days} on event_date <= end_date
         group by period, carrier_id
         """,
         *span,

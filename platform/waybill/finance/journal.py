@@ -3,6 +3,7 @@
 import csv
 import io
 
+from waybill.core.currencies import minor_units
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.wording import command, printable
@@ -29,7 +30,8 @@ def as_csv(home: Home, name: Period | str, is_draft: bool) -> bytes:
         lines = reader.rows(
             "select account, debit, credit, carrier_id, memo from journal where period = ? order by line", period.name
         )
-    accounts, text = home.settings().accounts, io.StringIO()
+    settings, text = home.settings(), io.StringIO()
+    accounts, places = settings.accounts, minor_units().get(settings.currency, 2)
     journal_id, mark = (f"DRAFT-WAYBILL-{period}", "DRAFT: ") if is_draft else (f"WAYBILL-{period}", "")
     # With text in quotes and amounts bare, a spreadsheet can be told to leave an id such as 007 alone.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
@@ -37,7 +39,15 @@ def as_csv(home: Home, name: Period | str, is_draft: bool) -> bytes:
     for account, debit, credit, carrier, memo in lines:
         title, note = _as_text(getattr(accounts, account)), f"{mark}{memo}, {period.title}"
         writer.writerow(
-            [journal_id, str(period.last_day), title, round(debit, 2), round(credit, 2), _as_text(carrier), note]
+            [
+                journal_id,
+                str(period.last_day),
+                title,
+                round(debit, places),
+                round(credit, places),
+                _as_text(carrier),
+                note,
+            ]
         )
     return text.getvalue().encode()
 

@@ -48,7 +48,7 @@ def signoff(writer: Writer, month: Period | str, by: str, despite: str | None = 
         _refuse_before_any_fact(writer, period)
     with published_now(writer) as reader:
         since = approvals.first_day_covered(reader, period)
-        found = review.review(reader, period, since, writer.settings.timezone, writer.today)
+        found = review.review(reader, period, since, writer.settings, writer.today)
     if refusals := _open_breaks(writer, period) + ([] if despite else _incomplete(period, found.in_the_way)):
         raise WaybillError("\n".join(refusals))
     found.despite = despite if found.in_the_way else None
@@ -56,6 +56,7 @@ def signoff(writer: Writer, month: Period | str, by: str, despite: str | None = 
     with warehouse.transaction():
         log_action(writer, "signoff", period.name, by=by, reason=despite)
         warehouse.execute("delete from finance.signoffs where period = ?", period.name)
+        found.accrued += books.freeze_revaluations(writer, period)
         warehouse.execute(
             "insert into finance.signoffs values (?, ?, ?, ?, ?, null, null, null, ?, ?)",
             *(period.name, writer.published_version, by, writer.run_id, found.model_dump_json()),
@@ -162,7 +163,7 @@ def _incomplete(period: Period, in_the_way: list[review.Finding]) -> list[str]:
     if not in_the_way:
         return []
     lines = [f"The books of {period} may not be complete, so it was not signed off."]
-    for topic in review.TOPICS:
+    for topic in review.ALL_TOPICS:
         if found := [f"  {e.subject}: {e.detail}\n    {e.remedy}" for e in in_the_way if e.topic == topic]:
             lines += [f"{topic}:", *_some(found, f"in `{command('statement', period)} --out DIR`")]
     return [*lines, "To sign off all the same, add `--despite REASON`. The statement then shows it beside these."]

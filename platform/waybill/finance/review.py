@@ -9,15 +9,18 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from waybill.core import clock
-from waybill.core.wording import counted, date_ranges, money
+from waybill.core.settings import Settings
+from waybill.core.wording import counted, date_ranges, listed, money
 from waybill.finance import gaps
 from waybill.finance.breaks import NO_CARRIER
 from waybill.finance.calendar import Period
-from waybill.finance.gaps import QUARANTINED, REFUSED, UNREAD, WAITING
+from waybill.finance.gaps import QUARANTINED, RATES, REFUSED, UNREAD, WAITING
 from waybill.warehouse import Warehouse
 
-SILENT, HELD = "Silent carriers", "Held changes"
+SILENT, HELD, UNRATED = "Silent carriers", "Held changes", "Unrated parcels"
 TOPICS = (SILENT, WAITING, REFUSED, UNREAD, QUARANTINED, HELD)
+"""The signer is told of each, also where there is none."""
+ALL_TOPICS = (*TOPICS, RATES, UNRATED)
 
 
 class Finding(BaseModel):
@@ -40,14 +43,16 @@ class Review(BaseModel):
         return [each for each in self.findings if each.remedy]
 
 
-def review(reader: Warehouse, period: Period, since: date, zone: str, today: date) -> Review:
+def review(reader: Warehouse, period: Period, since: date, settings: Settings, today: date) -> Review:
     """From the published tables. `since` is the first day that the period covers."""
+    zone = settings.timezone
     missing = [
-        Finding(topic=gap.topic, subject=gap.path, detail=gap.detail, remedy=gap.remedy)
-        for gap in gaps.find(reader, period, since, zone)
+        Finding(topic=gap.topic, subject=gap.subject, detail=gap.detail, remedy=gap.remedy)
+        for gap in gaps.find(reader, period, since, zone) + gaps.missing_rates(reader, period, today)
     ]
-    listed = {(each.topic, each.subject) for each in missing}
-    harmless = [each for each in _files(reader, since, zone) if (each.topic, each.subject) not in listed]
+    named = {(each.topic, each.subject) for each in missing}
+    harmless = [each for each in _files(reader, since, zone) if (each.topic, each.subject) not in named]
+    harmless += _unrated_parcels(reader, period, since, settings)
     return Review(
         findings=missing + _silent_carriers(reader, period, today) + harmless + _held_changes(reader, period),
         accrued=reader.value(
@@ -85,6 +90,38 @@ def _files(reader: Warehouse, since: date, zone: str) -> list[Finding]:
     return [Finding(topic=REFUSED, subject=path, detail=refusal) for path, refusal in refused] + [
         Finding(topic=QUARANTINED, subject=path, detail=f"{counted(rows, 'row')}, the first on line {line}: {reason}")
         for path, rows, line, reason in quarantined
+    ]
+
+
+def _unrated_parcels(reader: Warehouse, period: Period, since: date, settings: Settings) -> list[Finding]:
+    """A carrier that states its own costs is not meant to be rated."""
+    if not settings.rating:
+        return []
+    rows = reader.rows(
+        """
+        select carrier_id, count(*), min(shipment_id, 5), list(distinct event_date) from fct_shipments
+        where event_type = $1 and original_carrier_cost is null
+            and event_date between greatest($2, (select max(starts_on) from finance.books)) and $3
+            and (
+                carrier_id in (select carrier_id from tariff_prices)
+                or coalesce(carrier_id, '') not in (
+                    select coalesce(carrier_id, '') from daily_revenue where carrier_cost != 0
+                )
+            )
+        group by carrier_id order by carrier_id
+        """,
+        *(settings.rating.event, since, period.last_day),
+    )
+    stated = {carrier.casefold() for carrier, source in settings.rating.cost_from.items() if source == "stated"}
+    return [
+        Finding(
+            topic=UNRATED,
+            subject=carrier or NO_CARRIER,
+            detail=f"no tariff covers {counted(parcels, 'parcel')} on {date_ranges(days)}, so no cost is booked for "
+            f"{listed(ids)}{' and others' if parcels > len(ids) else ''}",
+        )
+        for carrier, parcels, ids, days in rows
+        if (carrier or "").casefold() not in stated
     ]
 
 

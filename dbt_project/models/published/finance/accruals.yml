@@ -1,6 +1,6 @@
 models:
   - name: accruals
-    description: One row per period and carrier. opening + incurred - invoiced + variance = closing.
+    description: One row per period and carrier. opening + incurred - invoiced + variance + exchange = closing.
     config: {meta: {unique_key: [period, carrier_id]}}
     columns:
       - {name: period, data_type: varchar, description: "Its name, such as 2026-03 or FY26-P03."}
@@ -13,4 +13,7 @@ models:
       - name: variance
         data_type: decimal(38, 4)
         description: What they differ from the cost that they settle. Positive is more cost.
-      - {name: closing, data_type: "decimal(38, 4)", description: The cost booked so far that no line has settled.}
+      - {name: closing, data_type: "decimal(38, 4)", description: "The cost that no line has settled, revalued."}
+      - name: exchange
+        data_type: decimal(38, 4)
+        description: What moving rates added to the cost that was settled or is still accrued. Positive is a loss.

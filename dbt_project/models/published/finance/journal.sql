@@ -1,5 +1,7 @@
 -- One row per line of each period's journal. An entry is rounded once and then debited and credited, so it balances.
 -- Payables debits accrued_freight as it books each invoice, which leaves that account at the closing accrual.
+{% set places = this_run().get('minor_unit', 2) %}
+
 with booked as (
     select
         ledger.period,
@@ -17,7 +19,7 @@ with booked as (
     group by ledger.period, ledger.carrier_id, ledger.is_adjustment, calendar.is_fiscal
 ),
 
-entries as (
+rounded as (
     select
         period,
         carrier_id,
@@ -25,7 +27,7 @@ entries as (
         'Revenue' || remark as memo,
         'unbilled_revenue' as debited,
         'revenue' as credited,
-        round(revenue, 2) as amount
+        round(revenue, {{ places }}) as amount
     from booked
 
     union all
@@ -37,20 +39,48 @@ entries as (
         'Freight cost' || remark as memo,
         'freight_cost' as debited,
         'accrued_freight' as credited,
-        round(carrier_cost, 2) as amount
+        round(carrier_cost, {{ places }}) as amount
     from booked
 
     union all
 
     select
+        accruals.period,
+        accruals.carrier_id,
+        5 + kinds.step as place,
+        case kinds.step
+            when 0 then 'Freight variance'
+            when 1 then 'Exchange difference'
+            else 'Rounding of converted amounts'
+        end as memo,
+        case when kinds.step = 0 then 'freight_variance' else 'exchange_difference' end as debited,
+        'accrued_freight' as credited,
+        case kinds.step
+            when 0 then round(accruals.variance, {{ places }})
+            when 1 then round(accruals.exchange, {{ places }})
+            else
+                round(accruals.closing, {{ places }}) - round(accruals.opening, {{ places }})
+                + round(accruals.invoiced, {{ places }})
+        end as amount
+    from {{ ref('accruals') }} as accruals
+    cross join ({{ steps(3) }}) as kinds
+    where kinds.step = 0 or accruals.exchange != 0
+),
+
+-- The last entry came with all that accrued_freight must be credited, and keeps what the others leave of that.
+entries as (
+    select
         period,
         carrier_id,
-        5 as place,
-        'Freight variance' as memo,
-        'freight_variance' as debited,
-        'accrued_freight' as credited,
-        round(variance, 2) as amount
-    from {{ ref('accruals') }}
+        place,
+        memo,
+        debited,
+        credited,
+        amount - case
+            when place < 7 then 0
+            else sum(case when place between 3 and 6 then amount else 0 end) over (partition by period, carrier_id)
+        end as amount
+    from rounded
 ),
 
 -- A negative amount changes sides.

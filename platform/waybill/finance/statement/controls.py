@@ -24,13 +24,15 @@ _DISPUTE_COLUMNS: dict[str, Kind] = {
 }
 
 
-def accruals(reader: Warehouse, period: Period) -> Table:
+def accruals(reader: Warehouse, period: Period, has_currencies: bool) -> Table:
+    amounts: dict[str, Kind] = {"Opening": "money", "Incurred": "money", "Invoiced": "money", "Variance": "change"}
+    if has_currencies or reader.rows("from accruals where period = ? and exchange != 0", period.name):
+        amounts["Exchange"] = "change"
     rows = reader.rows(
-        f"select {_CARRIER}, opening, incurred, invoiced, variance, closing from accruals where period = ? "
+        f"select {_CARRIER}, {', '.join(amounts)}, closing from accruals where period = ? "
         "order by closing desc, incurred desc, carrier_id",
         period.name,
     )
-    amounts: dict[str, Kind] = {"Opening": "money", "Incurred": "money", "Invoiced": "money", "Variance": "change"}
     return Table("Accruals", {"Carrier": "text", **amounts, "Closing": "money"}, rows, has_total=True)
 
 

@@ -11,7 +11,7 @@ from waybill.finance import approvals
 from waybill.finance.approvals import Approval, Signoff
 from waybill.finance.calendar import Period
 from waybill.finance.review import review
-from waybill.finance.statement import amounts, controls
+from waybill.finance.statement import amounts, controls, currencies
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
 
@@ -63,6 +63,8 @@ class Statement:
     adjustments: Table
     earlier_periods: Table
     accruals: Table
+    currencies: Table | None
+    revaluation: Table | None
     disputes_by_carrier: Table
     largest_disputes: Table
     disputes: Table
@@ -73,6 +75,11 @@ class Statement:
     ledger: Table
     approvals: Table
     inputs: Table
+
+    @property
+    def exchange(self) -> Decimal | None:
+        """None where all is in the home's currency."""
+        return self.accruals.sum("Exchange") if "Exchange" in self.accruals.columns else None
 
     @property
     def tables(self) -> list[Table]:
@@ -97,11 +104,12 @@ def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime,
     if signoff and not on.covered_by:
         found = signoff.review
     else:
-        found = review(reader, period, on.since, zone, clock.business_date(now, zone))
+        found = review(reader, period, on.since, settings, clock.business_date(now, zone))
     [(code_revision, published_at)] = reader.rows(
         "select max(code_revision), max(published_at) from versions where version = ?", version
     )
     starts_at, ends_at = clock.start_of_day(on.since, zone), signoff.signed.at if signoff else datetime.max
+    revaluation = currencies.revalued(reader, period, settings.currency)
     return Statement(
         basis=on,
         settings=settings,
@@ -116,7 +124,9 @@ def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime,
         bridge=amounts.bridge(reader, period, version),
         adjustments=amounts.adjustments(reader, period, version),
         earlier_periods=amounts.earlier_periods(reader, period, version, on.since if signoff else period.first_day),
-        accruals=controls.accruals(reader, period),
+        accruals=controls.accruals(reader, period, has_currencies=bool(revaluation)),
+        currencies=currencies.booked(reader, period, version, settings.currency),
+        revaluation=revaluation,
         disputes_by_carrier=controls.disputes_by_carrier(reader, period),
         largest_disputes=controls.disputes(reader, period, DISPUTES_ON_THE_PAGE),
         disputes=controls.disputes(reader, period),

@@ -26,6 +26,7 @@ def render(statement: Statement) -> bytes:
         **vars(statement),
         period=statement.basis.period,
         noun=statement.basis.period.noun,
+        exchange=statement.exchange,
         measure=measure,
         topics=TOPICS,
         query=_query(statement),
@@ -54,9 +55,9 @@ def _cells(rows: list[tuple[Any, ...]], table: Table) -> list[list[tuple[str, st
 
 def _format(table: Table, name: str) -> str:
     kind = table.columns[name]
-    if kind in ("money", "change"):
+    if kind in ("money", "change", "foreign"):
         return f"{'+' if kind == 'change' else ''},.{table.places(name)}f"
-    return {"count": ",", "share": ".1%", "time": "%Y-%m-%d %H:%M"}.get(kind, "")
+    return {"count": ",", "share": ".1%", "rate": ".8g", "time": "%Y-%m-%d %H:%M"}.get(kind, "")
 
 
 def _text(value: Any, spec: str) -> str:

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
-Kind = Literal["text", "code", "date", "time", "number", "count", "share", "money", "change"]
-"""`number` is an id or the like. Each `count`, `money` and `change` is summed; a change is shown with its sign."""
+Kind = Literal["text", "code", "date", "time", "number", "count", "share", "money", "change", "foreign", "rate"]
+"""`number` is an id or the like. Each `count`, `money` and `change` is summed; a change is shown with its sign.
+
+`foreign` is money in its row's own currency, which has no sum.
+"""
 
 
 @dataclass(frozen=True)

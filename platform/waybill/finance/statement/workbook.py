@@ -10,7 +10,14 @@ import xlsxwriter
 from waybill.finance.statement.figures import Statement
 from waybill.finance.statement.table import Kind, Table
 
-_NUMBER_FORMATS = {"date": "yyyy-mm-dd", "time": "yyyy-mm-dd hh:mm", "number": "0", "count": "#,##0", "share": "0.0%"}
+_NUMBER_FORMATS = {
+    "date": "yyyy-mm-dd",
+    "time": "yyyy-mm-dd hh:mm",
+    "number": "0",
+    "count": "#,##0",
+    "share": "0.0%",
+    "rate": "0.0000######",
+}
 _HEADER = {"bold": True, "font_color": "#ffffff", "bg_color": "#1f4e79"}
 _TOTAL = {"bold": True, "top": 1}
 ROWS_PER_SHEET = 1_000_000
@@ -45,6 +52,7 @@ def _write_summary(book: Any, statement: Statement) -> None:
         ("Accrued", statement.accruals.sum("Closing"), "money"),
         (f"Accrued when the {noun} opened", statement.accruals.sum("Opening"), "money"),
         ("Variance", statement.accruals.sum("Variance"), "money"),
+        *(("Exchange", amount, "money") for amount in [statement.exchange] if amount is not None),
         ("In dispute", statement.disputes_by_carrier.sum("In dispute"), "money"),
         (f"Revenue since sign-off, booked to later {noun}s", statement.changed_since[0], "money"),
         (f"Cost since sign-off, booked to later {noun}s", statement.changed_since[1], "money"),

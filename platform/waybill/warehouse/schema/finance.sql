@@ -146,5 +146,19 @@ create table if not exists finance.positions (
     settled decimal(38, 4)
 );
 
+-- The rows of accruals_by_currency, as their period's sign-off froze them.
+create table if not exists finance.revaluations (
+    period varchar,
+    carrier_id varchar,
+    currency varchar,
+    original_closing decimal(38, 4),
+    booked decimal(38, 4),
+    rate decimal(38, 9),
+    per decimal(38, 9),
+    rate_date date,
+    closing decimal(38, 4),
+    realized decimal(38, 4)
+);
+
 -- The files that `close` stored. `name` is the path under published/.
 create table if not exists finance.statements (period varchar, name varchar, sha256 varchar);
