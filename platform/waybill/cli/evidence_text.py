@@ -5,13 +5,16 @@ from decimal import Decimal
 
 from waybill.cli import console
 from waybill.cli.tables import print_table
+from waybill.core.decimals import number
 from waybill.core.wording import counted, listed, money
 from waybill.evidence.explaining import Explanation, Step, Totals
 from waybill.evidence.row_changes import RowChange, Side
 from waybill.evidence.tracing import DeliveredRow, Trace
+from waybill.evidence.workings import Conversion, Price
 
 _BLANK = "(blank)"
 _VALUES = ("event_date", "event_timestamp", "carrier_id", "hub_id", "revenue", "carrier_cost")
+_CURRENCIES = {"revenue": "currency", "carrier_cost": "cost_currency"}
 
 
 class _Amount(Decimal):
@@ -102,16 +105,18 @@ def _print_step(step: Step, limit: int) -> None:
     _say_rest(step.row_count - len(step.rows), "row")
 
 
-def _say_rest(number: int, noun: str) -> None:
-    if number > 0:
-        console.say(f"and {counted(number, f'more {noun}')}, none larger (--limit lists more)")
+def _say_rest(rest: int, noun: str) -> None:
+    if rest > 0:
+        console.say(f"and {counted(rest, f'more {noun}')}, none larger (--limit lists more)")
 
 
 def print_trace(found: Trace, shipment_id: str) -> None:
     console.say(f"Shipment {shipment_id}: {counted(len(found.rows), 'delivered row')}. Times are UTC.", "")
+    has_currencies = any(row.currency for row in found.rows)
     print_table(
         [
             *("event", "fate", "file:line", "landed", "time", "carrier", "hub", "revenue", "cost"),
+            *["currency"] * has_currencies,
             *(found.rows[0].declared if found.rows else ()),
             *("updated_at", "note"),
         ],
@@ -119,7 +124,8 @@ def print_trace(found: Trace, shipment_id: str) -> None:
             [
                 *(row.event_type, row.fate, f"{row.path}:{row.line}", f"{row.landed_at:%Y-%m-%d %H:%M}"),
                 *(row.event_timestamp, row.carrier_id, row.hub_id, _amount(row.revenue), _amount(row.carrier_cost)),
-                *(*row.declared.values(), row.updated_at, _note(row, found.version)),
+                *[row.currency] * has_currencies,
+                *(*map(_declared, row.declared.values()), row.updated_at, _note(row, found.version)),
             ]
             for row in found.rows
         ),
@@ -127,7 +133,7 @@ def print_trace(found: Trace, shipment_id: str) -> None:
     if found.cost_lines:
         console.say("", "Cost lines that name it:", "")
         print_table(
-            ["invoice", "fate", "file:line", "date", "carrier", "amount", "note"],
+            ["invoice", "fate", "file:line", "date", "carrier", "amount", "currency", "note"],
             (
                 [
                     row.invoice_id,
@@ -136,11 +142,16 @@ def print_trace(found: Trace, shipment_id: str) -> None:
                     row.event_date,
                     row.carrier_id,
                     _amount(row.amount),
+                    row.currency,
                     row.reason,
                 ]
                 for row in found.cost_lines
             ),
         )
+    for price in found.prices:
+        _print_price(price)
+    if found.conversions:
+        _print_conversions(found.conversions)
     if not found.changes:
         console.say("", "No version has had a row of it.")
         return
@@ -148,6 +159,31 @@ def print_trace(found: Trace, shipment_id: str) -> None:
     print_table(
         ["version", "cause", "event", "file:line", "change"],
         ([row.version, row.cause, row.event_type, _origin(row), _what_changed(row)] for row in found.changes),
+    )
+
+
+def _print_price(price: Price) -> None:
+    console.say("", f"The price of {price.event_type} on {price.event_date}, with {price.carrier_id or _BLANK}:", "")
+    if price.steps:
+        print_table(
+            ["step", "working", "amount", "total", "file:line"],
+            ([each.name, each.working, _amount(each.amount), _amount(each.total), each.place] for each in price.steps),
+        )
+        console.say("")
+    console.say(price.conclusion)
+
+
+def _print_conversions(conversions: list[Conversion]) -> None:
+    def working(each: Conversion) -> str:
+        stated = f"{money(each.original)} {each.currency}"
+        if each.rate is None or each.per is None:
+            return f"{stated}, which has no rate on that day or the 7 before"
+        return f"{stated} x {number(each.rate)}" + f" / {number(each.per)}" * (each.per != 1)
+
+    console.say("", "Conversions:", "")
+    print_table(
+        ["of", "date", "working", "amount", "rate of", "file:line"],
+        ([c.subject, c.day, working(c), _amount(c.converted), c.rate_date, c.place] for c in conversions),
     )
 
 
@@ -165,7 +201,7 @@ def _note(row: DeliveredRow, version: int) -> str:
 def _what_changed(change: RowChange) -> str:
     before, after = change.before, change.after
     if before and after:
-        shown = [name for name in _VALUES if getattr(before, name) != getattr(after, name)]
+        shown = [name for name in _VALUES if _cell(before, name) != _cell(after, name)]
         if "event_timestamp" in shown and "event_date" in shown and _is_on_utc_date(before) and _is_on_utc_date(after):
             shown.remove("event_date")
         differences = [f"{name} {_cell(before, name)} -> {_cell(after, name)}" for name in shown]
@@ -177,7 +213,7 @@ def _what_changed(change: RowChange) -> str:
         return "; ".join(differences) or f"{after.carrier_id} ({before.carrier_version}) -> ({after.carrier_version})"
     side = after or before
     assert side
-    amounts = (f"{name} {_cell(side, name)}" for name in ("revenue", "carrier_cost") if getattr(side, name) is not None)
+    amounts = (f"{name} {_cell(side, name)}" for name in _CURRENCIES if _cell(side, name) != _BLANK)
     values = ", ".join([_cell(side, "event_timestamp"), _cell(side, "carrier_id"), *amounts])
     return f"{'added' if after else 'removed'}: {values}"
 
@@ -197,7 +233,14 @@ def _origin(change: RowChange) -> str:
 
 def _cell(side: Side, name: str) -> str:
     value = getattr(side, name)
+    if name in _CURRENCIES and (currency := getattr(side, _CURRENCIES[name])):
+        stated = f"{money(getattr(side, f'original_{name}'))} {currency}"
+        return f"{stated} without a rate" if value is None else f"{money(value)} ({stated})"
     return _BLANK if value is None else money(value) if isinstance(value, Decimal) else str(value)
+
+
+def _declared(value: object) -> object:
+    return Decimal(number(value)) if isinstance(value, Decimal) else value
 
 
 def _amount(value: Decimal | None) -> _Amount | None:

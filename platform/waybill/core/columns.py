@@ -31,6 +31,9 @@ SQL_TYPES: dict[Kind, str] = {
 FILTERED = "filtered"
 """The `reason` of a row that is left out on purpose, as by `where`. Any other means that the row is quarantined."""
 
+AS_STATED = ("currency", "original_revenue", "cost_currency", "original_carrier_cost")
+"""The columns of a fact that have its amounts as they were before their conversion."""
+
 X12_MARK, X12_OFFSET = "_x12_b308", "_x12_offset"
 """Of a cost line whose X12 invoice is a correction: its code, and how many segments after that invoice's first it is.
 

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from itertools import zip_longest
 
+from waybill.core.columns import AS_STATED
 from waybill.warehouse import Warehouse
 
 
@@ -23,6 +24,11 @@ class Side:
     hub_id: str | None
     revenue: Decimal | None
     carrier_cost: Decimal | None
+    currency: str | None
+    original_revenue: Decimal | None
+    cost_currency: str | None
+    original_carrier_cost: Decimal | None
+    """These four are None for an amount in the home's currency."""
     carrier_version: str
     """The row of dim_carrier that it joined, in words."""
     declared: dict[str, object]
@@ -45,11 +51,14 @@ IS_CAUSING_FILE = "log.delivery_id = files.delivery_id and (log.cause = 'carrier
 """The status file of a row that was only re-keyed caused nothing."""
 
 
+def declared_names(reader: Warehouse) -> list[str]:
+    names = reader.column("describe fct_shipments")
+    return [name for name in names[names.index("restated_at") + 1 :] if name not in AS_STATED]
+
+
 def declared_values(reader: Warehouse, prefix: str) -> str:
     """An expression for a row's declared columns, as one mapping."""
-    names = reader.column("describe fct_shipments")
-    declared = names[names.index("restated_at") + 1 :]
-    values = ", ".join(f"'{name}': {prefix}{name}" for name in declared)
+    values = ", ".join(f"'{name}': {prefix}{name}" for name in declared_names(reader))
     return f"{{{values}}}" if values else "map {}"
 
 
@@ -61,7 +70,7 @@ def paired(reader: Warehouse, halves: str, parameters: Sequence[object] = ()) ->
         select
             log.version, log.cause, log.shipment_id, log.event_type, files.path, log.sign,
             readings.path, log.line, log.event_date, log.event_timestamp, log.carrier_id, log.carrier_key, log.hub_id,
-            log.revenue, log.carrier_cost,
+            log.revenue, log.carrier_cost, log.{", log.".join(AS_STATED)},
             concat_ws(
                 ', ', if(members.is_inferred, 'inferred', members.carrier_name), members.service_level,
                 if(members.is_deleted, 'deleted', null),

@@ -8,6 +8,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import literal
 from waybill.core.wording import listed
+from waybill.evidence import workings
 from waybill.evidence.access import narrow, read_version
 from waybill.evidence.row_changes import RowChange, declared_values, paired
 from waybill.warehouse import Warehouse, views
@@ -35,6 +36,7 @@ class DeliveredRow:
     hub_id: str | None
     revenue: Decimal | None
     carrier_cost: Decimal | None
+    currency: str | None
     updated_at: datetime | None
     is_void: bool | None
     reason: str | None
@@ -53,6 +55,8 @@ class CostLine:
     carrier_id: str | None
     invoice_id: str | None
     amount: Decimal | None
+    """As the file states it."""
+    currency: str | None
     reason: str | None
     fate: str
 
@@ -63,6 +67,8 @@ class Trace:
     rows: list[DeliveredRow]
     cost_lines: list[CostLine]
     changes: list[RowChange]
+    prices: list[workings.Price]
+    conversions: list[workings.Conversion]
 
 
 def trace(home: Home, shipment_id: str) -> Trace:
@@ -71,10 +77,17 @@ def trace(home: Home, shipment_id: str) -> Trace:
     with read_version(home) as reader:
         version = reader.value("select coalesce(max(version), 0) from versions")
         narrow(reader, home, version, of_shipment)
+        stated = "original_amount" if "original_amount" in reader.column("describe cost_line_fates") else "amount"
         cost_lines = reader.rows(
-            "select path, line, event_date, carrier_id, invoice_id, amount, reason, fate from cost_line_fates "
-            "order by delivery_id, line"
+            f"select path, line, event_date, carrier_id, invoice_id, {stated}, currency, reason, fate "
+            "from cost_line_fates order by delivery_id, line"
         )
+        workings.find_standing_rows(reader, of_shipment)
+        costs = reader.column(
+            "select carrier_cost from raw.events semi join (from published.readings where is_live) using (reading_id) "
+            "semi join standing using (event_type) where reason is null and carrier_cost is not null"
+        )
+        prices, conversions = workings.prices(reader, home, set(costs)), workings.conversions(reader)
         changes = paired(reader, f"from published.change_log where {of_shipment}")
         readings = "select delivery_id, reading_id, delivery_order as _order from raw.reading_states where is_latest"
         fates = f"from event_fates inner join ({readings}) using (delivery_id)"
@@ -85,7 +98,7 @@ def trace(home: Home, shipment_id: str) -> Trace:
             select
                 latest.delivery_id, latest.path, latest.line, latest.landed_at, latest.event_type,
                 latest.event_timestamp, latest.carrier_id, latest.hub_id, latest.revenue, latest.carrier_cost,
-                latest.updated_at, latest.is_void, latest.reason, latest.fate, seen.fate,
+                latest.currency, latest.updated_at, latest.is_void, latest.reason, latest.fate, seen.fate,
                 {declared_values(reader, "latest.")}
             from latest left join ({fates}) as seen using (reading_id, line)
             order by min(latest.event_timestamp) over (partition by latest.event_type), latest.event_type,
@@ -96,7 +109,8 @@ def trace(home: Home, shipment_id: str) -> Trace:
             raise WaybillError(
                 f'No file that loaded has the shipment "{shipment_id}". {_hint(reader, home, shipment_id)}'
             )
-    return Trace(version, [DeliveredRow(*row) for row in rows], [CostLine(*row) for row in cost_lines], changes)
+    delivered, lines = [DeliveredRow(*row) for row in rows], [CostLine(*row) for row in cost_lines]
+    return Trace(version, delivered, lines, changes, prices, conversions)
 
 
 def _hint(warehouse: Warehouse, home: Home, shipment_id: str) -> str:

@@ -5,14 +5,14 @@ from typing import Self
 
 from pydantic import model_validator
 
-from waybill.core.columns import FEEDS, FeedName, Kind
+from waybill.core.columns import AS_STATED, FEEDS, FeedName, Kind
 from waybill.core.settings.section import Section
 
 _OF_A_ROW = "reading_id line reason file_row_number delivery_id path landed_at fate"
 _TAKEN: dict[FeedName, str] = {
-    "events": f"{_OF_A_ROW} event_date carrier_key restated_at version sign cause timezone",
+    "events": f"{_OF_A_ROW} event_date carrier_key restated_at version sign cause timezone {' '.join(AS_STATED)}",
     "carriers": f"{_OF_A_ROW} carrier_key is_deleted effective_end is_current is_inferred version",
-    "costs": _OF_A_ROW,
+    "costs": f"{_OF_A_ROW} original_amount",
 }
 """The names that raw and the published tables have beside a feed's own."""
 

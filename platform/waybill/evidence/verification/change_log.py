@@ -7,6 +7,7 @@ from datetime import date
 
 from waybill.core.sqltext import identifier
 from waybill.core.wording import date_ranges, listed
+from waybill.evidence.row_changes import declared_names
 from waybill.evidence.verification import digests
 from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings, backfill
 from waybill.warehouse import Warehouse
@@ -36,10 +37,11 @@ def _unmatched_removals(kept: Warehouse, rows: str) -> Iterator[Fault]:
     """A version's fact is all rows added less all removed. It differs from the last by just the logged rows if each
     removal takes out one row that was there, with the values that the log gives."""
     origin = ", ".join(("event_date", *digests.FACT_ORIGIN))
+    whole = (*digests.FACT_VALUES, *digests.as_stated(kept, rows), *digests.FACT_ORIGIN, "restated_at is null")
     found = kept.rows(
         f"""
         with log as not materialized (
-            select {origin}, version, sign, hash({", ".join(digests.WHOLE_FACT)}) as content from {rows}
+            select {origin}, version, sign, hash({", ".join(whole)}) as content from {rows}
         )
         select distinct max(version), event_date
         from log semi join (from log where sign = -1) using ({origin})
@@ -89,12 +91,9 @@ def _wrong_totals(kept: Warehouse) -> Iterator[Fault]:
 
 
 def _compaction_faults(kept: Warehouse) -> Iterator[Fault]:
-    names = kept.column("describe fct_shipments")
-    declared = names[names.index("restated_at") + 1 :]
-    shown = digests.digest("fct_shipments", "event_date", [*digests.FACT_VALUES, *map(identifier, declared)])
-    logged = digests.digest(
-        digests.LOGGED_FACTS, "event_date", [*digests.FACT_VALUES, *(f"declared_{name}" for name in declared)]
-    )
+    declared, values = declared_names(kept), [*digests.FACT_VALUES, *digests.as_stated(kept, "fct_shipments")]
+    shown = digests.digest("fct_shipments", "event_date", [*values, *map(identifier, declared)])
+    logged = digests.digest(digests.LOGGED_FACTS, "event_date", [*values, *(f"declared_{name}" for name in declared)])
     if days := [day for (day,) in digests.differing(kept, shown, logged, "event_date")]:
         yield Fault(f"fct_shipments is not what the change log gives on {date_ranges(days)}.", backfill(days))
     counted_again = digests.day_totals("fct_shipments")

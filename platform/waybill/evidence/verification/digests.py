@@ -13,12 +13,21 @@ FACT_VALUES = (
     *("revenue", "carrier_cost"),
 )
 FACT_ORIGIN = ("added_version", "reading_id", "line")
-WHOLE_FACT = (*FACT_VALUES, *FACT_ORIGIN, "restated_at is null")
 LOGGED_FACTS = f"""(
     from (from published.change_log where sign = 1)
     anti join (from published.change_log where sign = -1) using (event_date, {", ".join(FACT_ORIGIN)})
 )"""
 """A removed row is matched by its origin, since its declared columns are as the settings gave them at the time."""
+
+
+def as_stated(reader: Warehouse, relation: str) -> list[str]:
+    """Each amount before its conversion, spelled so that the log and the views agree. Earlier releases had none."""
+    if "original_revenue" not in reader.column(f"describe {relation}"):
+        return []
+    return [
+        f"case when coalesce(original_{name}, {name}) is distinct from {name} then (original_{name}, {currency}) end"
+        for name, currency in (("revenue", "currency"), ("carrier_cost", "cost_currency"))
+    ]
 
 
 def digest(relation: str, group: str, columns: Iterable[str]) -> str:

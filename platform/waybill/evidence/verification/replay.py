@@ -8,17 +8,18 @@ from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
+from waybill.core.columns import AS_STATED
 from waybill.core.errors import FileRefusedError
 from waybill.core.home import Home
 from waybill.core.progress import counting
 from waybill.core.settings import Settings
 from waybill.core.sqltext import identifier, literal
-from waybill.core.wording import command, counted, date_ranges, listed
+from waybill.core.wording import command, counted, date_ranges, listed, money
 from waybill.evidence.verification import digests
-from waybill.evidence.verification.findings import Fault, Findings, backfill
+from waybill.evidence.verification.findings import RESTORE_HOME, Fault, Findings, backfill
 from waybill.landing import readings, store
 from waybill.landing.formats import READER_VERSION
-from waybill.transform import candidate
+from waybill.transform import candidate, reference
 from waybill.transform.project import load_project
 from waybill.warehouse import Warehouse, log, parquet, raw, setup
 from waybill.warehouse.declared import Declared
@@ -144,11 +145,13 @@ def compare(reader: Warehouse, fresh: Fresh, findings: Findings) -> None:
         f"fct_shipments, {counted(facts, 'row')}: equal to a fresh computation", _fact_faults(reader, fresh)
     )
     findings.record(f"dim_carrier, {counted(members, 'row')}: equal to a fresh computation", _dimension_faults(reader))
+    if reader.rows("from published.reference_readings"):
+        findings.record("the published tariffs and rates are those of the files that count", _reference_faults(reader))
 
 
 def _fact_faults(reader: Warehouse, fresh: Fresh) -> Iterator[Fault]:
     computed = parquet.read(sorted(log.change_set_folder(fresh.home).glob("*.added.parquet")))
-    columns = [*digests.FACT_VALUES, *(f"declared_{name}" for name in fresh.declared["events"])]
+    columns = [*digests.FACT_VALUES, *AS_STATED, *(f"declared_{name}" for name in fresh.declared["events"])]
 
     def differing(group: str, condition: str = "true") -> list[tuple[date]]:
         sides = (f"(from {rows} where {condition})" for rows in (digests.LOGGED_FACTS, computed))
@@ -158,7 +161,34 @@ def _fact_faults(reader: Warehouse, fresh: Fresh) -> Iterator[Fault]:
     if days := [day for (day,) in differing("event_date")]:
         (example,) = differing("shipment_id", f"event_date = {literal(days[0])}")[0]
         problem = f"fct_shipments is not what raw gives on {date_ranges(days)}, as for shipment {example}."
+        of_example = f"event_date = {literal(days[0])} and shipment_id = {literal(example)}"
+        logged, fresh_amounts = (_amounts(reader, rows, of_example) for rows in (digests.LOGGED_FACTS, computed))
+        if logged and fresh_amounts and logged != fresh_amounts:
+            problem += f" It has {logged}, where its files, tariff and rates give {fresh_amounts}."
         yield Fault(problem, backfill(days))
+
+
+def _amounts(reader: Warehouse, rows: str, condition: str) -> str:
+    [(count, revenue, cost)] = reader.rows(
+        f"select count(*), sum(revenue), sum(carrier_cost) from {rows} where {condition}"
+    )
+    said = (
+        f"no {name}" if total is None else f"{name} {money(total)}"
+        for name, total in (("revenue", revenue), ("cost", cost))
+    )
+    return " and ".join(said) if count else ""
+
+
+def _reference_faults(reader: Warehouse) -> Iterator[Fault]:
+    """The published tariffs and rates are views of these files, and the audit prices and converts by them."""
+    listed_files = "select reading_id from published.reference_readings where removed_version is null"
+    counted_files = (
+        "select reading_id from published.readings inner join raw.files using (reading_id) "
+        f"where is_live and feed in {reference.OF_A_VERSION}"
+    )
+    if wrong := [reading_id for (reading_id,) in digests.differing(reader, listed_files, counted_files, "reading_id")]:
+        paths = reader.column("select path from raw.reading_states where list_contains(?, reading_id)", wrong)
+        yield Fault(f"The published tariffs and rates differ from raw in {listed(sorted(paths))}.", RESTORE_HOME)
 
 
 def _dimension_faults(reader: Warehouse) -> Iterator[Fault]:

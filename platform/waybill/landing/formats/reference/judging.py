@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from waybill.core.columns import FILTERED, TEXT
+from waybill.core.decimals import number
 from waybill.core.errors import FileRefusedError
 from waybill.core.periods import Period, first_fault
 from waybill.core.sqltext import identifier
@@ -25,7 +26,7 @@ def settle(rows: Written, unit: str) -> None:
     rules, select = RULES[rows.options.feed](rows.options), f"from {rows.sink.relation}"
     for step in rules.steps:
         select = _with(step, select)
-    cases = " ".join(f"when {condition} then {number}" for number, condition in enumerate(rules.faults))
+    cases = " ".join(f"when {condition} then {index}" for index, condition in enumerate(rules.faults))
     with _holding(rows, f"select *, case when reason is not null then null {cases} end as fault from ({select})"):
         if row := _first(rows, f"from {TABLE} where reason != '{FILTERED}' or fault is not null"):
             said = {name: _said(value) for name, value in row.items()}
@@ -144,7 +145,7 @@ def _first(rows: Written, select: str) -> dict[str, Any] | None:
 
 def _said(value: object) -> str:
     if isinstance(value, Decimal):
-        return f"{value:f}".rstrip("0").rstrip(".")
+        return number(value)
     return shown(value) if isinstance(value, str) else "blank" if value is None else str(value)
 
 
