@@ -18,7 +18,7 @@ Rows = Iterable[Sequence[object]]
 
 MOST_FITTED_CELLS = 2_000
 """rich lays out a few thousand cells a second, and a query may give millions."""
-_NARROWEST_PROSE = 24
+_NARROWEST_PROSE = len("2026-03-01 10:00:00.000001")
 
 
 def print_table(columns: Sequence[str], rows: Rows) -> None:
