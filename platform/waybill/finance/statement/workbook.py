@@ -31,7 +31,7 @@ def render(statement: Statement) -> bytes:
         )
         _write_summary(book, statement)
         for table in statement.tables:
-            _write_table(book, table)
+            write_table(book, table)
     return content.getvalue()
 
 
@@ -73,7 +73,7 @@ def _write_summary(book: Any, statement: Statement) -> None:
         _write(sheet, row, 1, value, book.add_format(style))
 
 
-def _write_table(book: Any, table: Table) -> None:
+def write_table(book: Any, table: Table) -> None:
     """A table that is too long for a sheet goes on in the next."""
     styles, widths = [], []
     for name, kind in table.columns.items():
