@@ -1,0 +1,72 @@
+"""`parcels` has a row for each parcel, whatever became of its id."""
+
+from datetime import datetime
+
+from support.homes import delivered, event
+from waybill.operations import on_call
+from waybill.warehouse import parcels
+from waybill.warehouse.reader import read_published
+
+SHOWN = "shipment_id, carrier_id, status, transit_hours, revenue, carrier_cost, billed, margin"
+
+
+def test_parcels_follow_reused_and_shared_ids_voids_withdrawals_and_bills(home):
+    home.configure('shipment_ids = "per_carrier"\nid_reuse_days = 30')
+    home.deliver(
+        "events/wrong.csv", [delivered("WITHDRAWN", "2026-03-01 12:00"), event("PLAIN", "returned", "2026-03-03 09:00")]
+    )
+    home.night(
+        "2026-03-03 12:00",
+        [
+            event("PLAIN", "shipped", "2026-03-01 20:00", revenue=10),
+            delivered("PLAIN", "2026-03-03 08:30", cost=6),
+            *(
+                event("REUSED", "shipped", f"{day} 00:00", revenue=20, cost=cost)
+                for day, cost in (("2026-01-01", 7), ("2026-03-01", 8))
+            ),
+            delivered("REUSED", "2026-01-03 00:00"),
+            # Each is just the gap after the last.
+            *(event("SLOW", "in_transit", f"{day} 00:00") for day in ("2025-12-01", "2025-12-31", "2026-01-30")),
+            delivered("SHARED", "2026-03-01 12:00", revenue=1, cost=1),
+            event("SHARED", "d1", "2026-03-01 13:00", carrier="BOLT", revenue=2, cost=1),
+            event("SHARED", "created", "2026-03-01 14:00", carrier=None, revenue=3),
+            *(event("ONE DAY", kind, "2026-03-01 00:00") for kind in ("delivered", "out_for_delivery", "picked_up")),
+            delivered("VOIDED", "2026-03-01 12:00"),
+        ],
+    )
+    home.deliver(
+        "costs/march.csv",
+        "carrier_id,event_date,amount,shipment_id,invoice_id\n"
+        "ACME,2026-03-02,9,REUSED,I1\nBOLT,2026-03-02,1.5,SHARED,I2\nACME,2026-03-02,5,UNKNOWN,I1\n",
+    )
+    home.deliver("events/void.csv", [delivered("VOIDED", "2026-03-01 12:00", is_void=True)])
+    with home.session("2026-03-03 19:00") as writer:
+        on_call.withdraw(writer, "events/wrong.csv")
+    home.run("2026-03-04")
+
+    assert home.rows(f"select {SHOWN} from parcels order by shipment_id, first_event_at") == [
+        ("ONE DAY", "ACME", "delivered", 0, None, None, None, None),
+        ("PLAIN", "ACME", "delivered", 36.5, 10, 6, None, 4),
+        ("REUSED", "ACME", "delivered", 48, 20, 7, None, 13),
+        ("REUSED", "ACME", "shipped", None, 20, 8, 9, 11),
+        ("SHARED", "ACME", "delivered", 0, 1, 1, None, 0),
+        ("SHARED", "BOLT", "d1", 0, 2, 1, 1.5, 0.5),
+        ("SHARED", None, "created", None, 3, None, None, None),
+        ("SLOW", "ACME", "in_transit", None, None, None, None, None),
+    ]
+    # A filter on the date must neither cut a parcel short nor begin one at a later event.
+    by_date = "select shipment_id, delivered_at from parcels where first_event_date = ? and revenue >= 10 order by all"
+    assert home.rows(by_date, "2026-03-01") == [("PLAIN", datetime(2026, 3, 3, 8, 30)), ("REUSED", None)]
+    assert home.rows("from parcels where first_event_date = '2026-03-03'") == []
+
+    changed = "shipment_id in ('PLAIN', 'VOIDED', 'WITHDRAWN')"
+    assert home.rows(f"select status from parcels where {changed} order by shipment_id", version=1) == [
+        ("returned",),
+        ("delivered",),
+        ("delivered",),
+    ]
+    with read_published(home.home) as reader:
+        assert sorted(reader.column(parcels.changed_ids(1))) == ["PLAIN", "VOIDED", "WITHDRAWN"]
+        assert reader.rows(parcels.of_ids(reader, parcels.changed_ids(1))) == reader.rows(
+            f"from parcels where {changed}"
+        )
