@@ -4,12 +4,15 @@ from datetime import datetime
 
 from waybill.core.home import Home
 from waybill.core.wording import command, counted, money, size
+from waybill.exporting import last_outcome
+from waybill.finance import calendar
 from waybill.operations.alerts.outbox import Outbox
 from waybill.operations.findings import Finding, Step, Words, by_urgency
 from waybill.operations.survey import Survey, as_reader
-from waybill.warehouse import disk
+from waybill.warehouse import Warehouse, completeness, disk
 
 FEW_DAYS_OF_DISK = 14
+MOST_FILLING_DAYS = 3
 
 
 def describe(home: Home, now: datetime, suffix: Words = ()) -> list[str]:
@@ -22,6 +25,8 @@ def describe(home: Home, now: datetime, suffix: Words = ()) -> list[str]:
         # A late load comes last, and only where nothing else says why.
         is_explained = any(finding.level in ("block", "fail") for finding in found)
         overdue = survey.overdue() if loaded_at and not is_explained else None
+        filling = _filling(survey.record) if survey.record and published else []
+        calendar_ends = calendar.running_out(survey.record, survey.today) if survey.record else None
 
     # Whatever else is wrong may follow from a full disk, so that comes before everything.
     full = [finding for finding in found if finding.topic == "full disk"]
@@ -47,9 +52,12 @@ def describe(home: Home, now: datetime, suffix: Words = ()) -> list[str]:
     lines = [
         *(line for finding in full for line in (*finding.lines(suffix), "")),
         f"Published  {published or ('not known' if survey.unreadable else 'nothing yet')}",
+        *(f"{'' if place else 'Complete':11}{line}" for place, line in enumerate(filling)),
         f"Readers    {readers}",
         f"Last load  {loaded}{'; a run is in progress now' if is_running else ''}",
         f"Alerts     {urls if settings.alerts.urls else 'off: waybill.toml has no urls under [alerts]'}",
+        *(f"Export     {name}: {last_outcome(home, name)}" for name in settings.exports),
+        *([f"Calendar   {calendar_ends}"] if calendar_ends else []),
         f"Disk       {size(free)} free, "
         + ("days left not known until the home has grown over two nights" if days is None else left),
         *(line for finding in found for line in ("", *finding.lines(suffix))),
@@ -75,3 +83,27 @@ def _published(survey: Survey) -> str | None:
             + (f", events to {last_day}" if last_day else "")
         )
     return None
+
+
+def _filling(record: Warehouse) -> list[str]:
+    """Which days are final, to within a hundredth."""
+    found = completeness.estimates(record)
+    if not found.days:
+        return ["not known until seven days have been seen filling up"]
+    unfinished = [
+        day
+        for day in found.days
+        if day.share < 0.99 or 100 * abs(day.expected_revenue - day.revenue) > abs(day.expected_revenue)
+    ]
+    lines = [
+        f"{day.event_date} has {day.share:.0%} of about {counted(day.expected_rows, 'row')}, and revenue "
+        f"{money(day.revenue)} of about {day.expected_revenue:,.0f}"
+        + ("" if day.revenue_low is None else f" ({day.revenue_low:,.0f} to {day.revenue_high:,.0f})")
+        for day in unfinished[:MOST_FILLING_DAYS]
+    ]
+    if earlier := len(unfinished) - len(lines):
+        last = f"{counted(earlier, 'earlier day is', 'earlier days are')} filling up too: see the table completeness"
+    else:
+        last = f"every {'other ' if lines else ''}day before {found.as_of} is within 1% of what is expected"
+    without = f"; no estimate yet for {counted(found.carriers_without, 'carrier')}" if found.carriers_without else ""
+    return [*lines, last + without]

@@ -22,7 +22,16 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.wording import counted, date_ranges, listed, money, size
-from waybill.operations.findings import MOST_CARRIERS, Finding, Step, file_names, of_check, of_error, of_question
+from waybill.operations.findings import (
+    MOST_CARRIERS,
+    Finding,
+    Step,
+    file_names,
+    of_check,
+    of_error,
+    of_exports,
+    of_question,
+)
 from waybill.operations.stopping import STOPPED
 from waybill.publishing.holds import standing_pause
 from waybill.questions import open_questions
@@ -110,6 +119,8 @@ class Survey:
                     yield of_question(self.record, question)
             yield from self._of_deliveries(self.record)
             yield from self._of_breaks()
+            yield from self._of_unconverted_lines()
+        yield from of_exports(self.home, self.settings, self.wants)
 
     def obstacle(self) -> Finding | None:
         """Why no command could write, which none of them can then record."""
@@ -297,8 +308,8 @@ class Survey:
                 Step("If a setting mends it, change that and reread. To see them all:", ("sql", _WARNINGS)),
                 Step("If a file should not count, withdraw it:", ("withdraw", "FILE", "--reason", "WHY")),
             ]
-            headline = f"The last load gave {counted(len(messages), 'warning')} about its deliveries."
-            yield Finding("delivery", "warn", headline, steps, messages)
+            headline = f"The last load gave {counted(len(messages), 'warning')} about its files."
+            yield Finding("file warning", "warn", headline, steps, messages)
 
     def _of_breaks(self) -> Iterator[Finding]:
         rows = self.rows(
@@ -320,6 +331,24 @@ class Survey:
             ]
             subject = f"on {date_ranges(days)} for {listed(sorted(set(carriers)), MOST_CARRIERS)}"
             yield Finding("break", "warn", f"{counted(len(rows), 'open break')} {subject}.", steps, details)
+
+    def _of_unconverted_lines(self) -> Iterator[Finding]:
+        rows = self.rows(
+            "select currency, event_date, coalesce(carrier_id, 'no carrier'), line_count, original_amount "
+            "from finance.unconverted_lines order by all"
+        )
+        if rows := [row for row in rows if self.wants("missing rate", *row[:3])]:
+            currencies, days, _, counts, _ = zip(*rows, strict=True)
+            details = [
+                f"{carrier} on {day}: {counted(count, 'line')} of {money(amount)} {currency}"
+                for currency, day, carrier, count, amount in rows
+            ]
+            headline = (
+                f"No exchange rate covers {counted(sum(counts), 'invoice line')} in {listed(sorted(set(currencies)))} "
+                f"on {date_ranges(days)}. They are kept, and are booked and audited once it comes."
+            )
+            step = Step("Put a rate of that day, or of the seven before it, in inbox/exchange_rates/. Then:", ("run",))
+            yield Finding("missing rate", "warn", headline, [step], details)
 
 
 @contextmanager

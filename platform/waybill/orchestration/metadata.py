@@ -105,7 +105,7 @@ def of_version(record: Warehouse) -> Metadata:
 def of_statement(summary: Summary) -> Metadata:
     basis, totals = summary.basis, summary.totals
     return {
-        "period": str(basis.month),
+        "period": str(basis.period),
         "status": basis.status,
         "summary": str(summary),
         "version": basis.version,

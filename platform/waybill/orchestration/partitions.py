@@ -12,7 +12,7 @@ import duckdb
 from waybill.core import clock
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.warehouse import Warehouse
+from waybill.warehouse import Warehouse, completeness
 from waybill.warehouse.reader import read_record
 
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
@@ -118,6 +118,7 @@ def figures(record: Warehouse, since_version: int, also: Collection[date]) -> di
         """,
         *(since_version, list(also)),
     )
+    estimates = _estimates(record) if rows else {}
     return {
         day: {
             "dagster/row_count": count,
@@ -125,6 +126,24 @@ def figures(record: Warehouse, since_version: int, also: Collection[date]) -> di
             "carrier_cost": float(cost),
             "version": version,
             "rows_changed": dg.MetadataValue.json(by_cause or {}),
+            **estimates.get(day, {}),
         }
         for day, count, revenue, cost, version, by_cause in rows
+    }
+
+
+def _estimates(record: Warehouse) -> dict[date, dict[str, Any]]:
+    found = completeness.estimates(record)
+    return {
+        day.event_date: {
+            "estimated_on": str(found.as_of),
+            "percent_complete": round(100.0 * day.share, 1),
+            "expected_rows": day.expected_rows,
+            **{
+                name: round(float(amount), 2)
+                for name in ("expected_revenue", "revenue_low", "revenue_high")
+                if (amount := getattr(day, name)) is not None
+            },
+        }
+        for day in found.days
     }
