@@ -16,6 +16,8 @@ import yaml
 
 from support.homes import WAYBILL
 from support.on_call import ALERTS, CARRIERS, SECRET, day_of
+from waybill.cli import homes
+from waybill.core.errors import UsageError
 from waybill.orchestration import history
 
 RELEASE_1_SETTINGS = "# Mine.\ntelemetry:\n  enabled: false\nnux:\n  enabled: false\n"
@@ -44,7 +46,7 @@ def are_gone(pids):
 
 
 @contextmanager
-def service(site, port, log):
+def service(site, port, log, *options):
     def is_up():
         assert process.poll() is None, log.read_text()
         with suppress(requests.RequestException):
@@ -52,7 +54,7 @@ def service(site, port, log):
 
     with log.open("w") as output:
         process = subprocess.Popen(
-            [WAYBILL, "ui", "--port", str(port), "--home", site.root], stdout=output, stderr=output
+            [WAYBILL, "ui", "--port", str(port), "--home", site.root, *options], stdout=output, stderr=output
         )
     try:
         until(is_up, log)
@@ -60,6 +62,23 @@ def service(site, port, log):
     finally:
         process.terminate()
         process.wait()
+
+
+def may_launch(port):
+    query = {"query": "{ permissions { permission value } }"}
+    answer = requests.post(f"http://127.0.0.1:{port}/graphql", json=query, timeout=100).json()
+    return {each["permission"]: each["value"] for each in answer["data"]["permissions"]}["launch_pipeline_execution"]
+
+
+def test_another_address_is_served_only_when_that_is_acknowledged_or_read_only(home, monkeypatch):
+    served = []
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: socket.socket())
+    monkeypatch.setattr("waybill.orchestration.service.serve", lambda _, *how: served.append(how))
+    with pytest.raises(UsageError, match="no login"):
+        homes.ui(home.root, host="0.0.0.0")
+    for options in ({}, {"host": "::1"}, {"host": "0.0.0.0", "read_only": True}, {"host": "::", "without_login": True}):
+        homes.ui(home.root, **options)
+    assert served == [(3000, "127.0.0.1", False), (3000, "::1", False), (3000, "0.0.0.0", True), (3000, "::", False)]
 
 
 @pytest.mark.slow
@@ -70,7 +89,8 @@ def test_the_service_fails_when_its_daemon_is_killed_and_loads_and_alerts_once_r
     with socket.create_server(("127.0.0.1", 0)) as free:
         port, log = free.getsockname()[1], tmp_path / "service.log"
 
-    with site.session("2026-03-09 03:00"), service(site, port, log) as process:
+    with site.session("2026-03-09 03:00"), service(site, port, log, "--read-only") as process:
+        assert not may_launch(port)
         [overdue] = until(receiver.take, log)
         assert "No load has finished by 00:00" in overdue
         assert "A run is still in progress." in overdue
@@ -91,10 +111,11 @@ def test_the_service_fails_when_its_daemon_is_killed_and_loads_and_alerts_once_r
         # As many as the queue has places.
         killed = [add_run(instance, dg.DagsterRunStatus.STARTED) for _ in range(10)]
         with service(site, port, log) as process:
+            assert may_launch(port)
             tags = '{"dagster/partition": "2026-03-09", "waybill/pending_only": "true"}'
             launch = ["job", "launch", "-m", "waybill.definitions", "-j", "nightly_load", "--tags", tags]
-            homes = {"WAYBILL_HOME": str(site.root), "DAGSTER_HOME": str(site.home.dagster)}
-            subprocess.run([sys.executable, "-m", "dagster", *launch], env=os.environ | homes, cwd=tmp_path, check=True)
+            places = {"WAYBILL_HOME": str(site.root), "DAGSTER_HOME": str(site.home.dagster)}
+            subprocess.run([sys.executable, "-m", "dagster", *launch], env=os.environ | places, cwd=tmp_path, check=True)
             until(lambda: any("amount_variance failed" in alert for alert in receiver.take()), log)
             family = descendants(process.pid)
             process.terminate()

@@ -45,6 +45,8 @@ def hang_up(*sockets):
 
 
 class Server:
+    is_writable = False
+
     def __init__(self, folder):
         self.folder, self.port, self.fetches, self.is_running = folder, free_port(), [], False
         self.sent, self._stop_at, self._relay = 0, None, None
@@ -151,8 +153,22 @@ class Sftp(Server):
                     return paramiko.SFTP_NO_SUCH_FILE
                 return [self.stat(f"{path}/{file.name}") for file in (server.folder / path.lstrip("/")).iterdir()]
 
+            def mkdir(self, path, _):
+                assert server.is_writable
+                (server.folder / path.lstrip("/")).mkdir()
+                return paramiko.SFTP_OK
+
+            def posix_rename(self, old, new):
+                assert server.is_writable
+                (server.folder / old.lstrip("/")).replace(server.folder / new.lstrip("/"))
+                return paramiko.SFTP_OK
+
             def open(self, path, flags, _):
-                assert flags == os.O_RDONLY
+                if flags != os.O_RDONLY:
+                    assert server.is_writable
+                    handle = paramiko.SFTPHandle(flags)
+                    handle.writefile = (server.folder / path.lstrip("/")).open("wb")
+                    return handle
                 server.fetches.append(path)
                 handle = paramiko.SFTPHandle(flags)
                 handle.readfile = io.BytesIO((file := server.folder / path.lstrip("/")).read_bytes())
@@ -201,6 +217,8 @@ class Ftp(Server):
 
         class Files(filesystems.AbstractedFS):
             def open(self, name, mode):
+                if "w" in mode:
+                    return super().open(name, mode)
                 server.fetches.append(self.fs2ftp(name))
                 file = Counted(Path(name).read_bytes())
                 file.name = name
@@ -235,7 +253,7 @@ class Ftp(Server):
                 running.ioloop.loop(0.02, blocking=False)
             running.close_all()
 
-        Handler.authorizer.add_user(USER, PASSWORD, str(self.folder))
+        Handler.authorizer.add_user(USER, PASSWORD, str(self.folder), "elrdfmw" if self.is_writable else "elr")
         self._stopping = threading.Event()
         self._thread = in_background(
             serve, servers.FTPServer((HOST, self.port), Handler, ioloop.IOLoop()), self._stopping

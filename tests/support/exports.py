@@ -1,9 +1,12 @@
 """Reads an export as its users do, and holds it against the published tables."""
 
 import json
+import os
+import signal
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -11,7 +14,8 @@ import fsspec
 
 from support.homes import moment
 from waybill.core.sqltext import identifier
-from waybill.exporting import worker
+from waybill.exporting import outcomes, places, worker
+from waybill.exporting.postgres_session import Session
 from waybill.exporting.contact import Contact
 from waybill.warehouse.reader import read_published
 
@@ -25,6 +29,30 @@ def export(home, name, now="2026-03-20"):
     return worker.export(home, settings, name, moment(now), Contact(settings.exports[name]))
 
 
+def die_at_call(home, number, environment):
+    """For a process of its own. The calls that count are those that write."""
+    os.environ.update(environment)
+    calls = count()
+
+    def watch(owner, name, writes=lambda *_: True):
+        original = getattr(owner, name)
+
+        def watched(*arguments):
+            if writes(*arguments) and next(calls) == number:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(*arguments)
+
+        setattr(owner, name, watched)
+
+    watch(places, "move_into_place")
+    watch(places.Place, "put")
+    watch(Session, "run", lambda _, sql, *more: not sql.startswith(("select", "set", "\n")))
+    watch(Session, "copy")
+    watch(Session, "commit")
+    watch(outcomes, "record")
+    assert not export(home, "out").problem
+
+
 def rows_of(cursor, blank=None):
     names = [column[0] for column in cursor.description]
     return Counter(
@@ -33,8 +61,8 @@ def rows_of(cursor, blank=None):
     )
 
 
-def published(home, names=None):
-    with read_published(home) as reader:
+def published(home, names=None, version=None):
+    with read_published(home, version) as reader:
         return {
             name: rows_of(reader.connection.execute(f"from {identifier(name)}"), BLANK.get(name))
             for name in names or reader.tables("main") - NEVER_EXPORTED

@@ -1,0 +1,53 @@
+"""An export is killed before each of its calls to the target, while a reader polls. The next one finishes the job."""
+
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
+from threading import Event
+
+import pytest
+
+from support.exports import die_at_call, export, published
+from waybill.exporting import worker
+from waybill.warehouse.reader import read_published
+
+pytestmark = pytest.mark.slow
+
+TABLES = ["fct_shipments", "daily_revenue", "versions"]
+
+
+@pytest.mark.parametrize("kind", ["folder", "schema"])
+def test_a_reader_sees_one_whole_version_wherever_an_export_is_killed(site, kind, request, monkeypatch):
+    target = request.getfixturevalue(kind)
+    site.run("2026-03-05")
+    versions = [published(site.home, TABLES, version=1), published(site.home, TABLES)]
+    site.configure(f"[exports.out]\n{target.section}tables = {TABLES}")
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "read_published", partial(read_published, version=1))
+        assert export(site.home, "out").version == 1
+    context, is_done, seen = multiprocessing.get_context("forkserver"), Event(), set()
+    context.set_forkserver_preload(["support.exports", "sqlalchemy.dialects.postgresql", "psycopg2"])
+
+    def poll():
+        while not is_done.wait(0.5):
+            seen.add(versions.index(target.tables()))
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(poll)
+        try:
+            for call in count():
+                process = context.Process(target=die_at_call, args=(site.home, call, dict(os.environ)))
+                process.start()
+                process.join()
+                seen.add(versions.index(target.tables()))
+                if process.exitcode != -signal.SIGKILL:
+                    break
+        finally:
+            is_done.set()
+        reader.result()
+    assert (process.exitcode, seen) == (0, {0, 1})
+    assert call > 5
+    assert target.tables() == versions[1]
