@@ -15,7 +15,7 @@ from waybill.operations import on_call, pipeline
 pytestmark = pytest.mark.slow
 
 HEADER = "shipment_id,event_type,carrier_id,event_timestamp"
-LARGE = ("fct_shipments",)
+LARGE = ("fct_shipments", "parcels")
 DECLARED = '[columns.events]\nweight_kg = "decimal"\n'
 
 

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.slow
 SOME = ["fct_shipments", "daily_revenue", "dim_carrier"]
 ODD_MODEL = r"""
 {{ config(materialized='table', alias='Order %s; --', meta={'primary_key': ['select']}) }}
-select 1 as "select", 'a,"b"' || chr(10) || '\.' || chr(0) as "100% ""Größe""; drop", '' as "Empty", null::text as nothing,
+select 1 as "select", 'a,"b"' || chr(10) || '\.' || chr(0) as "100% ""Größe""; drop",
+    '' as "Empty", null::text as nothing,
     ['a"', null, 'b\,'] as list, {'a': [1]} as nested, '\x00\xFF'::blob as bytes, interval 36 hours as span,
     170141183460469231731687303715884::hugeint as huge, '00000000-0000-0000-0000-000000000001'::uuid as id,
     0.1::double as "a_name_that_is_much_longer_than_the_sixty_three_bytes_that_postgres_keeps"
@@ -26,7 +27,7 @@ select 1 as "select", 'a,"b"' || chr(10) || '\.' || chr(0) as "100% ""Größe"";
 def test_tables_have_types_keys_and_comments_and_odd_names_stay_names(site, schema, folder):
     models = site.home.project / "models"
     (models / "odd.sql").write_text(ODD_MODEL)
-    (models / "odd.yml").write_text("models: [{name: odd, columns: [{name: empty, description: \"It's \\\\ 100%\"}]}]")
+    (models / "odd.yml").write_text('models: [{name: odd, columns: [{name: empty, description: "It\'s \\\\ 100%"}]}]')
     (models / "private.sql").write_text("{{ config(meta={'export': false}) }} select * from {{ ref('event_fates') }}")
     site.run("2026-03-05")
     site.configure(f"[exports.bi]\n{schema.section}[exports.share]\n{folder.section}tables = ['Order %s; --']")

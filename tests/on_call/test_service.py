@@ -115,7 +115,9 @@ def test_the_service_fails_when_its_daemon_is_killed_and_loads_and_alerts_once_r
             tags = '{"dagster/partition": "2026-03-09", "waybill/pending_only": "true"}'
             launch = ["job", "launch", "-m", "waybill.definitions", "-j", "nightly_load", "--tags", tags]
             places = {"WAYBILL_HOME": str(site.root), "DAGSTER_HOME": str(site.home.dagster)}
-            subprocess.run([sys.executable, "-m", "dagster", *launch], env=os.environ | places, cwd=tmp_path, check=True)
+            subprocess.run(
+                [sys.executable, "-m", "dagster", *launch], env=os.environ | places, cwd=tmp_path, check=True
+            )
             until(lambda: any("amount_variance failed" in alert for alert in receiver.take()), log)
             family = descendants(process.pid)
             process.terminate()

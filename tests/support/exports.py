@@ -15,8 +15,8 @@ import fsspec
 from support.homes import moment
 from waybill.core.sqltext import identifier
 from waybill.exporting import outcomes, places, worker
-from waybill.exporting.postgres_session import Session
 from waybill.exporting.contact import Contact
+from waybill.exporting.postgres_session import Session
 from waybill.warehouse.reader import read_published
 
 NEVER_EXPORTED = {"event_fates", "cost_line_fates", "quarantine", "shipment_changes", "changed_shipments", "questions"}

@@ -7,8 +7,7 @@ from functools import cache, partial
 from waybill.core import clock
 from waybill.exporting.edition import Edition
 from waybill.exporting.tables import STATEMENTS, contents
-from waybill.finance import store
-from waybill.finance.calendar import Calendar
+from waybill.finance import calendar, store
 from waybill.transform.state import digest
 
 DRAFTS = f"{STATEMENTS}/drafts"
@@ -32,7 +31,9 @@ def wanted(edition: Edition) -> dict[str, Documents]:
     if tables and STATEMENTS not in map(str.lower, tables):
         return {}
     stored = dict(reader.rows("select period, list((name, sha256) order by name) from finance.statements group by 1"))
-    drafts = reader.column(f"select period from periods where status != 'closed' order by start_date desc limit {MOST_DRAFTS}")
+    drafts = reader.column(
+        f"select period from periods where status != 'closed' order by start_date desc limit {MOST_DRAFTS}"
+    )
     books = cache(partial(_books, edition))
     return {period: Documents(DRAFTS, books(), partial(_draw_up, edition, period)) for period in drafts} | {
         period: Documents(STATEMENTS, digest(files), partial(_fetch, edition, period))
@@ -52,7 +53,7 @@ def _books(edition: Edition) -> str:
 
 
 def _fetch(edition: Edition, period: str) -> store.Files:
-    return store.fetch(edition.home, edition.reader, Calendar.of(edition.reader).named(period))
+    return store.fetch(edition.home, edition.reader, calendar.find(edition.reader, period))
 
 
 def _draw_up(edition: Edition, period: str) -> store.Files:

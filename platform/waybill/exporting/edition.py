@@ -161,9 +161,7 @@ class Edition:
         if old.definition != table.definition:
             return None
         if table.name == deltas.PARCELS:
-            return deltas.of_parcels(
-                self.home, self.settings, self.reader, table, self.sent_catalog, old.inputs, self.scratch
-            )
+            return deltas.of_parcels(self.home, self.reader, table, self.sent_catalog, old.inputs, self.scratch)
         return deltas.of_log(self.reader, table, old.step, step) if table.about.log and table.key else None
 
     def next_state(self, state: State | None, changes: Collection[Change], is_changed: bool) -> State:

@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, BinaryIO
 
 from waybill.core.settings.exports import ExportSettings
 from waybill.core.sqltext import identifier, literal
@@ -90,22 +90,25 @@ class Session:
             finally:
                 os.close(writing)
 
+        with ThreadPoolExecutor(1) as pool, os.fdopen(reading, "rb") as pipe:
+            written = pool.submit(write)
+            self.feed(table, columns, pipe)
+        self.rows_sent += written.result()
+        self.rows_changed += written.result()
+
+    def feed(self, table: str, columns: list[str], csv: BinaryIO) -> None:
         def read(size: int = _BLOCK_BYTES) -> bytes:
             self._contact.rest()
-            block = pipe.read(size)
+            block = csv.read(size)
             self._contact.expect()
             self.bytes_sent += len(block)
             return block
 
         statement = f"copy {table} ({', '.join(map(identifier, columns))}) from stdin (format csv, encoding 'UTF8')"
-        with ThreadPoolExecutor(1) as pool, os.fdopen(reading, "rb") as pipe:
-            written = pool.submit(write)
-            with self._contact.calling():
-                if hasattr(self._cursor, "copy_expert"):
-                    self._cursor.copy_expert(statement, SimpleNamespace(read=read, readline=read), _BLOCK_BYTES)
-                else:
-                    with self._cursor.copy(statement) as stream:
-                        while block := read():
-                            stream.write(block)
-        self.rows_sent += written.result()
-        self.rows_changed += written.result()
+        with self._contact.calling():
+            if hasattr(self._cursor, "copy_expert"):
+                self._cursor.copy_expert(statement, SimpleNamespace(read=read, readline=read), _BLOCK_BYTES)
+            else:
+                with self._cursor.copy(statement) as stream:
+                    while block := read():
+                        stream.write(block)

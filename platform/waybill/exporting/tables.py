@@ -4,17 +4,19 @@ import difflib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.core.sqltext import identifier
+from waybill.core.settings import Settings
+from waybill.core.sqltext import identifier, literal
 from waybill.transform import own_project
 from waybill.transform.project import OWN, PUBLISHED, Project, load_project
 from waybill.transform.state import digest
-from waybill.warehouse import Warehouse
+from waybill.warehouse import Warehouse, setup
 
 STATEMENTS = "statements"
 """Stands in `tables` for a folder's statements."""
@@ -97,15 +99,18 @@ def exported(
         if is_wanted and name in in_catalog - left_out and (name in entries or name in known):
             columns = {column: kind for column, kind, *_ in reader.rows(f"describe main.{identifier(name)}")}
             about = _described(name, entries[name], columns) if name in entries else known[name]
-            inputs = (
-                file and digest(definition, file)
-                if is_own
-                else inputs_of(reader, project, name)
-                if about.by and not about.log
-                else None
-            )
+            inputs = file and digest(definition, file)
+            if not is_own and about.by and not about.log:
+                inputs = inputs_of(reader, project.sources([name]))
             tables.append(Table(name, columns, about, definition, inputs))
     return tables
+
+
+def configure(reader: Warehouse, settings: Settings, spilled: Path) -> None:
+    """Exports run side by side, and share the memory that a load has."""
+    setup.configure(reader, settings)
+    reader.execute(f"set memory_limit = '{settings.warehouse.memory_limit_mb / len(settings.exports):.0f}MiB'")
+    reader.execute(f"set temp_directory = {literal(str(spilled))}")
 
 
 def contents(reader: Warehouse, relation: str) -> list[tuple[Any, ...]]:
@@ -161,16 +166,16 @@ def _described(name: str, entry: dict[str, Any], columns: dict[str, str]) -> Des
     return about
 
 
-def inputs_of(reader: Warehouse, project: Project, name: str) -> str:
-    """A view over files names them, and no file changes, so its text stands for its rows."""
+def inputs_of(reader: Warehouse, sources: set[tuple[str, str]]) -> str:
+    """Of some dbt sources. A view over files names them, and no file changes, so its text stands for its rows."""
     views = dict(
         reader.rows(
             "select schema_name || '.' || view_name, sql from duckdb_views() where database_name = current_database()"
         )
     )
-    sources = [
+    read = [
         views[relation] if "read_parquet(" in views.get(relation, "") else contents(reader, relation)
-        for schema, table in sorted(project.sources([name]) - {("control", "run")})
+        for schema, table in sorted(sources - {("control", "run")})
         if table in reader.tables(schema) and (relation := f"{schema}.{table}")
     ]
-    return digest(contents(reader, "(from published.definitions where not is_own)"), sources)
+    return digest(contents(reader, "(from published.definitions where not is_own)"), read)

@@ -15,14 +15,12 @@ from filelock import FileLock
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.settings import Settings
-from waybill.core.sqltext import literal
 from waybill.core.wording import printable
-from waybill.exporting import folder, outcomes, postgres
+from waybill.exporting import folder, outcomes, postgres, tables
 from waybill.exporting.contact import Contact
 from waybill.exporting.edition import Edition
 from waybill.exporting.outcomes import Outcome
 from waybill.landing.origins.offers import UnreachableError
-from waybill.warehouse import setup
 from waybill.warehouse.reader import read_published
 
 
@@ -39,8 +37,7 @@ def export(home: Home, settings: Settings, name: str, now: datetime, contact: Co
                 catalog, sent = scratch / "catalog", outcomes.working_path(home, name, "sent")
                 shutil.copyfile(home.record, catalog)
                 reader = stack.enter_context(read_published(home))
-                setup.configure(reader, settings)
-                reader.execute(f"set temp_directory = {literal(str(scratch / 'spilled'))}")
+                tables.configure(reader, settings, scratch / "spilled")
                 edition = Edition(home, settings, section, reader, now, scratch, sent)
                 target = folder if section.url else postgres
                 outcome = target.update(edition, contact, stack) if edition.version else Outcome()
