@@ -36,6 +36,7 @@ def test_a_moved_folder_is_read_as_the_guide_shows_and_has_the_statements(site, 
 
     site.configure("")
     site.run("2026-04-10")
+    books.resolve(site, "2026-04-10 02:00", 1)
     books.signoff(site, "2026-04-11", "2026-03")
     site.configure(f"[exports.share]\n{folder.section}")
     books.close(site, "2026-04-12", "2026-03")

@@ -65,18 +65,19 @@ class Session:
         return list(self._cursor.fetchall())
 
     def lock(self, tables: list[str]) -> None:
-        """Against readers. It never waits in line, where it would hold up every reader behind it or deadlock one."""
+        """Against readers. Each wait is short, since readers line up behind it, and a long one could deadlock one."""
         deadline = time.monotonic() + self._lock_seconds
         while tables:
             self.run("savepoint unlocked")
             try:
-                self.run(f"lock table {', '.join(tables)} nowait")
+                self.run(f"set local lock_timeout = 200; lock table {', '.join(tables)}")
+                self.run(f"set local lock_timeout = {self._lock_seconds * 1000:.0f}")
                 return
             except UnreachableError:
                 if time.monotonic() > deadline:
                     raise
             self.run("rollback to unlocked")
-            time.sleep(0.02)
+            time.sleep(0.2)
 
     def copy(self, source: Warehouse, query: str, table: str, columns: list[str]) -> None:
         """Through a pipe, so that DuckDB writes while PostgreSQL reads, and nothing is staged."""
