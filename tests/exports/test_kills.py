@@ -1,22 +1,21 @@
 """An export is killed before each of its calls to the target, while a reader polls. The next one finishes the job."""
 
 import multiprocessing
-import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from itertools import count
 from threading import Event
 
 import pytest
 
-from support.exports import die_at_call, export, published
+from support.exports import export, killed_at_call, published
 from waybill.exporting import worker
 from waybill.warehouse.reader import read_published
 
 pytestmark = pytest.mark.slow
 
-TABLES = ["fct_shipments", "daily_revenue", "versions"]
+TABLES = ["fct_shipments", "versions"]
 
 
 @pytest.mark.parametrize("kind", ["folder", "schema"])
@@ -28,26 +27,23 @@ def test_a_reader_sees_one_whole_version_wherever_an_export_is_killed(site, kind
     with monkeypatch.context() as patch:
         patch.setattr(worker, "read_published", partial(read_published, version=1))
         assert export(site.home, "out").version == 1
-    context, is_done, seen = multiprocessing.get_context("forkserver"), Event(), set()
-    context.set_forkserver_preload(["support.exports", "sqlalchemy.dialects.postgresql", "psycopg2"])
+    is_done, seen = Event(), set()
 
     def poll():
         while not is_done.wait(0.5):
             seen.add(versions.index(target.tables()))
 
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as killer:
         reader = pool.submit(poll)
         try:
             for call in count():
-                process = context.Process(target=die_at_call, args=(site.home, call, dict(os.environ)))
-                process.start()
-                process.join()
+                status = killer.submit(killed_at_call, site.home, call).result()
                 seen.add(versions.index(target.tables()))
-                if process.exitcode != -signal.SIGKILL:
+                if status != -signal.SIGKILL:
                     break
         finally:
             is_done.set()
         reader.result()
-    assert (process.exitcode, seen) == (0, {0, 1})
+    assert (status, seen) == (0, {0, 1})
     assert call > 5
     assert target.tables() == versions[1]

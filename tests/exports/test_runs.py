@@ -29,7 +29,7 @@ def test_a_hanging_export_holds_up_nothing_alerts_once_and_is_tried_again(site, 
             with FileLock(site.home.writer_lock, timeout=0):
                 assert site.version == 2
             said = running.result()
-        [alert] = [alert for alert in receiver.take() if "export" in alert]
+        [alert] = [alert for alert in receiver.take() if "The export power-bi has failed" in alert]
         site.pause("2026-03-05 02:00")
     assert not receiver.take()
     assert folder.tables() == published(site.home, ["fct_shipments"])

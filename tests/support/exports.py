@@ -1,6 +1,8 @@
 """Reads an export as its users do, and holds it against the published tables."""
 
+import importlib
 import json
+import multiprocessing
 import os
 import signal
 from collections import Counter
@@ -17,6 +19,7 @@ from waybill.core.sqltext import identifier
 from waybill.exporting import outcomes, places, worker
 from waybill.exporting.contact import Contact
 from waybill.exporting.postgres_session import Session
+from waybill.transform.project import load_project
 from waybill.warehouse.reader import read_published
 
 NEVER_EXPORTED = {"event_fates", "cost_line_fates", "quarantine", "shipment_changes", "changed_shipments", "questions"}
@@ -29,9 +32,18 @@ def export(home, name, now="2026-03-20"):
     return worker.export(home, settings, name, moment(now), Contact(settings.exports[name]))
 
 
-def die_at_call(home, number, environment):
-    """For a process of its own. The calls that count are those that write."""
-    os.environ.update(environment)
+def killed_at_call(home, number):
+    """Returns the exit status. Call it in a process that has no threads, which then imports once for many kills."""
+    load_project(home).stage("published")
+    importlib.import_module("sqlalchemy.dialects.postgresql")
+    process = multiprocessing.get_context("fork").Process(target=_die_at_call, args=(home, number))
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def _die_at_call(home, number):
+    """The calls that count are those that write."""
     calls = count()
 
     def watch(owner, name, writes=lambda *_: True):
