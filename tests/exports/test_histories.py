@@ -58,7 +58,7 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
     site.deliver("events/ninth.csv", [*a_night(chance, 9), event("WITHDRAWN", "sorted", "2026-03-02 10:00")])
     site.run("2026-03-10")
     before, first_sent = check("QUARANTINED", "NO-TIME"), lone_rows()
-    assert {"fct_shipments", "dim_carrier", "daily_revenue", "ledger"} <= before.keys()
+    assert {"fct_shipments", "dim_carrier", "daily_revenue", "ledger", "parcels", "completeness"} <= before.keys()
     schema.execute("create view mine as select shipment_id, revenue from fct_shipments")
     backup = shutil.copytree(site.root, tmp_path / "backup")
 

@@ -52,7 +52,8 @@ class Table:
 
     @property
     def key(self) -> list[str]:
-        return self.about.primary_key or self.about.unique_key
+        """With the date first, so that its index finds a day's rows."""
+        return sorted(self.about.primary_key or self.about.unique_key, key=lambda name: name != self.about.by)
 
     @property
     def day(self) -> str:
