@@ -4,12 +4,10 @@ import logging
 from datetime import date, timedelta
 from itertools import chain
 
-from waybill.core import clock
 from waybill.core.errors import UsageError
 from waybill.operations import mending
-from waybill.transform.candidate import RANGES
-from waybill.transform.project import load_project
-from waybill.warehouse import built, log
+from waybill.transform import candidate, pending
+from waybill.warehouse import log
 from waybill.warehouse.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -22,7 +20,6 @@ def request_backfill(writer: Writer, first: date, last: date) -> None:
     """
     if first > last:
         raise UsageError(f"{first} is after {last}. Give the earlier date first.")
-    zone = writer.settings.timezone
     # Rows can be dated up to a day after they land, and none is before 1900.
     first, last = max(first, date(1900, 1, 1)), min(last, writer.today + timedelta(days=2))
     for done in chain(
@@ -31,10 +28,5 @@ def request_backfill(writer: Writer, first: date, last: date) -> None:
         mending.mend_days(writer, first, last),
     ):
         logger.warning("%s", done)
-    project = load_project(writer.home)
-    carriers = [name for name in (RANGES, *project.ancestors([RANGES])) if project.nodes[name].has_rows]
-    built.outdate(writer.warehouse, carriers)
-    writer.warehouse.execute(
-        "insert into control.backfill_requests values (?, ?, ?, ?, ?, false)",
-        *(writer.run_id, first, last, clock.start_of_day(first, zone), clock.start_of_day(last + timedelta(1), zone)),
-    )
+    candidate.distrust_reference_data(writer)
+    pending.add_backfill(writer, first, last)

@@ -11,7 +11,7 @@ from waybill.core.wording import date_ranges, listed
 from waybill.evidence.verification import digests
 from waybill.landing import readings, store
 from waybill.landing.formats import ReadOptions
-from waybill.publishing import own_models
+from waybill.publishing import own_models, versions
 from waybill.warehouse import compaction, files, log, raw
 from waybill.warehouse.key_index import KeyIndex
 from waybill.warehouse.writer import Writer
@@ -61,8 +61,7 @@ def mend_days(writer: Writer, first: date, last: date) -> Iterator[str]:
     warehouse.execute(f"create or replace temporary table day_totals as {digests.day_totals(logged)}")
     kept = f"from published.member_days where {dates}"
     if days := [day for (day,) in digests.differing(warehouse, kept, "from day_totals", "event_date")]:
-        with warehouse.transaction():
-            warehouse.execute(f"delete {kept}; insert into published.member_days from day_totals")
+        versions.replace_day_totals(warehouse, dates, "day_totals")
         yield f"Counted the totals of {date_ranges(days)} again, which were wrong."
 
 

@@ -13,6 +13,7 @@ from waybill.core.home import Home
 from waybill.core.sqltext import identifier, literal
 from waybill.core.wording import counted
 from waybill.operations.mending import mend_files
+from waybill.publishing import versions
 from waybill.transform import definitions
 from waybill.warehouse import Warehouse, built, catalog, compaction, connect, record, setup
 from waybill.warehouse.audit import log_action
@@ -98,5 +99,5 @@ def _move_times_back(warehouse: Warehouse) -> int:
             moved += warehouse.value(f"update {table} set {name} = $1 where {name} > $1", now)
     if moved:
         # A landing time ranks rows.
-        warehouse.execute("update published.basis set rules = null, inputs = null")
+        versions.restate_next_time(warehouse)
     return moved

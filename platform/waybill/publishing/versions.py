@@ -12,7 +12,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier
 from waybill.transform import candidate, reference
 from waybill.transform.project import code_revision
-from waybill.warehouse import files, log, parquet
+from waybill.warehouse import built, files, log, parquet
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.writer import Writer
 
@@ -59,7 +59,7 @@ def add_version(writer: Writer, also: Callable[[], None]) -> None:
         draft = shutil.copyfile(file, home.scratch / file.name)
         entries.append(files.store(warehouse, home, draft, f"changes/{version:06}.{file.stem}", kind, version))
     if day := _first_day_that_differs(writer, entries):
-        warehouse.execute("update control.builds set inputs = null")
+        built.outdate(warehouse)
         raise WaybillError(
             f"The files written for version {version} differ from its checked changes on {day}, so nothing was "
             "published. Check the disk, then run `waybill run`."
@@ -116,7 +116,7 @@ def settle(writer: Writer) -> None:
     """What was pending is now part of the basis against which the next candidate is computed."""
     warehouse, inputs = writer.warehouse, (candidate.inputs(writer), candidate.reference_inputs(writer))
     rules, settings = candidate.rules(writer), json.dumps(candidate.settings(writer))
-    warehouse.execute("delete from published.readings; delete from published.basis; delete from published.held_changes")
+    warehouse.execute("delete from published.readings; delete from published.basis")
     warehouse.execute(
         "insert into published.readings select reading_id, delivery_id, is_live, ranking from raw.reading_states "
         "where list_contains(?, feed) and not is_waiting",
@@ -127,8 +127,18 @@ def settle(writer: Writer) -> None:
         "values (?, ?, ?, ?, ?, ?)",
         *(writer.run_id, writer.now, *inputs, rules, settings),
     )
-    warehouse.execute("update control.backfill_requests set is_settled = true where not is_settled")
-    warehouse.execute("delete from control.builds where stage = ?", candidate.CANDIDATE.name)
+    candidate.end(writer)
+
+
+def restate_next_time(warehouse: Warehouse) -> None:
+    warehouse.execute("update published.basis set rules = null, inputs = null")
+
+
+def replace_day_totals(warehouse: Warehouse, dates: str, totals: str) -> None:
+    """Those of the dates that meet a condition, by the rows of a table."""
+    with warehouse.transaction():
+        warehouse.execute(f"delete from published.member_days where {dates}")
+        warehouse.execute(f"insert into published.member_days from {totals}")
 
 
 def _first_day_that_differs(writer: Writer, entries: list[files.Entry]) -> object:

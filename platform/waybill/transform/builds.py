@@ -15,6 +15,7 @@ from waybill.core.errors import WaybillError
 from waybill.transform import checks, definitions, state
 from waybill.transform.project import PUBLISHED, Node, Project, load_project
 from waybill.transform.state import fingerprint
+from waybill.warehouse import built
 from waybill.warehouse.workplace import CHANGE_SET, Workplace, workplace_of
 from waybill.warehouse.writer import Writer
 
@@ -84,6 +85,11 @@ class _Builds:
             if inputs and inputs == self.inputs.get(name) and self.is_there(self.project.nodes[name])
         }
 
+    def entry(self, node: Node, build_id: int | None = None) -> built.Entry:
+        """Without a `build_id` it is about to be built."""
+        stage = LASTING if node.name in self.lasting else node.stage
+        return built.Entry(node.name, stage, node.is_check, self.inputs[node.name] if build_id else None, build_id)
+
     def is_there(self, node: Node) -> bool:
         return node.is_check or node.name in self._tables
 
@@ -130,13 +136,7 @@ def build(writer: Writer, stage: Stage, names: Collection[str]) -> Build:
     with warehouse.transaction():
         warehouse.execute("delete from control.run")
         warehouse.execute("insert into control.run values (?)", json.dumps(run_state, default=str))
-        warehouse.execute("delete from control.builds where list_contains(?, node)", selected)
-        warehouse.execute(
-            "insert into control.builds select unnest(?), unnest(?), unnest(?), null, null",
-            selected,
-            [LASTING if name in known.lasting else project.nodes[name].stage for name in selected],
-            [project.nodes[name].is_check for name in selected],
-        )
+        built.note(warehouse, [known.entry(project.nodes[name]) for name in selected])
 
     seconds: dict[str, float] = defaultdict(float)
     for part, more in stage.passes(writer, project, selected) if selected else ():
@@ -168,16 +168,8 @@ def _record(writer: Writer, known: _Builds, nodes: list[Node]) -> None:
         [name for name in models if name in names], [node.name for node in nodes if node.is_check]
     )
     with writer.warehouse.transaction():
-        first = next_build_id(writer)
-        for build_id, node in enumerate(nodes, first):
-            writer.warehouse.execute(
-                "update control.builds set inputs = ?, build_id = ? where node = ?",
-                *(known.inputs[node.name], build_id, node.name),
-            )
+        numbered = list(enumerate(nodes, built.next_id(writer.warehouse)))
+        built.note(writer.warehouse, [known.entry(node, build_id) for build_id, node in numbered])
+        for build_id, node in numbered:
             if node.is_check:
                 checks.record(writer, node, build_id)
-
-
-def next_build_id(writer: Writer) -> int:
-    used = "select build_id from control.builds union all select build_id from control.check_results"
-    return int(writer.warehouse.value(f"select coalesce(max(build_id), 0) + 1 from ({used})"))

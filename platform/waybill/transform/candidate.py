@@ -11,7 +11,7 @@ from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
 from waybill.transform.pending import SPANS
 from waybill.transform.project import Project, load_project
 from waybill.transform.state import digest, of_settings
-from waybill.warehouse import contents, log, scope, views
+from waybill.warehouse import built, contents, log, scope, views
 from waybill.warehouse.workplace import CHANGE_SET
 from waybill.warehouse.writer import Writer
 
@@ -216,6 +216,20 @@ def build(writer: Writer, names: Collection[str]) -> builds.Build:
             writer.warehouse.execute("delete from published.held_changes")
             writer.warehouse.execute("insert into published.held_changes by name from analytics.int_changes")
     return build
+
+
+def end(writer: Writer) -> None:
+    """It has been published, or found to change nothing."""
+    writer.warehouse.execute("delete from published.held_changes")
+    pending.end_backfills(writer)
+    built.end(writer.warehouse, CANDIDATE.name)
+
+
+def distrust_reference_data(writer: Writer) -> None:
+    """Its tables outlast a candidate. The next one builds them again, whatever its inputs."""
+    project = load_project(writer.home)
+    names = [*_LASTING, RANGES, *project.ancestors([RANGES])]
+    built.outdate(writer.warehouse, [name for name in names if project.nodes[name].has_rows])
 
 
 def failed_checks(writer: Writer) -> list[checks.CheckResult]:

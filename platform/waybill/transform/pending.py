@@ -1,7 +1,7 @@
 """Which delivered rows a candidate must look at again: whole readings, and spans of time."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from waybill.core import clock
@@ -39,6 +39,17 @@ def find(writer: Writer, then: dict[str, Any], *, is_all: bool, has_spans: bool)
     spans += [span._replace(carrier_id=name) for span in spans for name in aliases if aliases[name] == span.carrier_id]
     backfills = writer.warehouse.rows("select starts_at, ends_at from control.backfills")
     return Pending(readings, _joined(spans), [Span(*times) for times in backfills])
+
+
+def add_backfill(writer: Writer, first: date, last: date) -> None:
+    start, end = (clock.start_of_day(day, writer.settings.timezone) for day in (first, last + timedelta(1)))
+    writer.warehouse.execute(
+        "insert into control.backfill_requests values (?, ?, ?, ?, ?, false)", writer.run_id, first, last, start, end
+    )
+
+
+def end_backfills(writer: Writer) -> None:
+    writer.warehouse.execute("update control.backfill_requests set is_settled = true where not is_settled")
 
 
 def _of_reference_data(writer: Writer) -> Iterator[Span]:
