@@ -106,6 +106,16 @@
 {%- endmacro %}
 
 
+{#- The other rows then match nothing, and are spared the arithmetic. -#}
+{% macro of_parcels_only(expressions) %}
+    {% set guarded = {} %}
+    {% for name, expression in expressions.items() %}
+        {% do guarded.update({name: 'case when stated.takes_the_tariff then ' ~ expression ~ ' end'}) %}
+    {% endfor %}
+    {{ return(guarded) }}
+{% endmacro %}
+
+
 {#-
     A query for the facts that delivered rows make: dated, with their carrier's version, priced and converted. It has
     the `fact_values()`, the columns that are `carried`, `takes_the_tariff` and `carrier_delivery_id`.
@@ -137,7 +147,7 @@
         ranges.delivery_id as carrier_delivery_id
     from (
         {%- if run.get('rating') %}
-        {%- set parcel = parcel_terms('stated', carrier_id='case when stated.takes_the_tariff then stated.carrier_id end') %}
+        {%- set parcel = parcel_terms('stated') %}
         select
             stated.{{ kept | join(', stated.') }},
             stated.revenue,
@@ -146,8 +156,8 @@
             coalesce(stated.cost_currency, {{ foreign_currency('quotes.tariff_cost', 'quotes.tariff_currency') }})
                 as cost_currency
         from ({{ stated_rows(delivered, carried, run) }}) as stated
-        left join {{ routes }} as routes on {{ equal_to('routes', route_of(parcel)) }}
-        left join {{ quotes }} as quotes on {{ equal_to('quotes', kind_of(parcel, 'routes')) }}
+        left join {{ routes }} as routes on {{ equal_to('routes', of_parcels_only(route_of(parcel))) }}
+        left join {{ quotes }} as quotes on {{ equal_to('quotes', of_parcels_only(kind_of(parcel, 'routes'))) }}
         {%- else %}
         {{ stated_rows(delivered, carried, run) }}
         {%- endif %}

@@ -70,7 +70,11 @@
 {% macro postcode(code) -%}
     {%- set bare = 'upper(replace(replace(' ~ as_text(code) ~ ", ' ', ''), '-', ''))" -%}
     {%- set outward = captured(bare, '^([A-Z]{1,2}[0-9][A-Z0-9]?)[0-9][A-Z][A-Z0-9]$') -%}
-    case when {{ bare }} < 'A' then {{ bare }} else coalesce({{ outward }} || ' ' || substr({{ bare }}, -3), {{ bare }}) end
+    case
+        when {{ code }} is null then null
+        when substr({{ as_text(code) }}, 1, 1) between '0' and '9' then {{ bare }}
+        else coalesce({{ outward }} || ' ' || substr({{ bare }}, -3), {{ bare }})
+    end
 {%- endmacro %}
 
 
