@@ -97,7 +97,7 @@ def test_a_file_of_rates_that_repeats_history_restates_only_what_it_changes(site
     site.run("2026-03-20")
     site.deliver("exchange_rates/0320.csv", f"{history}2026-03-20,EUR,1.3\n")
     assert site.run("2026-03-21").version == 3
-    assert restated(site) == {} and rows_read_again(site) in (None, 0, 1)
+    assert restated(site) == {} and not rows_read_again(site)
 
     # The file that it had wholly replaced counts again.
     site.withdraw("2026-03-22", "exchange_rates/0320.csv")
