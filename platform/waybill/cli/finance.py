@@ -1,6 +1,7 @@
 """Finance's commands."""
 
 from decimal import Decimal
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,6 +23,13 @@ PeriodArgument = Annotated[
     str, typer.Argument(metavar="PERIOD", help="A month such as 2026-03, or a fiscal period.", show_default=False)
 ]
 ByOption = Annotated[str, typer.Option("--by", metavar="WHO", help="Who answers for this.", show_default=False)]
+
+
+class Layout(StrEnum):
+    CSV = "csv"
+    NETSUITE = "netsuite"
+    QUICKBOOKS = "quickbooks"
+    XERO = "xero"
 
 
 def register(app: typer.Typer) -> None:
@@ -89,7 +97,7 @@ def signoff(
 
 
 def close(period: PeriodArgument, by: ByOption, folder: HomeOption = None, now: NowOption = None) -> None:
-    """Make a signed-off period final, and store its statement. The signer can't do this."""
+    """Make a signed-off period final, and store its statement and journal. The signer can't do this."""
     from waybill import finance
     from waybill.operations import pipeline
 
@@ -133,16 +141,36 @@ def journal(
     period: PeriodArgument,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The CSV file to write.", show_default=False)],
     draft: Annotated[bool, typer.Option("--draft", help="Preview a period that is signed off, and mark it.")] = False,
+    layout: Annotated[Layout, typer.Option("--format", help="Waybill's own columns, or an ERP's.")] = Layout.CSV,
+    remap: Annotated[
+        bool, typer.Option("--remap", help="Use today's account names in place of those that the close stored.")
+    ] = False,
+    tax_rate: Annotated[str, typer.Option(metavar="NAME", help="For Xero: each line's tax rate.")] = "Tax Exempt",
+    day_first: Annotated[
+        bool, typer.Option("--day-first", help="For NetSuite and QuickBooks: write 31/03/2026.")
+    ] = False,
     folder: HomeOption = None,
 ) -> None:
     """Write a closed period's revenue, freight cost, variance and exchange as journal entries for the ERP."""
     from waybill.core.files import write_atomically
-    from waybill.finance.journal import as_csv
+    from waybill.finance import journal_layouts
+    from waybill.finance.journal import read
 
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Give --out a file, such as {out / 'journal.csv'}.")
-    write_atomically(out, as_csv(Home.locate(folder), period, draft))
-    console.say(str(out))
+    entries, stored = read(Home.locate(folder), period, draft)
+    if layout == Layout.CSV:
+        parts = [stored if stored and not remap else entries.as_csv()]
+        if parts != [entries.as_csv()]:
+            console.warn("This is the journal that the close stored. Add --remap to use today's [accounts].")
+    else:
+        parts = journal_layouts.files(entries.for_an_erp(tax_rate, day_first), journal_layouts.Erp(layout))
+    for number, content in enumerate(parts, 1):
+        write_atomically(file := out.with_stem(f"{out.stem}-{number}") if number > 1 else out, content)
+        console.say(str(file))
+    no_codes = sorted({line.account for line in entries.lines if " " in line.account or len(line.account) > 10})
+    if layout == Layout.XERO and no_codes:
+        console.warn(f"Xero wants account codes. Give those of {', '.join(no_codes)} under [accounts] in waybill.toml.")
     if draft:
         console.warn("This is a draft, and not for posting.")
 

@@ -20,6 +20,12 @@ class Gap:
     subject: str
     detail: str
     remedy: str
+    jobs: tuple[str, ...] = ("nightly_load",)
+    """Those that clear it, for someone who has no shell."""
+
+    @property
+    def advice(self) -> str:
+        return f"{self.remedy} In Dagster, launch the job {' or '.join(f'`{job}`' for job in self.jobs)}."
 
 
 def find(reader: Warehouse, period: Period, since: date, zone: str) -> list[Gap]:
@@ -39,6 +45,7 @@ def _waiting(reader: Warehouse) -> list[Gap]:
             f"it waits for the answer to question {question.question_id} ({question.kind})",
             f"Run `{command('answer', question.question_id)} ANSWER`, with one of {', '.join(question.effects)}. "
             f"`{command('status')}` shows the question.",
+            ("answer", "withdraw"),
         )
         for question in open_questions(reader)
         for path in question.paths
@@ -49,7 +56,9 @@ def _unloaded(reader: Warehouse) -> list[Gap]:
     rows = reader.rows("select path, cause, delivery_id from raw.unloaded where feed != 'reports' order by path")
     again = f"run `{command('run')}`"
     return [
-        Gap(REFUSED, path, cause, f"Mend it and {again}, or run {_withdraw(delivery_id)}.")
+        Gap(
+            REFUSED, path, cause, f"Mend it and {again}, or run {_withdraw(delivery_id)}.", ("nightly_load", "withdraw")
+        )
         if delivery_id
         else Gap(UNREAD, path, cause, f"Mend that, and {again}.")
         for path, cause, delivery_id in rows

@@ -2,20 +2,81 @@
 
 import csv
 import io
+from dataclasses import dataclass
+from decimal import Decimal
 
 from waybill.core.currencies import minor_units
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
+from waybill.core.settings import Settings
 from waybill.core.wording import command, printable
-from waybill.finance import calendar
+from waybill.finance import calendar, journal_layouts, store
 from waybill.finance.calendar import Period
+from waybill.warehouse import Warehouse
 from waybill.warehouse.reader import read_published
 
 COLUMNS = ("journal_id", "date", "account", "debit", "credit", "carrier_id", "memo")
 
 
-def as_csv(home: Home, name: Period | str, is_draft: bool) -> bytes:
-    """This takes no lock."""
+@dataclass(frozen=True)
+class Line:
+    account: str
+    debit: Decimal
+    credit: Decimal
+    carrier_id: str
+    memo: str
+
+
+@dataclass(frozen=True)
+class Entries:
+    period: Period
+    number: str
+    lines: list[Line]
+
+    @property
+    def file_name(self) -> str:
+        return f"journal-{self.period.file_name}.csv"
+
+    def as_csv(self) -> bytes:
+        # With text in quotes and amounts bare, a spreadsheet can be told to leave an id such as 007 alone.
+        writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+        text.write(",".join(COLUMNS) + writer.dialect.lineterminator)
+        day = str(self.period.last_day)
+        writer.writerows(
+            [self.number, day, _as_text(each.account), each.debit, each.credit, _as_text(each.carrier_id), each.memo]
+            for each in self.lines
+        )
+        return text.getvalue().encode()
+
+    def for_an_erp(self, tax_rate: str, is_day_first: bool) -> journal_layouts.Journal:
+        lines = [
+            journal_layouts.Line(e.account, e.debit - e.credit, ", ".join(filter(None, (e.memo, e.carrier_id))))
+            for e in self.lines
+        ]
+        return journal_layouts.Journal(self.number, self.period.last_day, lines, tax_rate, is_day_first)
+
+
+def entries(reader: Warehouse, settings: Settings, period: Period, is_draft: bool = False) -> Entries:
+    rows = reader.rows(
+        "select account, debit, credit, carrier_id, memo from journal where period = ? order by line", period.name
+    )
+    places = minor_units().get(settings.currency, 2)
+    prefix, mark = ("DRAFT-WAYBILL", "DRAFT: ") if is_draft else ("WAYBILL", "")
+    lines = [
+        Line(
+            printable(getattr(settings.accounts, account)),
+            round(debit, places),
+            round(credit, places),
+            printable(carrier or ""),
+            printable(f"{mark}{memo}, {period.title}"),
+        )
+        for account, debit, credit, carrier, memo in rows
+    ]
+    return Entries(period, printable(f"{prefix}-{period}"), lines)
+
+
+def read(home: Home, name: Period | str, is_draft: bool) -> tuple[Entries, bytes | None]:
+    """The entries under today's [accounts], and the file that `close` stored, if it did. This takes no lock."""
     with read_published(home) as reader:
         period = calendar.find(reader, name)
         status = reader.value("select status from periods where period = ?", period.name)
@@ -27,32 +88,15 @@ def as_csv(home: Home, name: Period | str, is_draft: bool) -> bytes:
             raise WaybillError(
                 f"{period} is not closed. Run `{command('close', period)} --by WHO`, or add --draft for a preview."
             )
-        lines = reader.rows(
-            "select account, debit, credit, carrier_id, memo from journal where period = ? order by line", period.name
-        )
-    settings, text = home.settings(), io.StringIO()
-    accounts, places = settings.accounts, minor_units().get(settings.currency, 2)
-    journal_id, mark = (f"DRAFT-WAYBILL-{period}", "DRAFT: ") if is_draft else (f"WAYBILL-{period}", "")
-    # With text in quotes and amounts bare, a spreadsheet can be told to leave an id such as 007 alone.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    text.write(",".join(COLUMNS) + writer.dialect.lineterminator)
-    for account, debit, credit, carrier, memo in lines:
-        title, note = _as_text(getattr(accounts, account)), f"{mark}{memo}, {period.title}"
-        writer.writerow(
-            [
-                journal_id,
-                str(period.last_day),
-                title,
-                round(debit, places),
-                round(credit, places),
-                _as_text(carrier),
-                note,
-            ]
-        )
-    return text.getvalue().encode()
+        found = entries(reader, home.settings(), period, is_draft)
+        return found, None if is_draft else store.fetch(home, reader, period, found.file_name).get(found.file_name)
 
 
-def _as_text(text: str | None) -> str:
+def as_csv(home: Home, name: Period | str, is_draft: bool) -> bytes:
+    found, stored = read(home, name, is_draft)
+    return stored or found.as_csv()
+
+
+def _as_text(text: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    text = printable(text or "")
     return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import command, counted
-from waybill.finance import approvals, books, breaks, calendar, review, statement, store
+from waybill.finance import approvals, books, breaks, calendar, journal, review, statement, store
 from waybill.finance.calendar import BEGINNING, DAY, Period
 from waybill.finance.fiscal import follow_calendar
 from waybill.finance.reconciliation import published_now
@@ -81,13 +81,14 @@ def close(writer: Writer, month: Period | str, by: str) -> list[store.StoredStat
     with published_now(writer) as reader:
         closed = approvals.approval(reader, by, writer.run_id)
         files = statement.draw_up(reader, writer.settings, period, writer.now, closed)
+        entries = journal.entries(reader, writer.settings, period)
     with writer.warehouse.transaction():
         log_action(writer, "close", period.name, by=by)
         writer.warehouse.execute(
             "update finance.signoffs set closed_by = ?, close_run_id = ? where period = ?",
             *(by, writer.run_id, period.name),
         )
-        return store.keep(writer, period, files)
+        return store.keep(writer, period, files | {entries.file_name: entries.as_csv()})
 
 
 def _person(by: str) -> str:
@@ -116,7 +117,8 @@ def _refuse_out_of_turn(writer: Writer, frozen: list[_Frozen], period: Period) -
     if due and period > due:
         step = "signoff" if last.closed_by else "close"
         raise WaybillError(
-            f"{noun.title()}s go in order, and {due} is not closed. Run `{command(step, due)} --by WHO` first."
+            f"{noun.title()}s go in order, and {due} is not closed. Run `{command(step, due)} --by WHO` first, "
+            f"or launch the job `{step}` for it."
         )
     if period != due:
         covering = next(each for each in frozen if each.period >= period)
@@ -166,7 +168,10 @@ def _incomplete(period: Period, in_the_way: list[review.Finding]) -> list[str]:
     for topic in review.ALL_TOPICS:
         if found := [f"  {e.subject}: {e.detail}\n    {e.remedy}" for e in in_the_way if e.topic == topic]:
             lines += [f"{topic}:", *_some(found, f"in `{command('statement', period)} --out DIR`")]
-    return [*lines, "To sign off all the same, add `--despite REASON`. The statement then shows it beside these."]
+    return [
+        *lines,
+        "To sign off all the same, add `--despite REASON`, or give the job `despite`. The statement shows it beside these.",
+    ]
 
 
 def _some(lines: list[str], the_rest: str) -> list[str]:

@@ -47,7 +47,7 @@ def review(reader: Warehouse, period: Period, since: date, settings: Settings, t
     """From the published tables. `since` is the first day that the period covers."""
     zone = settings.timezone
     missing = [
-        Finding(topic=gap.topic, subject=gap.subject, detail=gap.detail, remedy=gap.remedy)
+        Finding(topic=gap.topic, subject=gap.subject, detail=gap.detail, remedy=gap.advice)
         for gap in gaps.find(reader, period, since, zone) + gaps.missing_rates(reader, period, today)
     ]
     named = {(each.topic, each.subject) for each in missing}

@@ -1,4 +1,4 @@
-"""The statements that `close` stored under published/, each with its hash."""
+"""The statements and journals that `close` stored under published/, each with its hash."""
 
 import hashlib
 from dataclasses import dataclass
@@ -40,11 +40,12 @@ def keep(writer: Writer, period: Period, files: Files) -> list[StoredStatement]:
     return stored
 
 
-def fetch(home: Home, reader: Warehouse, period: Period | str) -> Files:
+def fetch(home: Home, reader: Warehouse, period: Period | str, only: str = "") -> Files:
     """Empty for a period that has no stored statement."""
     files = {}
     for name, sha256 in reader.rows(
-        "select name, sha256 from finance.statements where period = ? order by name", str(period)
+        "select name, sha256 from finance.statements where period = ? and ends_with(name, ?) order by name",
+        *(str(period), only),
     ):
         path, remedy = home.published / name, "Restore it from a backup of the home."
         try:

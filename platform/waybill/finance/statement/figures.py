@@ -12,6 +12,7 @@ from waybill.finance.approvals import Approval, Signoff
 from waybill.finance.calendar import Period
 from waybill.finance.review import review
 from waybill.finance.statement import amounts, controls, currencies
+from waybill.finance.statement.outlook import Outlook, outlook
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
 
@@ -27,10 +28,6 @@ class Basis:
     since: date
     """The first day that the period covers."""
     signoff: Signoff | None
-
-    @property
-    def month(self) -> Period:
-        return self.period
 
     @property
     def status(self) -> str:
@@ -69,6 +66,7 @@ class Statement:
     largest_disputes: Table
     disputes: Table
     lateness: Table
+    outlook: Outlook
     breaks: Table
     waivers: Table
     findings: Table
@@ -131,6 +129,7 @@ def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime,
         largest_disputes=controls.disputes(reader, period, DISPUTES_ON_THE_PAGE),
         disputes=controls.disputes(reader, period),
         lateness=amounts.lateness(reader, period, version),
+        outlook=outlook(reader, period),
         breaks=controls.breaks(reader, period, on.since, clock.start_of_day(period.first_day, zone)),
         waivers=controls.waivers(reader, starts_at, ends_at),
         findings=controls.findings(found),

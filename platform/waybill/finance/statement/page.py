@@ -35,6 +35,7 @@ def render(statement: Statement) -> bytes:
         waterfalls={name: charts.waterfall(statement.bridge, name) for name in ("Revenue", "Carrier cost")},
         late_carriers=charts.lateness(statement.lateness),
         delays=list(DELAYS),
+        outlook_section=environment.from_string(folder.joinpath("outlook.html.j2").read_text(encoding="utf-8")),
     ).encode()
 
 
