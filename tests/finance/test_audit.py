@@ -127,8 +127,8 @@ def test_only_the_lines_that_a_rate_covers_are_matched_again_as_it_comes_and_goe
     site.deliver("exchange_rates/late.csv", f"date,currency,rate\n{NO_RATE},EUR,1.4\n")
     site.run("2026-04-01")
     with site.private() as warehouse:
-        touched = warehouse.column("select shipment_id from analytics.int_touched_shipments order by 1")
-    assert touched == ["CREDIT_WAITS-P", "LINE_WAITS-P"]
+        touched = warehouse.column("select match_key from analytics.int_touched_shipments order by 1")
+    assert touched == ["CREDIT_WAITSP", "LINE_WAITSP"]
     assert audit(site) == before | {
         "LINE_WAITS": ("over_billed", 140, 210, 70, "EUR", 50),
         "CREDIT_WAITS": ("correct", 106, 106, 0, "EUR", 0),

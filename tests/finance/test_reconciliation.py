@@ -89,7 +89,7 @@ def test_each_day_is_matched_unbilled_or_a_break(site):
         carrier: (Decimal(variance), Decimal(accrued)) for carrier, (*_, accrued, variance) in CASES.items()
     }
     assert site.rows("select shipment_id, break_id is null from disputes order by all") == [
-        *[("BIG-3", False), ("CANCELS_OUT-1", False), ("WITHIN_PARCEL_TOLERANCE-2", True)]
+        *[("BIG-3", False), ("CANCELS_OUT-1", False), ("OTHER", True), ("WITHIN_PARCEL_TOLERANCE-2", True)]
     ]
 
 
@@ -97,7 +97,11 @@ def test_the_clock_opens_breaks_and_dbt_rests_until_then(site, monkeypatch):
     before = statuses(site)
     for quiet_until, due, broken in [
         ("2026-03-07 23:59", "2026-03-08 00:00", ["WRONG_SHIPMENT"]),
-        ("2026-04-15 23:59", "2026-04-16 00:00", ["SHORT", "PARTLY_ITEMIZED", "SURCHARGE_FIRST", "HALF"]),
+        (
+            "2026-04-15 23:59",
+            "2026-04-16 00:00",
+            [carrier for carrier, status in before.items() if carrier and status == "unbilled"],
+        ),
     ]:
         with monkeypatch.context() as patch:
             patch.setattr(dbt_runner, "build", lambda *_, **__: pytest.fail("dbt was called with nothing to do"))
@@ -163,9 +167,9 @@ def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_a
     assert site.rows(disputed) == [("ITEMIZED-1", 20)]
     with site.private() as warehouse:
         touched = warehouse.rows(
-            "select shipment_id, first_event_date::text, last_event_date::text from analytics.int_touched_shipments"
+            "select match_key, first_event_date::text, last_event_date::text from analytics.int_touched_shipments"
         )
-    assert touched == [("ITEMIZED-1", DAY, DAY)]
+    assert touched == [("ITEMIZED1", DAY, DAY)]
 
 
 @pytest.mark.slow

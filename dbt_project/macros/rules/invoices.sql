@@ -17,6 +17,7 @@
 
 {#-
     `delivered` lines, with the carrier and the invoice that they stand for. A NULL currency is the home's.
+    A line without a date takes the day on which its file landed.
 
     A charge is a carrier, invoice, shipment and code, and `_charge`, which is usually the date. Where both the invoice
     and the shipment are named, a positive amount has no date, so that it never doubles, and a credit is a charge apart.
@@ -30,7 +31,7 @@
         {{ carrier_of('delivered.carrier_id') }} as carrier_id,
         coalesce(delivered.invoice_id, files.invoice_id) as invoice_id,
         delivered.shipment_id,
-        delivered.event_date,
+        coalesce(delivered.event_date, files.landed_on) as event_date,
         delivered.charge_code,
         delivered.amount,
         {{ unless_home('delivered.currency') }} as currency,
@@ -46,7 +47,7 @@
             when
                 coalesce(delivered.invoice_id, files.invoice_id) is null or delivered.shipment_id is null
                 or delivered.amount < 0 or delivered._x12_b308 = 'DC'
-                then {{ as_text('delivered.event_date') }}
+                then coalesce({{ as_text('delivered.event_date') }}, 'undated')
             else ''
         end as _charge
         {{- more_columns }}
@@ -76,6 +77,7 @@
             when ended.reason is not null then 'quarantined'
             when ended._mark = 'CA' then 'cancelled'
             when ended._ends_at < {{ place_of(never) }} then 'superseded'
+            when {{ has_code_of('ended', 'tax_codes') }} then 'tax'
             else 'current'
         end as fate
     from (

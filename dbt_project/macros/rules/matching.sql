@@ -41,7 +41,7 @@
     {%- set lines -%}
         select coalesce(carrier_id, '') as carrier_id from {{ ref('stg_cost_lines') }}
         where shipment_id != ''
-            and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }} where {{ shipments }})
+            and match_key in (select match_key from {{ ref('int_touched_shipments') }} where {{ shipments }})
     {%- endset -%}
     {%- set carriers = values_of('carrier_id', lines) if is_there(ref('stg_cost_lines')) else [''] -%}
     {{ 'true' if '' in carriers else is_one_of('carrier_id', carriers) if carriers else 'false' }}

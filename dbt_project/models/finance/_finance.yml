@@ -10,10 +10,13 @@ sources:
       - {name: reissued_invoices, description: "The answers about single invoices, for each reading."}
       - {name: replacements, description: "int_replacements, as last settled, without those that are not certain."}
       - {name: reconciliation, description: "int_reconciliation, as last settled."}
-      - {name: disputes, description: "int_disputes, as last settled, without those that still wait for events."}
+      - {name: disputes, description: "int_disputes, as last settled."}
       - {name: breaks, description: "int_breaks, as last settled, with what people have resolved since."}
       - {name: break_events, description: What has happened to each break.}
       - {name: releases, description: "The accruals that were given up, by date and carrier, each as of a version."}
+      - {name: seen_disputes, description: The disputes that stood when their day's break was resolved.}
+      - {name: released_parcels, description: "int_unbilled_parcels, as it was at each release."}
+      - {name: version_readings, description: The readings that counted in the version that was last reconciled.}
       - {name: parcel_invoices, description: "The invoice numbers that are, or once were, the id of a parcel too."}
       - {name: renamed_shipments, description: "int_renamed_shipments, as last built."}
       - {name: line_rates, description: "The rate that the lines of each reading, currency and date were matched at."}
@@ -49,8 +52,12 @@ models:
     description: >
       The lines that belong to the parcel whose id is their invoice's number. It is built only in a home where a parcel
       has had such an id.
+  - name: int_pieces
+    description: One row per piece and its lead shipment, by their keys.
+  - name: int_unbilled_parcels
+    description: The parcels that a release gives up. It is built only by `resolve --release`.
   - name: int_touched_shipments
-    description: One row per shipment that must be matched again, with the readings, dates and builds that have its rows.
+    description: One row per key that must be matched again, with the readings, dates and builds that have its rows.
   - name: stg_cost_lines
     description: One row per usable cost line of the touched shipments, in the files that count.
   - name: int_parcel_costs
@@ -72,12 +79,12 @@ models:
       - {name: rate, description: "With `per`, the bill's rate: its charges in the home's currency, and in their own."}
       - {name: lacks_rate, description: "A line or a cost of the parcel has no rate, and is in none of the amounts."}
       - {name: expected, description: "The whole parcel's cost, or NULL where no fact has one."}
-      - {name: billed, description: "The whole parcel's lines: charges, credits and fees."}
-      - {name: duplicated, description: Charges that repeat another invoice's code and amount.}
+      - {name: billed, description: "The whole parcel's charges and credits, without its fees."}
+      - {name: duplicated, description: Charges that repeat another line's code and amount.}
   - name: int_billed_sums
     description: One row per build of int_parcels, date, carrier, currency, parcel's day and version of its cost.
   - name: int_disputes
-    description: One row per disputed parcel. One that was never shipped counts from `waits_until`.
+    description: One row per disputed parcel. One that has no events awaits them until `waits_until`.
   - name: billed_days
     description: One row per date, carrier and currency that lines count on. Those in `original_` are in that currency.
     columns:

@@ -19,7 +19,7 @@ unit_tests:
         rows: select 1
       - input: ref('int_touched_shipments')
         format: sql
-        rows: select 'A' as shipment_id
+        rows: select 'A' as match_key
       - input: source('published', 'change_log')
         format: sql
         rows: >
@@ -34,19 +34,32 @@ unit_tests:
       format: sql
       rows: >
         select 'A' as shipment_id, 'ACME' as carrier_id, cast(day as date) as event_date, cost, 1 as version,
-          cast(parcel_day as date) as parcel_day, null as currency, null as original_cost, false as lacks_rate
+          cast(parcel_day as date) as parcel_day, null as currency, null as original_cost, false as lacks_rate,
+          'A' as parcel_id
         from (values
           ('2026-03-01', 5, '2026-03-01'), ('2026-03-31', null, '2026-03-01'), ('2026-05-01', null, '2026-05-01')
         ) as costs (day, cost, parcel_day)
 
   - name: a_line_belongs_to_its_carriers_nearest_parcel_and_a_blank_carrier_to_the_only_one
     model: int_matched_parcels
+    overrides:
+      macros:
+        this_run: {currency: USD}
     given:
+      - input: source('published', 'readings')
+        format: sql
+        rows: select 1 as reading_id, true as is_live
+      - input: source('raw', 'events')
+        format: sql
+        rows: >
+          select 1 as reading_id, 'A' as shipment_id, 'sold' as event_type, 'ACME' as carrier_id, 1 as carrier_cost,
+            false as is_void, null as reason
       - input: ref('int_parcel_costs')
         format: sql
         rows: >
           select shipment_id, carrier_id, cast(day as date) as event_date, cast(day as date) as parcel_day,
-            10 as cost, 1 as version, null::varchar as currency, null::decimal as original_cost, false as lacks_rate
+            10 as cost, 1 as version, null::varchar as currency, null::decimal as original_cost, false as lacks_rate,
+            shipment_id as parcel_id
           from (values
             ('TWICE', 'ACME', '2026-03-01'), ('TWICE', 'ACME', '2026-03-21'), ('ONCE', 'BOLT', '2026-03-05')
           ) as parcels (shipment_id, carrier_id, day)
@@ -55,7 +68,7 @@ unit_tests:
         rows: >
           select shipment_id, carrier_id, cast(day as date) as event_date, amount, 'I' as invoice_id,
             'BASE' as charge_code, true as is_current, false as is_fee, 1 as reading_id,
-            null::varchar as currency, amount as original_amount
+            null::varchar as currency, amount as original_amount, shipment_id as match_key
           from (values
             ('TWICE', 'ACME', '2026-03-11', 1), ('TWICE', 'ACME', '2026-03-12', 2), ('TWICE', null, '2026-03-01', 3),
             ('ONCE', null, '2026-04-01', 4), ('ONCE', 'ACME', '2026-03-05', 5)
@@ -74,7 +87,7 @@ unit_tests:
     model: int_disputes
     overrides:
       macros:
-        this_run: {reconciliation: {parcel_tolerance: "0.05"}}
+        this_run: {today: "2026-03-02", reconciliation: {parcel_tolerance: "0.05"}}
         books_start: date '2026-01-01'
     given:
       - input: source('finance', 'books')
@@ -86,7 +99,7 @@ unit_tests:
           select *, 'ACME' as carrier_id, 'parcel' as belonging, date '2026-03-01' as event_date,
             date '2026-03-01' as parcel_day, charges + credits as billed, 'I' as invoice_ids, true as is_in_doubt,
             1 as sign, null::varchar as audit_currency, null::decimal as converted_bill, 1 as rate, 1 as per,
-            false as lacks_rate
+            false as lacks_rate, false as is_voided
           from (values
             ('at the tolerance', 10, 10.05, 0, 0), ('over', 10, 10.06, 0, 0), ('twice', 10, 20, 0, 10),
             ('twice and credited', 10, 20, -10, 10), ('credited and still over', 10, 23, -10, 10),
@@ -113,7 +126,8 @@ unit_tests:
           select cast(day as date) as event_date, cost, invoiced, 'ACME' as carrier_id, 'parcel' as belonging,
             date '2026-04-02' as parcel_day, 60 as expected, 65 as billed, 65 as charges, 0 as credits, 1 as version,
             1 as sign, 1 as build, null::varchar as currency, null::varchar as audit_currency, 1 as rate, 1 as per,
-            null::decimal as original_cost, false as has_foreign_cost, false as lacks_rate
+            null::decimal as original_cost, false as has_foreign_cost, false as lacks_rate, false as is_voided,
+            0 as fees, null::decimal as converted_bill
           from (values ('2026-03-31', 15, 0), ('2026-04-02', 45, 65)) as dates (day, cost, invoiced)
     expect:
       format: csv

@@ -2,7 +2,7 @@
 -- day's cost less what is covered here.
 {% set by_own_date = [
     'invoiced', 'covered', 'original_covered', 'unnamed_charges', 'original_unnamed_charges', 'unnamed_credits',
-    'original_unnamed_credits',
+    'original_unnamed_credits', 'fees', 'unaudited', 'voided', 'ambiguous', 'not_shipped',
 ] %}
 
 with dated as (
@@ -16,7 +16,10 @@ with dated as (
         {% endfor -%}
         sum(case when sums.version > releases.version then sums.covered end) as covered_of_newer_cost,
         sum(case when sums.version > releases.version then sums.original_covered end) as original_covered_of_newer_cost,
+        sum(case when {{ events_due('sums') }} > date '{{ this_run().today }}' then sums.not_shipped end)
+            as awaiting_events,
         sum(sums.realized) as realized,
+        sum(sums.unaudited_rows) > 0 as is_unaudited,
         sum(sums.charged_rows) > 0 as is_charged
     from {{ ref('int_billed_sums') }} as sums
     left join {{ source('finance', 'releases') }} as releases on {{ same_carrier_day('sums', 'releases') }}
@@ -41,12 +44,13 @@ days as (
         carrier_id,
         currency,
         {{ total('case when is_own_date then covered + invoiced else -covered end') }} as billed_cost,
-        {% for name in by_own_date + ['covered_of_newer_cost', 'original_covered_of_newer_cost'] -%}
+        {% for name in by_own_date + ['awaiting_events', 'covered_of_newer_cost', 'original_covered_of_newer_cost'] -%}
         {{ total('case when is_own_date then ' ~ name ~ ' end') }} as {{ name }},
         {% endfor -%}
         {{ total('case when is_settled then covered end') }} as settled,
         {{ total('case when is_settled then original_covered end') }} as original_settled,
         {{ total('case when not is_own_date then realized end') }} as realized,
+        max(is_own_date and is_unaudited) as is_unaudited,
         max(is_own_date and is_charged) as is_charged
     from both_days
     group by counts_on, carrier_id, currency

@@ -34,6 +34,22 @@ against_previous as (
     from by_version
 ),
 
+-- The days with a dispute that has come or grown since their break was resolved.
+unseen as (
+    select distinct
+        disputes.event_date,
+        disputes.carrier_id
+    from {{ ref('int_disputes') }} as disputes
+    left join {{ source('finance', 'seen_disputes') }} as seen
+        on {{ same_carrier_day('disputes', 'seen') }} and disputes.shipment_id = seen.shipment_id
+    where
+        disputes.kind != 'awaiting_events'
+        and (
+            seen.shipment_id is null
+            or abs(disputes.difference) - abs(seen.difference) > {{ amount_literal(settings.get('tolerance')) }}
+        )
+),
+
 found as (
     select
         'cost' as kind,
@@ -105,8 +121,7 @@ moved_on as (
             -- An overdue amount shrinks as the day's other parcels are billed, and that is no news. A break that was
             -- resolved before amounts were kept in these parts has NULL for two of them, and takes today's.
             when
-                abs(found.overbilled_shipments - known.resolved_overbilled_shipments)
-                > {{ amount_literal(settings.get('tolerance')) }} and known.resolved_overdue is not null
+                unseen.event_date is not null and known.resolved_overdue is not null
                 or abs(found.overbilled_day - known.resolved_overbilled_day) > found.tolerance
                 or abs(found.overdue) - abs(known.resolved_overdue) > found.tolerance
                 then 'open'
@@ -114,6 +129,7 @@ moved_on as (
         end as status
     from known
     full join found on known.kind = found.kind and {{ same_carrier_day('known', 'found') }}
+    left join unseen on {{ same_carrier_day('known', 'unseen') }}
     where known.kind is not null or found.is_broken
 ),
 

@@ -1,10 +1,9 @@
 -- One row per parcel that is billed for more than it should be, and per id that is billed and belongs to no parcel.
 -- It is judged in its audit currency, and the difference is valued at the bill's rate.
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
-{% set days_for_events_to_arrive = 7 %}
 {% set columns %}
     shipment_id, carrier_id, parcel_day, belonging, audit_currency, expected, billed, charges, credits, duplicated,
-    converted_bill, rate, per, invoice_ids
+    converted_bill, rate, per, is_voided, invoice_ids
 {% endset %}
 
 with parcels as (
@@ -13,7 +12,7 @@ with parcels as (
         {{ at_bills_rate('(duplicated + credits)') }} > {{ tolerance }} as is_duplicate,
         -- Without an expected cost, only the second bill is in question.
         case
-            when belonging = 'parcel' and expected is null then duplicated + credits
+            when belonging = 'parcel' and expected is null and not is_voided then duplicated + credits
             else billed - coalesce(expected, 0)
         end as original_difference
     from {{ ref('int_parcels') }}
@@ -27,7 +26,8 @@ with parcels as (
 valued as (
     select
         *,
-        cast({{ at_bills_rate('original_difference') }} as {{ type_total() }}) as difference
+        cast({{ at_bills_rate('original_difference') }} as {{ type_total() }}) as difference,
+        case when belonging = 'not_shipped' and not is_voided then {{ events_due('parcels') }} end as waits_until
     from parcels
 ),
 
@@ -37,6 +37,8 @@ judged as (
         valued.shipment_id,
         valued.parcel_day as event_date,
         case
+            when valued.is_voided then 'voided'
+            when valued.waits_until > date '{{ this_run().today }}' then 'awaiting_events'
             when valued.belonging != 'parcel' then valued.belonging
             when valued.is_duplicate then 'duplicate'
             else 'over_billed'
@@ -51,10 +53,7 @@ judged as (
         valued.expected as original_expected,
         valued.billed as original_billed,
         valued.original_difference,
-        case
-            when valued.belonging = 'not_shipped' and valued.carrier_id is not null
-                then {{ add_days('valued.parcel_day', days_for_events_to_arrive) }}
-        end as waits_until
+        valued.waits_until
     from valued
     where
         case

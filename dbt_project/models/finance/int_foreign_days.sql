@@ -24,6 +24,7 @@ days as (
         costs.carrier_id,
         costs.currency,
         costs.cost,
+        costs.original_cost,
         costs.lacks_rate,
         {% for kind in ('', 'original_') -%}
         costs.{{ kind }}cost - coalesce(billed.{{ kind }}covered, 0) as {{ kind }}left_to_bill,
@@ -71,7 +72,10 @@ select
     original_unbilled,
     rounding,
     {% for name in ('released', 'since_release') -%}
-    coalesce({{ times_ratio('original_' ~ name, 'unbilled', 'original_unbilled') }}, 0) - {{ name }}
-        as {{ name }}_drift{{ ',' if loop.first }}
+    coalesce(
+        {{ times_ratio('original_' ~ name, 'unbilled', 'original_unbilled') }},
+        {{ times_ratio('original_' ~ name, 'cost', 'original_cost') }},
+        0
+    ) - {{ name }} as {{ name }}_drift{{ ',' if loop.first }}
     {% endfor %}
 from unbilled

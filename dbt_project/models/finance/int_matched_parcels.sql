@@ -17,9 +17,10 @@ every_bill as (
         carrier_id,
         event_date,
         invoice_id,
-        sum(case when is_current then coalesce(amount, 0) end) as billed,
-        sum(case when is_current and amount > 0 then amount end) as charges,
-        sum(case when is_current and amount < 0 then amount end) as credits,
+        sum(case when is_current then coalesce(amount, 0) end) as invoiced,
+        sum(case when is_current and not is_fee and amount > 0 then amount end) as charges,
+        sum(case when is_current and not is_fee and amount < 0 then amount end) as credits,
+        max(currency is not null) as is_foreign,
         min(reading_id) as first_reading_id,
         max(reading_id) as last_reading_id
     from lines
@@ -33,9 +34,10 @@ with_readings as (
         carrier_id,
         event_date,
         invoice_id,
-        billed,
+        invoiced,
         charges,
         credits,
+        is_foreign,
         min(first_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as first_reading_id,
         max(last_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as last_reading_id
     from every_bill
@@ -43,22 +45,23 @@ with_readings as (
 
 bills as (
     select * from with_readings
-    where billed is not null
+    where invoiced is not null
 ),
 
 assigned as (
-    {{ assigned_bills('bills', 'costs', 'billed, charges, credits, first_reading_id, last_reading_id') }}
+    {{ assigned_bills('bills', 'costs', 'invoiced, charges, credits, is_foreign, first_reading_id, last_reading_id') }}
 ),
 
 {% set parcel = 'shipment_id, carrier_id, parcel_day, belonging' %}
 totals as (
     select
         {{ parcel }},
-        {{ total('billed') }} as billed,
+        {{ total('coalesce(charges, 0) + coalesce(credits, 0)') }} as billed,
         {{ total('charges') }} as charges,
         {{ total('credits') }} as credits,
         min(invoice_id) as invoice_id,
         min(coalesce(invoice_id, '')) != max(coalesce(invoice_id, '')) as has_several_invoices,
+        max(is_foreign) as is_foreign,
         min(first_reading_id) as first_reading_id,
         max(last_reading_id) as last_reading_id,
         min(first_date) as first_date,
@@ -67,28 +70,138 @@ totals as (
     group by {{ parcel }}
 ),
 
--- Few parcels are on several invoices, and only they can have been billed twice.
-rebilled as (
-    select * from assigned
-    where shipment_id in (select totals.shipment_id from totals where totals.has_several_invoices)
+-- Only the shipments that have a foreign amount go through the next steps.
+foreign_shipments as (
+    select shipment_id from totals
+    where is_foreign
+
+    union distinct
+
+    select parcel_id as shipment_id from costs
+    where currency is not null
 ),
 
-{% set further_copies = "(count(distinct coalesce(lines.invoice_id, '')) - 1)" %}
+amounts as (
+    select
+        assigned.shipment_id,
+        assigned.carrier_id,
+        assigned.parcel_day,
+        assigned.belonging,
+        false as is_cost,
+        lines.currency,
+        lines.amount,
+        lines.original_amount,
+        lines.amount is null as lacks_rate
+    from assigned
+    inner join lines on {{ is_of_bill('lines', 'assigned') }}
+    where
+        lines.is_current and not lines.is_fee
+        and assigned.shipment_id in (select foreign_shipments.shipment_id from foreign_shipments)
+
+    union all
+
+    select
+        parcel_id as shipment_id,
+        carrier_id,
+        parcel_day,
+        'parcel' as belonging,
+        true as is_cost,
+        currency,
+        cost as amount,
+        coalesce(original_cost, cost) as original_amount,
+        lacks_rate
+    from costs
+    where parcel_id in (select foreign_shipments.shipment_id from foreign_shipments)
+),
+
+in_currencies as (
+    select
+        {{ parcel }},
+        {{ currency_totals() }},
+        max(is_cost and currency is not null) as has_foreign_cost
+    from amounts
+    group by {{ parcel }}
+),
+
+both_sides as (
+    select
+        assigned.shipment_id,
+        assigned.carrier_id,
+        assigned.parcel_day,
+        assigned.belonging,
+        case when assigned.belonging = 'parcel' then assigned.parcel_day else assigned.line_date end as event_date,
+        in_currencies.audit_currency as currency,
+        assigned.invoiced,
+        assigned.invoiced - coalesce(assigned.charges, 0) - coalesce(assigned.credits, 0) as fees,
+        null as cost,
+        null as original_cost,
+        null as version
+    from assigned
+    left join in_currencies on {{ same_parcel('assigned', 'in_currencies') }}
+
+    union all
+
+    select
+        parcel_id as shipment_id,
+        carrier_id,
+        parcel_day,
+        'parcel' as belonging,
+        event_date,
+        currency,
+        null as invoiced,
+        null as fees,
+        cost,
+        original_cost,
+        version
+    from costs
+    where cost is not null
+),
+
+dates as (
+    select
+        {{ parcel }},
+        event_date,
+        currency,
+        {{ total('invoiced') }} as invoiced,
+        {{ total('fees') }} as fees,
+        {{ total('cost') }} as cost,
+        cast(sum(original_cost) as {{ type_total() }}) as original_cost,
+        cast(sum(sum(cost)) over (partition by {{ parcel }}) as {{ type_total() }}) as expected,
+        max(version) as version
+    from both_sides
+    group by {{ parcel }}, event_date, currency
+),
+
+-- Few parcels need a closer look.
+suspects as (
+    select distinct
+        dates.shipment_id,
+        dates.expected is null as has_no_cost
+    from dates
+    inner join totals on {{ same_parcel('dates', 'totals') }}
+    where dates.expected is null or totals.billed > dates.expected or totals.has_several_invoices or totals.is_foreign
+),
+
+rebilled as (
+    select * from assigned
+    where shipment_id in (select suspects.shipment_id from suspects)
+),
+
 repeats as (
     select
         rebilled.shipment_id,
         rebilled.carrier_id,
         rebilled.parcel_day,
         rebilled.belonging,
-        max(lines.amount) * {{ further_copies }} as duplicated,
-        lines.original_amount * {{ further_copies }} as original_duplicated,
+        max(lines.amount) * (count(*) - 1) as duplicated,
+        lines.original_amount * (count(*) - 1) as original_duplicated,
         cast(null as {{ dbt.type_string() }}) as invoice_ids
     from rebilled
     inner join lines on {{ is_of_bill('lines', 'rebilled') }}
-    where lines.is_current and lines.amount > 0
+    where lines.is_current and not lines.is_fee and lines.amount > 0
     group by
         rebilled.shipment_id, rebilled.carrier_id, rebilled.parcel_day, rebilled.belonging,
-        lines.charge_code, lines.currency, lines.original_amount
+        lines.match_key, lines.charge_code, lines.currency, lines.original_amount
 
     union all
 
@@ -111,101 +224,30 @@ repeated as (
     group by {{ parcel }}
 ),
 
--- Only the shipments that have a foreign amount go through the next steps.
-foreign_shipments as (
-    select shipment_id from lines
-    where currency is not null
-
-    union distinct
-
-    select shipment_id from costs
-    where currency is not null
-),
-
-amounts as (
-    select
-        assigned.shipment_id,
-        assigned.carrier_id,
-        assigned.parcel_day,
-        assigned.belonging,
-        false as is_cost,
-        lines.currency,
-        lines.amount,
-        lines.original_amount,
-        lines.amount is null as lacks_rate
-    from assigned
-    inner join lines on {{ is_of_bill('lines', 'assigned') }}
-    where lines.is_current and lines.shipment_id in (select foreign_shipments.shipment_id from foreign_shipments)
-
-    union all
-
-    select
+-- The facts know nothing of a label that was voided before it was published, so this asks the files.
+{% set event_rows %}
+    select * from {{ source('raw', 'events') }}
+    where reason is null and reading_id in (select reading_id from {{ source('published', 'readings') }} where is_live)
+{% endset %}
+{% set rating = this_run().get('rating') %}
+voids as (
+    select distinct
         shipment_id,
-        carrier_id,
-        parcel_day,
-        'parcel' as belonging,
-        true as is_cost,
-        currency,
-        cost as amount,
-        coalesce(original_cost, cost) as original_amount,
-        lacks_rate
-    from costs
-    where shipment_id in (select foreign_shipments.shipment_id from foreign_shipments)
+        event_type
+    from ({{ event_rows }}) as voids
+    where
+        is_void and {{ match_key('shipment_id') }} in (
+            select {{ match_key('suspects.shipment_id') }} from suspects where suspects.has_no_cost
+        )
 ),
 
-in_currencies as (
-    select
-        {{ parcel }},
-        {{ currency_totals() }},
-        max(is_cost and currency is not null) as has_foreign_cost
-    from amounts
-    group by {{ parcel }}
-),
-
-both_sides as (
-    select
-        assigned.shipment_id,
-        assigned.carrier_id,
-        assigned.parcel_day,
-        assigned.belonging,
-        case when assigned.belonging = 'parcel' then assigned.parcel_day else assigned.line_date end as event_date,
-        in_currencies.audit_currency as currency,
-        assigned.billed as invoiced,
-        null as cost,
-        null as original_cost,
-        null as version
-    from assigned
-    left join in_currencies on {{ same_parcel('assigned', 'in_currencies') }}
-
-    union all
-
-    select
-        shipment_id,
-        carrier_id,
-        parcel_day,
-        'parcel' as belonging,
-        event_date,
-        currency,
-        null as invoiced,
-        cost,
-        original_cost,
-        version
-    from costs
-    where cost is not null
-),
-
-dates as (
-    select
-        {{ parcel }},
-        event_date,
-        currency,
-        {{ total('invoiced') }} as invoiced,
-        {{ total('cost') }} as cost,
-        cast(sum(original_cost) as {{ type_total() }}) as original_cost,
-        cast(sum(sum(cost)) over (partition by {{ parcel }}) as {{ type_total() }}) as expected,
-        max(version) as version
-    from both_sides
-    group by {{ parcel }}, event_date, currency
+voided as (
+    select distinct
+        {{ match_key('labels.shipment_id') }} as match_key,
+        {{ carrier_of('labels.carrier_id') }} as carrier_id
+    from ({{ event_rows }}) as labels
+    inner join voids on labels.shipment_id = voids.shipment_id and labels.event_type = voids.event_type
+    where labels.carrier_cost != 0 or {{ is_one_of('labels.event_type', [rating.event] if rating else []) }}
 ),
 
 -- Lines that name no shipment have a row for their charges, one for their credits, and one for their fees.
@@ -231,6 +273,7 @@ unnamed as (
 {% set is_foreign = 'in_currencies.audit_currency is not null' %}
 matched as (
     select
+        {{ match_key('dates.shipment_id') }} as match_key,
         dates.shipment_id,
         dates.carrier_id,
         dates.parcel_day,
@@ -238,6 +281,7 @@ matched as (
         dates.event_date,
         dates.currency,
         dates.invoiced,
+        dates.fees,
         dates.cost,
         dates.original_cost,
         dates.version,
@@ -255,6 +299,7 @@ matched as (
         case when {{ is_foreign }} then in_currencies.per end as per,
         coalesce(in_currencies.has_foreign_cost, false) as has_foreign_cost,
         coalesce(in_currencies.cost_lacks_rate or in_currencies.bill_lacks_rate, false) as lacks_rate,
+        dates.expected is null and voided.match_key is not null as is_voided,
         coalesce(repeated.invoice_ids, totals.invoice_id) as invoice_ids,
         totals.first_reading_id,
         totals.last_reading_id,
@@ -264,6 +309,7 @@ matched as (
     inner join totals on {{ same_parcel('dates', 'totals') }}
     left join repeated on {{ same_parcel('dates', 'repeated') }}
     left join in_currencies on {{ same_parcel('dates', 'in_currencies') }}
+    left join voided on {{ match_key('dates.shipment_id') }} = voided.match_key and dates.carrier_id = voided.carrier_id
 )
 
 select * from matched
@@ -271,6 +317,7 @@ select * from matched
 union all
 
 select
+    '-' as match_key,
     '' as shipment_id,
     carrier_id,
     event_date as parcel_day,
@@ -278,6 +325,7 @@ select
     event_date,
     currency,
     invoiced,
+    case when side = 0 then invoiced else 0 end as fees,
     0 as cost,
     null as original_cost,
     null as version,
@@ -292,6 +340,7 @@ select
     null as per,
     false as has_foreign_cost,
     side is null as lacks_rate,
+    false as is_voided,
     null as invoice_ids,
     first_reading_id,
     last_reading_id,

@@ -4,13 +4,17 @@
 {{ config(meta={'cluster_by': ['is_in_doubt', 'build', 'first_reading_id']}) }}
 
 {% set columns %}
-    shipment_id, carrier_id, parcel_day, belonging, event_date, currency, invoiced, cost, original_cost, version,
-    audit_currency, expected, billed, charges, credits, duplicated, converted_bill, rate, per, has_foreign_cost,
-    lacks_rate, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
+    match_key, shipment_id, carrier_id, parcel_day, belonging, event_date, currency, invoiced, fees, cost,
+    original_cost, version, audit_currency, expected, billed, charges, credits, duplicated, converted_bill, rate, per,
+    has_foreign_cost, lacks_rate, is_voided, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
+{% endset %}
+{% set is_wanted %}
+    match_key in (select match_key from {{ ref('int_touched_shipments') }} where is_wanted)
 {% endset %}
 
 with signed as (
     select {{ columns }}, 1 as sign from {{ ref('int_matched_parcels') }}
+    where {{ is_wanted if has_pieces() else 'true' }}
     {% if kept_parcels() %}
 
     union all
@@ -19,7 +23,7 @@ with signed as (
     where
         {{ within_touched('build') }}
         and {{ within_touched('reading_id', column='first_reading_id') }}
-        and shipment_id in (select shipment_id from {{ ref('int_touched_shipments') }})
+        and {{ is_wanted }}
     {% endif %}
 ),
 
@@ -35,6 +39,6 @@ differences as (
 select
     *,
     -- The few rows that int_disputes needs to see, whatever the tolerance.
-    belonging != 'parcel' or duplicated > 0 or coalesce(billed > expected, false) as is_in_doubt,
+    belonging != 'parcel' or is_voided or duplicated > 0 or coalesce(billed > expected, false) as is_in_doubt,
     {{ last_build() + 1 }} as build
 from differences

@@ -2,6 +2,8 @@
 -- depends_on: {{ source('published', 'versions') }}
 {% set run = this_run() %}
 {% set today = "date '" ~ run.today ~ "'" %}
+{% set whole_kinds = ['unaudited', 'voided', 'ambiguous', 'not_shipped', 'awaiting_events', 'fees'] %}
+{% set released_parcels = source('finance', 'released_parcels') %}
 
 with billed as (
     select
@@ -14,6 +16,10 @@ with billed as (
         sum(unnamed_charges) as unnamed_charges,
         sum(unnamed_credits) as unnamed_credits,
         sum(settled + realized) as settled,
+        {% for kind in whole_kinds -%}
+        sum({{ kind }}) as {{ kind }},
+        {% endfor -%}
+        max(is_unaudited) as is_unaudited,
         max(is_charged) as is_charged
     from {{ ref('billed_days') }}
     group by event_date, carrier_id
@@ -35,6 +41,28 @@ releases as (
     select * from {{ source('finance', 'releases') }}
 ),
 
+-- A release is spent by the bills that its own parcels have had since.
+spent_by_parcel as (
+    select
+        released.event_date,
+        released.carrier_id,
+        {{ net('covering.covered') }} as covered,
+        max(released.covered) as covered_before
+    from ({{ with_cover(within_dates_of('select * from ' ~ released_parcels)) }}) as covering
+    inner join {{ released_parcels }} as released
+        on {{ same_carrier_day('covering', 'released') }} and covering.match_key = released.match_key
+    group by released.event_date, released.carrier_id, released.match_key
+),
+
+spent as (
+    select
+        event_date,
+        carrier_id,
+        sum(case when abs(covered) > abs(covered_before) then covered - covered_before else 0 end) as amount
+    from spent_by_parcel
+    group by event_date, carrier_id
+),
+
 facts as (
     select
         changes.event_date,
@@ -53,19 +81,13 @@ disputes as (
     select
         event_date,
         carrier_id,
-        sum(case when waits_until is null or waits_until <= {{ today }} then abs(difference) end) as disputed,
+        sum(case when kind != 'awaiting_events' then abs(difference) end) as disputed,
+        sum(case when kind = 'over_billed' then difference end) as over_billed,
+        sum(case when kind = 'duplicate' then difference end) as duplicate,
+        sum(case when kind = 'duplicate' and expected is null then difference end) as unaudited_duplicate,
         min(case when waits_until > {{ today }} then waits_until end) as waits_until
     from {{ ref('int_disputes') }}
     group by event_date, carrier_id
-),
-
-first_bills as (
-    select
-        carrier_id,
-        min(event_date) as event_date
-    from billed
-    where is_charged
-    group by carrier_id
 ),
 
 days as (
@@ -81,17 +103,23 @@ days as (
         coalesce(billed.unnamed_charges, 0) as unnamed_charges,
         coalesce(billed.unnamed_credits, 0) as unnamed_credits,
         coalesce(billed.is_charged, false) as is_charged,
-        coalesce(facts.releasable, 0) + coalesce(in_currencies.released_drift, 0) as releasable,
+        coalesce(billed.is_unaudited, false) as is_unaudited,
+        {% for kind in whole_kinds -%}
+        coalesce(billed.{{ kind }}, 0) as {{ kind }},
+        {% endfor -%}
+        coalesce(facts.releasable, 0) + coalesce(in_currencies.released_drift, 0) - coalesce(spent.amount, 0)
+            as releasable,
         coalesce(facts.newer_cost, 0) - coalesce(billed.covered_of_newer_cost, 0)
         + coalesce(in_currencies.since_release_drift, 0) as unbilled_since_release,
         coalesce(in_currencies.lacks_rate, false) as lacks_rate
     from facts
     full join billed on {{ same_carrier_day('facts', 'billed') }}
     left join in_currencies on {{ same_carrier_day('facts', 'in_currencies') }}
+    left join spent on {{ same_carrier_day('facts', 'spent') }}
 ),
 
 -- Lines that name no shipment are set against what is left, which is unknown while a cost lacks its rate.
--- No bill is due for a blank carrier, or for a day before the carrier's first billed one.
+-- No bill is due for a blank carrier, or in a home that has no invoices.
 measured as (
     select
         days.*,
@@ -99,14 +127,17 @@ measured as (
         days.unnamed_charges + days.unnamed_credits - greatest(days.left_to_bill, 0) as unnamed_excess,
         coalesce(disputes.disputed, 0) as disputed,
         disputes.waits_until,
+        {% for kind in ('over_billed', 'duplicate', 'unaudited_duplicate') -%}
+        coalesce(disputes.{{ kind }}, 0) as {{ kind }},
+        {% endfor -%}
         {{ tolerance_on('days.fact_cost', run.reconciliation) }} as tolerance,
         case
-            when days.event_date >= first_bills.event_date
+            when days.carrier_id is not null and invoices.day_count > 0
                 then {{ add_days('days.event_date', run.reconciliation.get('billing_lag_days', 0)) }}
         end as due_date
     from days
     left join disputes on {{ same_carrier_day('days', 'disputes') }}
-    left join first_bills on days.carrier_id = first_bills.carrier_id
+    cross join (select count(*) as day_count from billed) as invoices
     where days.event_date >= {{ books_start() }}
 ),
 
@@ -139,7 +170,11 @@ in_question as (
         case when disputed > {{ amount_literal(run.reconciliation.get('tolerance')) }} then disputed else 0 end
             as overbilled_shipments,
         case when unnamed_excess > tolerance and not lacks_rate then unnamed_excess else 0 end as overbilled_day,
-        case when is_due and abs(accrued) > tolerance then accrued else 0 end as overdue
+        case when is_due and abs(accrued) > tolerance then accrued else 0 end as overdue,
+        case
+            when unnamed_charges = 0 and unnamed_credits = 0 then 0
+            else unnamed_charges + unnamed_credits - (left_to_bill - accrued - released)
+        end as by_day
     from with_accruals
 ),
 
@@ -152,12 +187,18 @@ judged as (
             'tolerance': 'tolerance', 'overbilled_shipments': 'overbilled_shipments',
             'overbilled_day': 'overbilled_day', 'overdue': 'overdue', 'accrued': 'accrued', 'released': 'released',
             'invoiced': 'invoiced', 'settled': 'settled_by_parcel + left_to_bill - accrued',
+            'variance_over_billed': 'over_billed', 'variance_duplicate': 'duplicate', 'variance_voided': 'voided',
+            'variance_not_shipped': 'not_shipped - awaiting_events', 'variance_awaiting_events': 'awaiting_events',
+            'variance_ambiguous': 'ambiguous', 'variance_unaudited': 'unaudited - unaudited_duplicate',
+            'variance_fee': 'fees', 'variance_by_day': 'by_day',
         }.items() -%}
         cast({{ amount }} as {{ type_total() }}) as {{ name }},
         {% endfor -%}
         case
             when overbilled_shipments != 0 or overbilled_day != 0 or overdue != 0 then 'break'
+            when is_unaudited then 'unaudited'
             when accrued != 0 then 'unbilled'
+            when lacks_rate or awaiting_events != 0 then 'unaudited'
             else 'matched'
         end as status,
         due_date,

@@ -1,4 +1,4 @@
--- One row per usable line of the touched shipments, in the files that count, under the id of its parcel.
+-- One row per usable line of the touched shipments, in the files that count.
 with delivered as (
     select * from {{ source('raw', 'costs') }}
     where reason is null and {{ within_touched('reading_id') }}
@@ -12,14 +12,15 @@ files as (
 named as (
     select
         lines.*,
-        coalesce(renamed.parcel_id, lines.shipment_id, '') as _parcel_id
+        coalesce(renamed.parcel_id, lines.shipment_id, '') as _parcel_id,
+        {{ match_key('coalesce(renamed.parcel_id, lines.shipment_id)') }} as _match_key
     from ({{ cost_lines('delivered', 'files') }}) as lines
     left join {{ source('finance', 'renamed_shipments') }} as renamed on {{ is_renamed('lines', 'renamed') }}
 ),
 
 lines as (
     select * from named
-    where _parcel_id in (select touched.shipment_id from {{ ref('int_touched_shipments') }} as touched)
+    where _match_key in (select touched.match_key from {{ ref('int_touched_shipments') }} as touched)
 ),
 
 fates as (
@@ -30,6 +31,7 @@ marked as (
     select
         fates.reading_id,
         fates._parcel_id as shipment_id,
+        fates._match_key as match_key,
         fates.invoice_id,
         fates.carrier_id,
         fates.event_date,
@@ -38,7 +40,7 @@ marked as (
         fates.currency,
         fates.amount as original_amount,
         fates.fate = 'current' as is_current,
-        {{ is_fee('fates') }} as is_fee
+        {{ has_code_of('fates', 'fee_codes') }} as is_fee
     from fates
     left join {{ ref('exchange_rates_by_day') }} as rates on {{ on_line_date('fates', 'rates') }}
 )

@@ -9,7 +9,7 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.core.wording import listed, money
 from waybill.finance import calendar, conversions, history
 from waybill.finance.calendar import Period
-from waybill.finance.reconciliation import refresh
+from waybill.finance.reconciliation import refresh, unbilled_parcels
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
 
@@ -92,6 +92,8 @@ def resolve(
     if not chosen:
         return []
     ids = [each.break_id for each in chosen]
+    days = {each.event_date for each in chosen if each.break_id in overdue}
+    parcels = unbilled_parcels(writer, days) if days else None
     with warehouse.transaction():
         log_action(writer, "resolve", ", ".join(map(str, ids)), by=by, reason=reason)
         warehouse.execute(
@@ -104,8 +106,9 @@ def resolve(
             *(writer.now, by.strip(), reason.strip(), ids),
         )
         history.log_changes(writer)
-        if release:
-            _release(writer, ids)
+        history.note_seen_disputes(writer, ids)
+        if parcels:
+            _release(writer, ids, parcels)
     return chosen
 
 
@@ -115,12 +118,12 @@ _OVERDUE = """
 """
 
 
-def _release(writer: Writer, ids: list[int]) -> None:
+def _release(writer: Writer, ids: list[int], parcels: str) -> None:
     chosen = f"{_OVERDUE} and break_id in (select unnest($1))"
-    writer.warehouse.execute(
-        f"delete from finance.releases where (event_date, carrier_id) in (select event_date, carrier_id from {chosen})",
-        ids,
-    )
+    on_those_days = f"(event_date, carrier_id) in (select event_date, carrier_id from {chosen})"
+    for table in ("releases", "released_parcels"):
+        writer.warehouse.execute(f"delete from finance.{table} where {on_those_days}", ids)
+    writer.warehouse.execute(f"insert into finance.released_parcels by name from {parcels} where {on_those_days}", ids)
     writer.warehouse.execute(
         f"insert into finance.releases select event_date, carrier_id, released + accrued, $2 from {chosen}",
         *(ids, writer.published_version),

@@ -1,5 +1,7 @@
 """The log of what has happened to each break. Readers see it as the table `break_events`."""
 
+from collections.abc import Collection
+
 from waybill.warehouse.writer import Writer
 
 _LAST_EVENTS = """
@@ -36,3 +38,23 @@ def log(writer: Writer, events: str, *parameters: object) -> None:
         f"from ({events})",
         *parameters,
     )
+
+
+def note_seen_disputes(writer: Writer, break_ids: Collection[int] = ()) -> None:
+    """The disputes of a resolved break have been seen: at today's amounts for these breaks, and else at their first."""
+    writer.warehouse.execute(
+        """
+        create or replace temporary table next_seen as
+        select disputes.event_date, disputes.carrier_id, disputes.shipment_id,
+            coalesce(if(list_contains(?::bigint[], break_id), null, seen.difference), disputes.difference)
+        from finance.disputes as disputes
+        inner join finance.breaks as breaks
+            on disputes.event_date = breaks.event_date and disputes.carrier_id is not distinct from breaks.carrier_id
+        left join finance.seen_disputes as seen
+            on disputes.event_date = seen.event_date and disputes.carrier_id is not distinct from seen.carrier_id
+            and disputes.shipment_id = seen.shipment_id
+        where breaks.kind = 'cost' and breaks.status = 'resolved' and disputes.kind != 'awaiting_events'
+        """,
+        list(break_ids),
+    )
+    writer.warehouse.execute("delete from finance.seen_disputes; insert into finance.seen_disputes from next_seen")

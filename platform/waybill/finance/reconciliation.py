@@ -6,6 +6,7 @@ dbt computes their next state from the settled one, and one transaction settles 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 
 from waybill import questions
 from waybill.core.sqltext import literal
@@ -21,6 +22,7 @@ from waybill.warehouse.writer import Writer
 
 _LOGS = ("int_parcels", "int_billed_sums")
 _MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcel_costs", *_LOGS, "int_disputes", "billed_days")
+_PIECES, _UNBILLED = "int_pieces", "int_unbilled_parcels"
 _VERDICTS = ("int_reconciliation", "int_breaks")
 _COST_READINGS = "select reading_id, is_live from raw.reading_states where feed = 'costs'"
 
@@ -47,7 +49,13 @@ def _rules(writer: Writer) -> str:
     settings = writer.settings
     place = settings.warehouse.model_dump(include={"engine", "host", "port", "catalog", "project", "schema_name"})
     code = load_project(writer.home).revision(_LOGS)
-    return digest(code, place, settings.currency, settings.id_reuse_days, settings.reconciliation.fee_codes)
+    codes = settings.reconciliation.fee_codes, settings.reconciliation.tax_codes
+    rated = settings.rating and settings.rating.event
+    return digest(code, place, settings.currency, settings.id_reuse_days, codes, rated, _has_pieces(writer))
+
+
+def _has_pieces(writer: Writer) -> bool:
+    return "lead_shipment_id" in writer.settings.columns.events
 
 
 def _inputs(writer: Writer) -> str:
@@ -68,6 +76,9 @@ class _Request(builds.Stage):
     """The stage, with what `finance_request()` gives its SQL."""
 
     request: dict[str, object]
+
+    def idle(self, writer: Writer) -> frozenset[str]:
+        return frozenset(() if _has_pieces(writer) else [_PIECES])
 
     def passes(self, writer: Writer, project: Project, names: list[str]) -> Iterator[builds.Pass]:
         yield names, {"finance": self.request, "adding_to": () if self.request["is_afresh"] else _LOGS}
@@ -92,13 +103,21 @@ def refresh(writer: Writer, also: Collection[str] = ()) -> builds.Build:
     stage = _begin(writer, writer.published_version, last_reading_id, is_afresh)
     nodes = {*_VERDICTS, *also}
     if last_reading_id or is_afresh:
-        nodes.update(_MATCHING)
+        nodes.update(_MATCHING, [_PIECES] if _has_pieces(writer) else [])
     if conversions.has_foreign_costs(writer):
         nodes.add(conversions.ACCRUALS)
     build = builds.build(writer, stage, nodes)
     build.raise_for_errors()
     _settle(writer)
     return build
+
+
+def unbilled_parcels(writer: Writer, days: Collection[date]) -> str:
+    """The table that has the parcels of those days which no bill covers in full. The books must be up to date."""
+    stage = _Request(FINANCE.name, FINANCE.inputs, {"is_afresh": False, "releasing": sorted(days)})
+    builds.build(writer, stage, [_UNBILLED]).raise_for_errors()
+    built.end(writer.warehouse, FINANCE.name)
+    return f"analytics.{_UNBILLED}"
 
 
 @contextmanager
@@ -127,6 +146,7 @@ def _begin(writer: Writer, version: int, last_reading_id: int, is_afresh: bool) 
             f"insert into finance.pending_readings select reading_id from ({readings} "
             "except from finance.readings) except from finance.pending_readings"
         )
+        history.note_seen_disputes(writer)
     _follow_replacements(writer, is_afresh)
     reconciled = warehouse.value("select coalesce(max(version), 0) from finance.basis")
     definitions.refresh(writer)
@@ -192,14 +212,23 @@ def _settle(writer: Writer) -> None:
     warehouse, readings = writer.warehouse, _readings(writer)
     with warehouse.transaction():
         history.log_changes(writer)
-        for table in ("reconciliation", "breaks", "disputes", "readings", "pending_readings", "basis"):
+        for table in (
+            "reconciliation",
+            "breaks",
+            "disputes",
+            "readings",
+            "version_readings",
+            "pending_readings",
+            "basis",
+        ):
             warehouse.execute(f"delete from finance.{table}")
         warehouse.execute("insert into finance.reconciliation by name from analytics.int_reconciliation")
         warehouse.execute("insert into finance.breaks by name from analytics.int_breaks")
         warehouse.execute(
-            "insert into finance.disputes by name select * exclude (waits_until) from analytics.int_disputes "
-            "where waits_until is null or waits_until <= ?",
-            writer.today,
+            "insert into finance.disputes by name select * exclude (waits_until) from analytics.int_disputes"
+        )
+        warehouse.execute(
+            "insert into finance.version_readings select reading_id from published.readings where is_live"
         )
         conversions.settle(writer)
         warehouse.execute(f"insert into finance.readings {readings}")

@@ -28,7 +28,7 @@ READ_BY_PYTHON = (
     CHANGE_SET,
     *("int_pending_spans", "int_reference_readings", "int_changes", "int_dim_carrier", "int_member_days", "int_doubts"),
     *("int_breaks", "int_disputes", "int_invoice_doubts", "int_reconciliation", "int_replacements"),
-    *("int_foreign_accruals", "int_renamed_shipments"),
+    *("int_foreign_accruals", "int_unbilled_parcels", "int_renamed_shipments"),
 )
 """The models that are copied to the home when dbt has built them in another engine. All but the first are small."""
 

@@ -31,7 +31,8 @@ def _catch_up(writer: Writer) -> None:
             f"""
             insert into working.invoices
             select reading_id, invoice_id,
-                min(event_date) filter (shipment_id is not null), max(event_date) filter (shipment_id is not null),
+                min(coalesce(event_date, date '1900-01-01')) filter (shipment_id is not null),
+                max(coalesce(event_date, date '1900-01-01')) filter (shipment_id is not null),
                 count(*) filter ({X12_MARK} in ('RB', 'PD', 'CA', 'BD')) > 0,
                 count(*) filter ({X12_MARK} in ('RB', 'PD')) > 0
             from {raw.scan(files, _COLUMNS)} group by all
@@ -107,7 +108,10 @@ def foreign_days(writer: Writer) -> str:
             "insert into working.line_days select distinct reading_id, currency, event_date "
             f"from {raw.scan(files, columns)} where reason is null"
         )
-    return f"from working.line_days where currency != {own}"
+    return (
+        "select distinct reading_id, currency, coalesce(event_date, landed_on) as event_date "
+        f"from working.line_days inner join finance.cost_files using (reading_id) where currency != {own}"
+    )
 
 
 def numbered_like_parcels(writer: Writer, reading_ids: Collection[int], since_version: int) -> list[str]:

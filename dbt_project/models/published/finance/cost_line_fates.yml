@@ -10,7 +10,7 @@ models:
       - {name: invoice_id, data_type: varchar, description: "As delivered, or under each_file the file's name."}
       - {name: carrier_id, data_type: varchar, description: In the spelling that the facts have.}
       - {name: shipment_id, data_type: varchar, description: As delivered.}
-      - {name: event_date, data_type: date, description: As delivered.}
+      - {name: event_date, data_type: date, description: "As delivered, or else the day on which its file landed."}
       - {name: charge_code, data_type: varchar, description: As delivered.}
       - name: amount
         data_type: decimal(38, 4)
@@ -22,6 +22,6 @@ models:
       - {name: path, data_type: varchar, description: Under inbox/.}
       - name: fate
         data_type: varchar
-        description: current, superseded, cancelled, waiting, withdrawn, quarantined or filtered.
+        description: current, tax, superseded, cancelled, waiting, withdrawn, quarantined or filtered.
       - {name: reason, data_type: varchar, description: Why it is quarantined or filtered.}
       - {name: original_amount, data_type: "decimal(18, 4)", description: "As delivered, in `currency`."}

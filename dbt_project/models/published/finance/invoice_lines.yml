@@ -1,6 +1,6 @@
 models:
   - name: invoice_lines
-    description: One row per cost line that counts, with the columns that [columns.costs] declares.
+    description: One row per cost line that counts, taxes apart, with the columns that [columns.costs] declares.
     # A contract can't list the declared columns.
     config:
       contract: {enforced: false}
@@ -10,7 +10,7 @@ models:
       - {name: invoice_id, data_type: varchar, description: "As delivered, or under each_file the file's name."}
       - {name: carrier_id, data_type: varchar, description: In the spelling that the facts have.}
       - {name: shipment_id, data_type: varchar, description: As delivered.}
-      - {name: event_date, data_type: date, description: As delivered.}
+      - {name: event_date, data_type: date, description: "As delivered, or else the day on which its file landed."}
       - {name: charge_code, data_type: varchar, description: As delivered.}
       - name: amount
         data_type: decimal(38, 4)

@@ -7,55 +7,16 @@
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
 {% set parcel = 'shipment_id, carrier_id, parcel_day, belonging' %}
 
-with bills as (
-    select
-        coalesce(renamed.parcel_id, lines.shipment_id) as shipment_id,
-        lines.carrier_id,
-        lines.event_date,
-        lines.invoice_id,
-        {{ unless_home('lines.currency') }} as currency,
-        lines.original_amount > 0 as is_charge,
-        lines.amount is null as lacks_rate,
-        sum(lines.amount) as amount,
-        sum(lines.original_amount) as original_amount,
-        max({{ as_billed('lines', 'billed_weight') }}) as billed_weight,
-        max({{ as_billed('lines', 'billed_zone') }}) as billed_zone
-    from {{ ref('invoice_lines') }} as lines
-    left join {{ source('finance', 'renamed_shipments') }} as renamed on {{ is_renamed('lines', 'renamed') }}
-    where coalesce(renamed.parcel_id, lines.shipment_id) is not null
-    group by 1, 2, 3, 4, 5, 6, 7
-),
+with {{ matching_steps(this_run().columns.events | list if is_split else []) }},
 
-facts as (
-    select
-        shipment_id,
-        carrier_id,
-        event_type,
-        event_date,
-        event_timestamp,
-        {% for name in (this_run().columns.events if is_split else ()) -%}
-        {{ adapter.quote(name) }} as declared_{{ name }},
-        {% endfor -%}
-        {{ unless_home('cost_currency') }} as currency,
-        carrier_cost as cost,
-        original_carrier_cost as original_cost,
-        carrier_cost is null and original_carrier_cost is not null as lacks_rate
-    from {{ ref('fct_shipments') }}
-    where shipment_id in (select bills.shipment_id from bills)
-),
-
-costs as (
-    {{ with_parcel_days('facts') }}
-),
-
-{% set amounts = 'currency, amount, original_amount, lacks_rate, billed_weight, billed_zone' %}
 amounts as (
-    select {{ parcel }}, false as is_cost, {{ amounts }}
-    from ({{ assigned_bills('bills', 'costs', amounts, ['currency', 'is_charge', 'lacks_rate']) }}) as assigned
+    select {{ parcel }}, false as is_cost, currency, amount, original_amount, lacks_rate, billed_weight, billed_zone
+    from assigned
+    where not is_fee
 
     union all
 
-    select shipment_id, carrier_id, parcel_day, 'parcel', true, currency, cost, original_cost, lacks_rate, null, null
+    select parcel_id, carrier_id, parcel_day, 'parcel', true, currency, cost, original_cost, lacks_rate, null, null
     from costs
     where original_cost is not null
 ),
@@ -85,20 +46,20 @@ parcels as (
 ),
 
 {% if is_split %}
--- The fact that the tariff prices, with what the bill says of it.
+-- The fact that the tariff prices, with what the bill says of it. Several pieces have no one weight.
+{% set same = 'partition by costs.parcel_id, costs.carrier_id, costs.parcel_day' %}
 weighed as (
     select
         costs.*,
         parcels.belonging,
         parcels.billed_weight,
         parcels.billed_zone,
-        row_number() over (
-            partition by costs.shipment_id, costs.carrier_id, costs.parcel_day order by costs.event_timestamp desc
-        ) as recency
+        min(costs.shipment_id) over ({{ same }}) = max(costs.shipment_id) over ({{ same }}) as is_one_piece,
+        row_number() over ({{ same }} order by costs.event_timestamp desc) as recency
     from costs
     inner join parcels
         on
-            costs.shipment_id = parcels.shipment_id and costs.parcel_day = parcels.parcel_day
+            costs.parcel_id = parcels.shipment_id and costs.parcel_day = parcels.parcel_day
             and {{ same_carrier('costs', 'parcels') }}
     where
         costs.event_type = {{ text_literal(rating.event) }} and parcels.belonging = 'parcel'
@@ -112,7 +73,7 @@ weighed as (
 {% set our_zone = as_text('weighed.declared_' ~ rating.zone) if rating.get('zone') else 'null' %}
 variants as (
     select
-        weighed.shipment_id,
+        weighed.parcel_id as shipment_id,
         weighed.parcel_day,
         weighed.belonging,
         turns.step,
@@ -126,7 +87,7 @@ variants as (
         ) }}
     from weighed
     cross join ({{ steps(3) }}) as turns
-    where weighed.recency = 1 and (turns.step < 2 or weighed.billed_zone is not null)
+    where weighed.is_one_piece and weighed.recency = 1 and (turns.step < 2 or weighed.billed_zone is not null)
 ),
 
 -- A step that the tariff has no price for explains nothing.

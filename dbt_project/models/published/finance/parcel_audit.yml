@@ -9,14 +9,14 @@ models:
         export: {by: event_date}
     columns:
       - {name: carrier_id, data_type: varchar, description: NULL for a blank carrier.}
-      - {name: shipment_id, data_type: varchar, description: The parcel.}
+      - {name: shipment_id, data_type: varchar, description: "The parcel, as its facts spell it, or its lead."}
       - {name: event_date, data_type: date, description: "The parcel's day, or else its first line's date."}
       - name: expected
         data_type: decimal(38, 4)
         description: The sum of its facts' carrier_cost. NULL where none has one, or one lacks its rate.
       - name: billed
         data_type: decimal(38, 4)
-        description: Its lines, net of credits. NULL while one lacks its rate.
+        description: Its lines, net of credits and without fees. NULL while one lacks its rate.
       - name: difference
         data_type: decimal(38, 4)
         description: Positive is billed over. Without `expected`, it is the amount in dispute, or NULL.

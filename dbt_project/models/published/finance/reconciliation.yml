@@ -10,7 +10,7 @@ models:
         data_type: decimal(38, 4)
         description: A parcel's bill counts on the dates of its costs, and its difference on its day.
       - {name: difference, data_type: "decimal(38, 4)", description: "billed_cost less fact_cost, exchange included."}
-      - {name: status, data_type: varchar, description: "matched, unbilled or break."}
+      - {name: status, data_type: varchar, description: "matched, unbilled, unaudited or break."}
       - {name: tolerance, data_type: "decimal(38, 4)", description: The greater of the two tolerances for this row.}
       - name: overbilled_shipments
         data_type: decimal(38, 4)

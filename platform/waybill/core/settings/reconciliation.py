@@ -20,6 +20,9 @@ class Reconciliation(Section):
     owners: dict[str, Name] = {}
     parcel_tolerance: Amount = Decimal("0.05")
     fee_codes: tuple[Name, ...] = ()
+    tax_codes: tuple[Name, ...] = ("VAT", "GST", "HST", "TAX")
+    separate_carriers: dict[str, tuple[Name, ...]] = {}
+    """For a carrier, the others that use the same ids and are no alias of it."""
 
 
 class Accounts(Section):

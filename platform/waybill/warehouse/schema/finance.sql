@@ -53,7 +53,16 @@ create table if not exists finance.reconciliation (
     released decimal(38, 4),
     invoiced decimal(38, 4),
     settled decimal(38, 4),
-    stale_on date  -- when the clock alone will change this row
+    stale_on date,  -- when the clock alone will change this row
+    variance_over_billed decimal(38, 4),
+    variance_duplicate decimal(38, 4),
+    variance_voided decimal(38, 4),
+    variance_not_shipped decimal(38, 4),
+    variance_awaiting_events decimal(38, 4),
+    variance_ambiguous decimal(38, 4),
+    variance_unaudited decimal(38, 4),
+    variance_fee decimal(38, 4),
+    variance_by_day decimal(38, 4)
 );
 
 create table if not exists finance.disputes (

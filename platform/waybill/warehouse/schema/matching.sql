@@ -8,6 +8,7 @@ select
     delivery_id,
     path,
     delivery_order,
+    cast(landed_at as date) as landed_on,
     is_live,
     dense_rank() over (order by priority, delivery_order) as standing,
     case
@@ -36,6 +37,25 @@ from (
     from raw.readings
     where delivery_id in (select delivery_id from raw.deliveries where feed = 'costs' and origin != 'table')
 ) as answered;
+
+-- The readings that counted in the version that was last reconciled.
+create table if not exists finance.version_readings (reading_id bigint);
+
+-- The disputes that stood when their day's break was resolved.
+create table if not exists finance.seen_disputes (
+    event_date date,
+    carrier_id varchar,
+    shipment_id varchar,
+    difference decimal(38, 4)
+);
+
+-- The parcels that each row of finance.releases gave up, with what their bills covered by then.
+create table if not exists finance.released_parcels (
+    event_date date,
+    carrier_id varchar,
+    match_key varchar,
+    covered decimal(38, 4)
+);
 
 -- The invoice numbers that are, or once were, the id of a parcel too. Most homes have none.
 create table if not exists finance.parcel_invoices (invoice_id varchar);
