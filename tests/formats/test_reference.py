@@ -178,6 +178,14 @@ def test_a_repeated_or_unwanted_row_is_left_out(read):
     assert result["reason"] == [None, "filtered", "filtered"]
 
 
+def test_a_deleted_rate_is_left_out_and_a_doubtful_mark_is_asked_about(read):
+    content = f"{RATES},MARK\n2026-03-13,EUR,1.1,true\n2026-03-13,GBP,1.3,\n"
+    assert usable(read(content.replace("MARK", "__deleted"), "exchange_rates"), "currency") == ["GBP"]
+    [doubt] = read(content.replace("MARK", "Cancelled"), "exchange_rates").summary.doubts
+    answered = read(content.replace("MARK", "Cancelled"), "exchange_rates", **doubt.details["settings"])
+    assert (usable(answered, "currency"), answered.summary.doubts) == (["GBP"], ())
+
+
 def test_ranges_are_refused_just_when_two_of_one_length_give_a_parcel_two_zones(read):
     chance, outcomes = random.Random(7), set()
 

@@ -14,7 +14,7 @@ from waybill.landing.formats.contract import CURSOR, ReadOptions
 from waybill.landing.formats.names import capture_roles, header_key, meaning_of
 from waybill.landing.formats.reference.layouts import corner, layout_across, spellings
 from waybill.landing.formats.values.amounts import NUMERIC, currency_in, names_currency
-from waybill.landing.formats.wording import check_width, remedy, shown
+from waybill.landing.formats.wording import check_width, remedy, section, shown
 
 NAMES_SHOWN = 12
 MOST_WATCHED = 20
@@ -133,8 +133,8 @@ def match_header(names: Sequence[str], options: ReadOptions, prefix: str = "", i
         if missing == ["carrier_id"] and options.is_all_or_nothing and "carrier_id" not in wanted:
             raise HeaderRefusedError(
                 f"it doesn't say whose tariff it is. Move it into a folder that is named for the carrier, as in "
-                f"inbox/{FEEDS[options.feed].folder}/FEDEX/, or give it a column carrier_id, or else: "
-                + remedy('constants.carrier_id = "FEDEX"', options),
+                f"inbox/{FEEDS[options.feed].folder}/FEDEX/, or set constants.carrier_id under "
+                f"{section(options.source_name)} in waybill.toml.",
                 names,
             )
         lacks = ", ".join(f"{name} (mapped to {shown(wanted[name])})" if name in wanted else name for name in missing)
@@ -233,9 +233,14 @@ def _unit(key: str, stem: str) -> str:
     return rest[1:-1] if rest[:1] + rest[-1:] in ("()", "[]") else ""
 
 
+def supplied(found: dict[str, list[int]], names: Sequence[str], options: ReadOptions) -> set[str]:
+    """The feed's columns that come from the file's names, its layout, its folder or its settings."""
+    by_folder = ["carrier_id"] if options.carrier_by_folder else []
+    return {*found, *options.computed, *layout_across(names, found, options).gives, *by_folder}
+
+
 def _missing(found: dict[str, list[int]], names: Sequence[str], options: ReadOptions) -> list[str]:
-    given = {*found, *options.computed, *layout_across(names, found, options).gives}
-    given |= {"carrier_id"} if options.carrier_by_folder else set()
+    given = supplied(found, names, options)
     return [column.name for column in options.readable if column.required and column.name not in given]
 
 

@@ -50,13 +50,14 @@ def write(grid: Grid, rows: Written, member: str, unread: list[Lookalike]) -> Re
         objection, (read, quarantined, filtered, _) = objection or mismatch, rows.counts()
     doubts += [doubt.model_copy(update={"stake": rows.money()}) for doubt in grid.doubts]
     doubts += filter(None, (column.doubt(rows) for column in unread))
+    across = [cell.position for cell in header.across]
     return ReadSummary(
         read,
         quarantined,
         found.uses_business_timezone,
         ({"preset": options.source.preset} if options.source.preset else {}) | grid.form | found.findings,
         found.settled,
-        {column: header.names[position] for column, position in header.positions.items()},
+        {column: header.names[place] for column, place in header.positions.items() if place not in across},
         filtered,
         tuple(warnings),
         tuple(header.ignored),

@@ -8,7 +8,7 @@ from waybill.core.sqltext import identifier
 from waybill.landing.formats.advice.guesses import ROLES, Guesser, Samples, is_an_amount
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
 from waybill.landing.formats.documents.nested import records_prefix
-from waybill.landing.formats.headers import HeaderRefusedError, candidates
+from waybill.landing.formats.headers import HeaderRefusedError, candidates, supplied
 from waybill.landing.formats.names import CURRENCY, NOT_MONEY, leaf_key, looks_like_money
 from waybill.landing.formats.values.amounts import currency_in
 from waybill.landing.formats.values.spellings import AmbiguityRefusedError
@@ -65,7 +65,8 @@ def _column_lines(names: Sequence[str], samples: Samples, options: ReadOptions) 
     taken = {position for positions in found.values() for position in positions}
     free = [name for position, name in enumerate(names) if name and position not in taken]
     guesser = Guesser([name for name in free if not looks_like_money(name)], samples, prefix, options)
-    lacking = {c.name: c for c in options.readable if c.name not in found and c.name not in options.computed}
+    given = supplied(found, names, options)
+    lacking = {column.name: column for column in options.readable if column.name not in given}
     money = [name for name in free if not looks_like_money(name) or guesser.passes(name, is_an_amount)]
     lines = {f"columns.{n}": _money_line(n, money, names, options) for n in MONEY_HINTS if n in lacking}
     if "event_timestamp" in lacking and (pair := guesser.date_and_time()):
