@@ -115,3 +115,17 @@ def test_a_reading_says_whether_it_used_the_business_time_zone(read):
     assert not read(events([local]), timezone="Asia/Tokyo").summary.used_business_timezone
     assert read(events([local])).summary.used_business_timezone
     assert read(events([zoned] * 30 + [local])).summary.used_business_timezone
+
+
+def test_a_cost_line_needs_a_date_or_a_parcel(read):
+    result = read("carrier_id,event_date,amount,shipment_id\nA,,4,S1\nA,,5,\nA,,9,Carried forward\n", "costs")
+    assert (result["event_date"], result["reason"]) == ([None] * 3, [None, *["event_date is blank"] * 2])
+    assert read("carrier_id,amount,shipment_id\nA,4,S1\n", "costs")["reason"] == [None]
+    dated = "carrier_id,amount,shipment_id,Ship Date\nA,4,S1,2026-03-01\n"
+    assert "lacks the required column event_date" in read.refusal(dated, feed="costs")
+
+
+def test_a_lead_that_nothing_reads_is_asked_about(read):
+    [doubt] = read(f"{FULL_HEADER},Lead Shipment ID\n{GOOD},S0\n").summary.doubts
+    assert doubt.details["settings"] == {"columns": {"lead_shipment_id": "Lead Shipment ID"}}
+    assert not read(f"{FULL_HEADER},lead_shipment_id\n{GOOD},\n").summary.doubts

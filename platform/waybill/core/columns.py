@@ -31,6 +31,9 @@ SQL_TYPES: dict[Kind, str] = {
 FILTERED = "filtered"
 """The `reason` of a row that is left out on purpose, as by `where`. Any other means that the row is quarantined."""
 
+LEAD = "lead_shipment_id"
+"""A column of events that is declared, as text, as soon as a source reads it. Other homes carry no such column."""
+
 AS_STATED = ("currency", "original_revenue", "cost_currency", "original_carrier_cost")
 """The columns of a fact that have its amounts as they were before their conversion."""
 

@@ -79,8 +79,7 @@ def _is_used(writer: Writer, feed: FeedName) -> bool:
     return (
         any(inbox.find(writer.home, folder, writer.settings))
         or any(feed_of(name) == feed for name in writer.settings.sources)
-        or bool(writer.warehouse.rows("from raw.deliveries where feed = $1 limit 1", feed))
-        or bool(writer.warehouse.rows("from raw.outages where feed = $1", feed))
+        or feed in writer.warehouse.column("select feed from raw.deliveries union select feed from raw.outages")
     )
 
 

@@ -18,6 +18,7 @@ MEANINGS = {
     "zone": ("a time zone", "Read each event's time in the zone that it names."),
     "clock": ("a time of day", "Join it to each event's date, which otherwise stands for midnight."),
     "deletion": ("a deletion mark", "Take back each row that it marks."),
+    "lead": ("the first piece of each shipment", "Audit the pieces of a shipment together."),
 }
 
 

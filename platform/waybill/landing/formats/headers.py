@@ -11,7 +11,7 @@ from waybill.core.errors import FileRefusedError
 from waybill.core.expressions import input_alias, parse
 from waybill.landing.formats.containers.text import BLANKS
 from waybill.landing.formats.contract import CURSOR, ReadOptions
-from waybill.landing.formats.names import capture_roles, header_key, meaning_of
+from waybill.landing.formats.names import DATE, capture_roles, header_key, meaning_of
 from waybill.landing.formats.reference.layouts import corner, layout_across, spellings
 from waybill.landing.formats.values.amounts import NUMERIC, currency_in, names_currency
 from waybill.landing.formats.wording import check_width, remedy, section, shown
@@ -241,6 +241,10 @@ def supplied(found: dict[str, list[int]], names: Sequence[str], options: ReadOpt
 
 def _missing(found: dict[str, list[int]], names: Sequence[str], options: ReadOptions) -> list[str]:
     given = supplied(found, names, options)
+    if options.feed == "costs" and "shipment_id" in given and "event_date" not in options.source.columns:
+        # Its lines need no date, but one that the file has under another name must not be lost.
+        dates = [name for name in names if DATE.search(header_key(name)) and not is_set_aside(name, options)]
+        given |= set() if dates or not options.source.header else {"event_date"}
     return [column.name for column in options.readable if column.required and column.name not in given]
 
 

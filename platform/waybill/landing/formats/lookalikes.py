@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from waybill.core.columns import FEEDS
+from waybill.core.columns import FEEDS, LEAD
 from waybill.core.currencies import minor_units
 from waybill.core.doubts import Doubt
 from waybill.core.sqltext import identifier, literal
@@ -103,6 +103,8 @@ class _Unread:
         feed, given = self.options.feed, self._given
         if self.meaning == "currency":
             return "currency" not in given and any(c.name == "currency" for c in FEEDS[feed].columns)
+        if self.meaning == "lead":
+            return feed == "events" and LEAD not in given
         if self.meaning == "deletion":
             return feed == "costs" or (self._flag not in given and feed != "calendar")
         is_read = feed == "events" and "event_timestamp" not in self.options.source.constants
@@ -119,6 +121,7 @@ class _Unread:
     def judge(self, is_the_only_currency: bool) -> Iterator[Lookalike]:
         judges: dict[Meaning, Callable[[], tuple[list[Value], dict[str, Any]]]]
         judges = {"currency": self._currency, "zone": self._zone, "clock": self._clock, "deletion": self._deletion}
+        judges["lead"] = lambda: (self.values(), {"columns": {LEAD: self._name_at(self.cell.position)}})
         values, settings = judges[self.meaning]()
         if not values:
             return

@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from waybill.core.columns import REFERENCE_FEEDS
+from waybill.core.columns import LEAD, REFERENCE_FEEDS
 from waybill.landing.formats.containers.text import BLANKS
 
-Meaning = Literal["currency", "zone", "clock", "deletion"]
+Meaning = Literal["currency", "zone", "clock", "deletion", "lead"]
 
 FILLER = re.compile(f"[\\s{BLANKS}_.\\-\u2010-\u2015]+|[*:]$")
 CURRENCY = re.compile(
     r"^(?!.*(date|rate(?!d)|conversion|value)).*(currency|ccy|währung|waehrung|devise|moneda|valuta)|^curr?(code|cd)?$"
+)
+DATE = re.compile(
+    r"dat|fecha|tag$|day|time|when|period|posted|(ship+|bill|invoic|deliver|creat)ed(on|at)?$|dt$"
 )
 ZONE = re.compile(r"timezone|^tz|tz(name|id|offset)?$|(utc|gmt|time|zone)offset|^offset$|zeitzone|fuseau")
 CLOCK = re.compile(r"time(ofday|local|utc)?$|^hour(?!s)|uhrzeit|^zeit$|heure|^hora|hhmm")
@@ -61,6 +64,8 @@ def looks_like_money(name: str) -> bool:
 def meaning_of(name: str) -> Meaning | None:
     """How a column of this name might change what the others mean."""
     key = leaf_key(name)
+    if key == header_key(LEAD):
+        return "lead"
     if CURRENCY.search(key):
         return "currency"
     if ZONE.search(key):

@@ -73,7 +73,7 @@ def _are_usable(texts: dict[str, list[str | None]], values: dict[str, list[Any]]
     earliest, latest = bounds(options)
     return (
         all(values[name].count(None) == texts[name].count(None) for name in texts if name not in options.declared)
-        and all(None not in values[name] for name in options.never_blank)
+        and all(None not in values.get(name, [None]) for name in options.never_blank)
         and all(min(values[name]) >= first for name, first in earliest.items())
         and all(value <= last for name, last in latest.items() for value in values.get(name, ()) if value)
     )

@@ -29,6 +29,8 @@ from waybill.landing.formats.values.zones import offset_at
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
 
 NOT_PLAIN = "waybill: a value is not plainly spelled"
+NO_PARCEL = r"(?i)total|^\D*(sum|\s)\D*$"
+"""What the sums below a table have in its column of parcels."""
 GRACE = timedelta(hours=24)
 COST_GRACE = timedelta(days=90)
 """Some carriers date a line by the day it falls due."""
@@ -233,6 +235,13 @@ class TypedQuery:
         names = [currency, f"{currency}.", wide, *(sign for sign in SIGNS if names_currency(sign, currency))]
         return f"(t_currency = {literal(currency)} or upper(t_currency) in ({', '.join(map(literal, names))}))"
 
+    def _is_lacking(self, name: str) -> str:
+        """A cost line that names a parcel needs no date."""
+        is_blank = f"t_{name} is null" if name in self._names else "true"
+        if name == "event_date" and "shipment_id" in self._names:
+            return f"{is_blank} and coalesce(regexp_matches(t_shipment_id, '{NO_PARCEL}'), true)"
+        return is_blank
+
     def _reason(self, lookups: dict[str, str] | None) -> str:
         """The first cause that applies. A declared column is never one."""
         options = self._options
@@ -246,7 +255,7 @@ class TypedQuery:
                 rules.append((_is_unread(column), _about(column.name, f"x_{column.name}")))
             elif column.sql_type == MONEY:
                 rules.append((_is_unread(column), _about(column.name, literal(NOT_AN_AMOUNT))))
-        rules += [(f"t_{name} is null", literal(f"{name} is blank")) for name in options.never_blank]
+        rules += [(self._is_lacking(name), literal(f"{name} is blank")) for name in options.never_blank]
         if options.feed == "events" and any(not name.strip(BLANKS) for name in options.source.event_types.values()):
             rules.append((f"{self._event_type()} is null", _about("event_type", "'is mapped to nothing'")))
         too_long = literal(f"is longer than {LONGEST_CELL:,} bytes")
@@ -259,7 +268,11 @@ class TypedQuery:
         earliest, latest = bounds(options)
         start = EARLIEST_DATE.year if options.start_date == EARLIEST_DATE else f"start_date, {options.start_date}"
         too_early = literal(f"is before {start}")
-        rules += [(f"v_{name} < {literal(first)}", _about(name, too_early)) for name, first in earliest.items()]
+        rules += [
+            (f"v_{name} < {literal(first)}", _about(name, too_early))
+            for name, first in earliest.items()
+            if name in self._names
+        ]
         grace = f"{COST_GRACE.days} days" if options.feed == "costs" else "24 hours"
         ahead = literal(f"is in the future, over {grace} after the file landed")
         rules += [(f"v_{n} > {literal(last)}", _about(n, ahead)) for n, last in latest.items() if n in self._names]
