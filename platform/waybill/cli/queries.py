@@ -12,8 +12,8 @@ from waybill.cli.exports import export, selected
 from waybill.cli.options import HomeOption
 from waybill.core.errors import UsageError, WaybillError
 from waybill.core.home import Home
-from waybill.core.wording import counted, money
-from waybill.evidence.differences import differences
+from waybill.core.wording import counted, listed, money
+from waybill.evidence.differences import differences, reference_files
 from waybill.operations.copies import look_after_clients
 from waybill.warehouse.reader import read_published
 
@@ -58,7 +58,8 @@ def diff(
     """What the held candidate would change, or what changed from version A to B: by cause, date and carrier."""
     if (first is None) != (last is None):
         raise UsageError("Give two versions, as in `waybill diff 3 5`, or none for the held candidate.")
-    columns, rows = differences(Home.locate(folder), None if first is None or last is None else (first, last))
+    home, versions = Home.locate(folder), None if first is None or last is None else (first, last)
+    columns, rows = differences(home, versions)
     if rows or output != Format.TABLE:
         _PRINTERS[output](columns, rows)
     if output != Format.TABLE:
@@ -69,3 +70,5 @@ def diff(
     changed, added, revenue, cost = (sum(column) for column in list(zip(*rows, strict=True))[-4:])
     amounts = f"revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}"
     console.say("", f"In all: {counted(changed, 'row')} changed, rows {added:+,}, {amounts}.")
+    if any("reference_change" in row for row in rows) and (paths := reference_files(home, versions)):
+        console.say(f"The cause reference_change comes from {listed(paths, most=20)}.")
