@@ -1,144 +1,43 @@
-"""The commands of the engineer on call and of finance, as jobs whose run configuration is the command's arguments."""
+"""Makes a job of each thing that the engineer on call or the controller does."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import dagster as dg
-from pydantic import Field
 
-from waybill import finance
 from waybill.core.home import Home
-from waybill.core.wording import counted
 from waybill.finance.statement.summary import summarize
-from waybill.operations import on_call, pipeline
-from waybill.orchestration import checks, executing, exports, outcomes
+from waybill.operations import pipeline
+from waybill.orchestration import checks, controller, executing, internals, on_call, outcomes
+from waybill.orchestration.controller import Made, OfPeriod
 from waybill.orchestration.finance import statement_materialization
 from waybill.orchestration.graph import Graph
+from waybill.orchestration.names import Names
 from waybill.warehouse.reader import read_published
 from waybill.warehouse.writer import Writer
 
 Rebuild = Callable[[Writer], dg.JobDefinition]
 """Gives the job `rebuild`, with steps that share this writer."""
 
-_BY, _REASON = "Who decided, for the log.", "Why, for the log."
-_FILE = "Its path under inbox/, such as events/acme/0314.csv, or its id in quotes where a path has several."
-
-
-class Resume(dg.Config):
-    reason: str | None = Field(default=None, description=_REASON)
-    by: str | None = Field(default=None, description=_BY)
-
-
-class Pause(Resume):
-    reason: str = Field(description=_REASON)
-
-
-class Restore(Resume):
-    file: str = Field(description=_FILE)
-
-
-class Withdraw(Restore):
-    reason: str = Field(description=_REASON)
-
-
-class Decision(dg.Config):
-    by: str = Field(description=_BY)
-    reason: str = Field(description=_REASON)
-
-
-class Accept(Decision):
-    check: str | None = Field(default=None, description="Accept only this check, such as row_count_variance.")
-
-
-class Answer(dg.Config):
-    question_id: int = Field(description="From the failed check `files_loaded`, or the table `questions`.")
-    answer: Any = Field(description="One of those that the question offers, such as delivered or true.")
-    by: str | None = Field(default=None, description=_BY)
-    all_sources: bool = Field(default=False, description="Give an answer about one source for every source.")
-
-
-class Resolve(Decision):
-    break_ids: list[Any] = Field(default=[], description="From the table `breaks`.")
-    month: str | None = Field(default=None, description="Breaks of this month or fiscal period, such as 2026-03.")
-    carrier: str | None = Field(default=None, description="Breaks of this carrier.")
-    release: bool = Field(default=False, description="Also give up their overdue accruals, as variance.")
-
-
-class Approve(dg.Config):
-    month: str = Field(description="A month such as 2026-03, or a fiscal period such as FY26-P03.")
-    by: str = Field(description="Who answers for this.")
-
-
-class Signoff(Approve):
-    despite: str | None = Field(
-        default=None, description="Why to go on though files or rows are missing. It goes on the statement."
-    )
-
-
-def pause(writer: Writer, config: Pause) -> str:
-    """Holds publication until `resume`. Loads go on landing and checking, and readers keep their version."""
-    return on_call.pause(writer, config.reason, config.by)
-
-
-def resume(writer: Writer, config: Resume) -> str:
-    """Lifts a pause, and publishes what has landed since."""
-    return on_call.resume(writer, config.reason, config.by)
-
-
-def accept(writer: Writer, config: Accept) -> str:
-    """Waives the checks that hold publication, and publishes. Where none holds, it acknowledges the warnings."""
-    return on_call.accept(writer, config.by, config.reason, config.check)
-
-
-def answer(writer: Writer, config: Answer) -> str:
-    """Answers a question: writes its setting into waybill.toml, and publishes the files that waited."""
-    return on_call.answer(writer, config.question_id, str(config.answer), config.by, config.all_sources)
-
-
-def withdraw(writer: Writer, config: Withdraw) -> str:
-    """Takes a file out, as if it had never come, and publishes. `restore` undoes it."""
-    return on_call.withdraw(writer, config.file, config.reason, config.by)
-
-
-def restore(writer: Writer, config: Restore) -> str:
-    """Puts a withdrawn file back in its old place, and publishes."""
-    return on_call.restore(writer, config.file, config.reason, config.by)
-
-
-def resolve(writer: Writer, config: Resolve) -> str:
-    """Settles open reconciliation breaks: give their ids, or a period or a carrier. Then launch `signoff`."""
-    resolved = finance.resolve(writer, **config.model_dump())
-    return "\n".join([f"Resolved {counted(len(resolved), 'break')}.", *map(str, resolved)])
-
-
-def signoff(writer: Writer, config: Signoff) -> str:
-    """Freezes an ended period's ledger, and logs what may be missing from it. Another person then launches `close`."""
-    findings = finance.signoff(writer, config.month, config.by, config.despite).findings
-    return "\n".join(
-        [f"Signed off {config.month}.", *(f"{each.topic}. {each.subject}: {each.detail}" for each in findings)]
-    )
-
-
-def close(writer: Writer, config: Approve) -> str:
-    """Makes a signed-off period final, and stores its statement. The signer can't do this."""
-    stored = finance.close(writer, config.month, config.by)
-    with read_published(writer.home) as reader:
-        since = [f"Since the sign-off. {line}" for line in summarize(reader, config.month).since_signoff]
-    files = (f"published/{each.name}  sha256 {each.sha256}" for each in stored)
-    return "\n".join([f"Closed {config.month}.", *files, *since])
-
 
 def jobs(home: Home, graph: Graph, rebuild: Rebuild) -> list[dg.JobDefinition]:
+    job = partial(_job, home, graph, rebuild)
     return [
-        _job(home, graph, rebuild, pause, Pause),
-        _job(home, graph, rebuild, resume, Resume, publishes=True),
-        _job(home, graph, rebuild, accept, Accept, publishes=True),
-        _job(home, graph, rebuild, answer, Answer, publishes=True),
-        _job(home, graph, rebuild, withdraw, Withdraw, publishes=True),
-        _job(home, graph, rebuild, restore, Restore, publishes=True),
-        _job(home, graph, rebuild, resolve, Resolve),
-        _job(home, graph, rebuild, signoff, Signoff),
-        _job(home, graph, rebuild, close, Approve),
+        job(on_call.pause, on_call.Pause),
+        job(on_call.resume, on_call.Resume, publishes=True),
+        job(on_call.accept, on_call.Accept, publishes=True),
+        job(on_call.answer, on_call.Answer, publishes=True),
+        job(on_call.withdraw, on_call.Withdraw, publishes=True),
+        job(on_call.restore, on_call.Restore, publishes=True),
+        job(controller.draft_statement, controller.OfPeriod),
+        job(controller.claim, controller.Claim),
+        job(controller.write_off, controller.WriteOff),
+        job(controller.apply_credit, controller.ApplyCredit),
+        job(controller.resolve, controller.Resolve),
+        job(controller.signoff, controller.Signoff),
+        job(controller.close, controller.Approve),
+        job(controller.journal_file, controller.Journal),
     ]
 
 
@@ -149,7 +48,7 @@ def _job(
     home: Home,
     graph: Graph,
     rebuild: Rebuild,
-    action: Callable[[Writer, _Arguments], str],
+    action: Callable[[Writer, _Arguments], str | Made],
     arguments: type[_Arguments],
     publishes: bool = False,
 ) -> dg.JobDefinition:
@@ -162,7 +61,8 @@ def _job(
         config = arguments(**context.op_config)
         outcomes.forget_inherited(context)
         with outcomes.explaining(context), pipeline.session(home, name, on_wait=context.log.warning) as writer:
-            context.log.info(action(writer, config))
+            done = action(writer, config)
+            _offer(context, names, Made(done, {}) if isinstance(done, str) else done)
             if publishes:
                 with pipeline.step(writer):
                     executing.execute(context.instance, writer, rebuild(writer), name)
@@ -170,15 +70,9 @@ def _job(
                 for evaluation in checks.changed(context.instance, writer.warehouse, writer.settings, graph):
                     context.instance.report_runless_asset_event(evaluation)
             ending = outcomes.ending_of(writer, context.run.run_id)
-        if isinstance(config, Approve):
-            with read_published(home) as reader:
-                summary = summarize(reader, config.month)
-            context.log_event(statement_materialization(summary, names))
-            if summary.since_signoff:
-                context.log.info(
-                    "\n".join(["Come since the sign-off, and booked to the next period:", *summary.since_signoff])
-                )
-        exports.report(context.instance, home, names)
+        if isinstance(config, OfPeriod) and isinstance(done, str):
+            with outcomes.explaining(context):
+                _offer(context, names, _with_statement(context, writer, names, config))
         outcomes.tag(context, ending)
         outcomes.raise_unless_well(ending, names)
         context.log.info(names.say(ending.advice))
@@ -188,3 +82,24 @@ def _job(
         act.alias(name)()
 
     return job
+
+
+def _with_statement(context: dg.OpExecutionContext, writer: Writer, names: Names, config: OfPeriod) -> Made:
+    """As readers see it once the action is done."""
+    # Only these jobs draw a page or a workbook.
+    from waybill.finance.statement import files_for
+
+    with read_published(writer.home) as reader:
+        summary = summarize(reader, config.month)
+    if isinstance(config, controller.Approve):
+        context.log_event(statement_materialization(summary, names))
+    since = ["Come since the sign-off, and booked to the next period:", *summary.since_signoff]
+    text = "\n".join([str(summary), *(since if summary.since_signoff else ())])
+    return Made(text, files_for(writer.home, config.month, writer.now)[0])
+
+
+def _offer(context: dg.OpExecutionContext, names: Names, made: Made) -> None:
+    context.log.info(names.say(made.text))
+    if made.files:
+        links = {name: internals.download(context, name, content) for name, content in made.files.items()}
+        context.log_event(dg.AssetObservation(names.key(made.asset), "The files that this run made.", metadata=links))

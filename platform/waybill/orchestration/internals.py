@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import dagster as dg
 import sqlalchemy
 from dagster._core.storage.event_log import SqliteEventLogStorage
+from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
 from dagster_dbt.core.dbt_cli_event import DbtCoreCliEventMessage
 
+from waybill.core.files import write_atomically
 from waybill.orchestration.models import Models
 
 UNVERSIONED = dg.DataVersion("by day")
@@ -32,6 +36,17 @@ def translate(models: Models, events: Iterable[dict[str, Any]]) -> dict[str, dic
 def forget_failed_days(instance: dg.DagsterInstance, key: dg.AssetKey) -> None:
     """Dagster remembers a day as failed until it is materialized. Worked out anew, it follows the day's last run."""
     instance.wipe_asset_cached_status([key])
+
+
+def download(context: dg.OpExecutionContext, name: str, content: bytes) -> dg.MetadataValue[Any]:
+    """A link to a file, which is kept and served as one of the run's logs. The web server serves nothing else."""
+    logs, (stem, _, ending) = context.instance.compute_log_manager, name.rpartition(".")
+    if not isinstance(logs, LocalComputeLogManager):
+        file = Path(context.instance.storage_directory(), context.run.run_id, name)
+        write_atomically(file, content)
+        return dg.MetadataValue.path(file)
+    write_atomically(Path(logs.get_captured_local_path([context.run.run_id, stem], ending)), content)
+    return dg.MetadataValue.url(f"/logs/{context.run.run_id}/{quote(stem)}/{ending}")
 
 
 def version_tags(version: dg.DataVersion) -> dict[str, str]:

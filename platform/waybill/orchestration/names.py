@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import dagster as dg
 
 _JOB = re.compile(
-    r"`(nightly_load|rebuild|capture_reports|pause|resume|accept|answer|withdraw|restore|resolve|signoff|close)`"
+    r"`(nightly_load|rebuild|capture_reports|pause|resume|accept|answer|withdraw|restore|resolve|signoff|close"
+    r"|draft_statement|claim|write_off|apply_credit|journal_file)`"
 )
 
 
