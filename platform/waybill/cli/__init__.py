@@ -15,6 +15,7 @@ import typer
 
 from waybill.cli import (
     bench,
+    claims,
     console,
     demo,
     evidence,
@@ -50,7 +51,7 @@ app = typer.Typer(
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)
-for _module in (evidence, on_call, recovery, extending, finance, reports, bench, selftest):
+for _module in (evidence, on_call, recovery, extending, finance, claims, reports, bench, selftest):
     _module.register(app)
 
 

@@ -1,4 +1,4 @@
-"""The statements in an export's folder, so that a controller needs no shell."""
+"""The statements and claims in an export's folder, so that a controller needs no shell."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,17 +7,19 @@ from functools import cache, partial
 from waybill.core import clock
 from waybill.exporting.edition import Edition
 from waybill.exporting.tables import STATEMENTS, contents
-from waybill.finance import calendar, store
+from waybill.finance import calendar, claims, store
 from waybill.transform.state import digest
 
 DRAFTS = f"{STATEMENTS}/drafts"
+CLAIMS, CLAIM_FILES = "claims", f"{STATEMENTS}/claims"
+"""The table, and the folder of its workbooks. A table's own folder holds only Parquet."""
 MOST_DRAFTS = 3
 """Of the latest periods that are not closed. A home that never closes would otherwise draw up more each month."""
 
 
 @dataclass(frozen=True)
 class Documents:
-    """One period's."""
+    """One period's, or one claim."""
 
     folder: str
     stamp: str
@@ -26,10 +28,20 @@ class Documents:
 
 
 def wanted(edition: Edition) -> dict[str, Documents]:
-    """By period."""
+    """By period, or by a claim's path."""
     reader, tables = edition.reader, edition.section.tables
-    if tables and STATEMENTS not in map(str.lower, tables):
-        return {}
+    named = {*map(str.lower, tables or (STATEMENTS, CLAIMS))}
+    sent = claims.stored(reader) if CLAIMS in named else {}
+    found = {name: Documents(CLAIM_FILES, sha256, partial(_read, edition, name)) for name, sha256 in sent.items()}
+    return found | (_statements(edition) if STATEMENTS in named else {})
+
+
+def _read(edition: Edition, name: str) -> store.Files:
+    return {name.rpartition("/")[2]: (edition.home.published / name).read_bytes()}
+
+
+def _statements(edition: Edition) -> dict[str, Documents]:
+    reader = edition.reader
     stored = dict(reader.rows("select period, list((name, sha256) order by name) from finance.statements group by 1"))
     drafts = reader.column(
         f"select period from periods where status != 'closed' order by start_date desc limit {MOST_DRAFTS}"

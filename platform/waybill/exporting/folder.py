@@ -73,7 +73,12 @@ class _Folder:
         tables = edition.tables(old.state)
         if not is_claimed:
             self._write_claim()
-        folders = {*map(_as_path, [*old.files, *(table.name for table in tables)]), STATEMENTS, documents.DRAFTS}
+        folders = {
+            *map(_as_path, [*old.files, *(table.name for table in tables)]),
+            STATEMENTS,
+            documents.DRAFTS,
+            documents.CLAIM_FILES,
+        }
         self._sizes = self.place.sizes(folders | {posixpath.dirname(path) for path in old.replaced})
 
         changes = [edition.change(table, old.state) for table in tables]

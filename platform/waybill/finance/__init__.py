@@ -2,6 +2,7 @@
 
 from waybill.finance.books import follow_settings
 from waybill.finance.breaks import resolve
+from waybill.finance.claims import apply_credit, claim, write_off
 from waybill.finance.news import summary_lines
 from waybill.finance.periods import close, signoff
 from waybill.finance.reconciliation import refresh
@@ -9,6 +10,8 @@ from waybill.finance.restating import restated_invoices
 from waybill.finance.store import stored_statements
 
 __all__ = [
+    "apply_credit",
+    "claim",
     "close",
     "follow_settings",
     "refresh",
@@ -17,4 +20,5 @@ __all__ = [
     "signoff",
     "stored_statements",
     "summary_lines",
+    "write_off",
 ]

@@ -22,6 +22,7 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.wording import counted, date_ranges, listed, money, size
+from waybill.finance import claims
 from waybill.operations.findings import (
     MOST_CARRIERS,
     Finding,
@@ -119,6 +120,7 @@ class Survey:
                     yield of_question(self.record, question)
             yield from self._of_deliveries(self.record)
             yield from self._of_breaks()
+            yield from self._of_deadlines(self.record)
             yield from self._of_unconverted_lines()
         yield from of_exports(self.home, self.settings, self.wants)
 
@@ -310,6 +312,19 @@ class Survey:
             ]
             headline = f"The last load gave {counted(len(messages), 'warning')} about its files."
             yield Finding("file warning", "warn", headline, steps, messages)
+
+    def _of_deadlines(self, record: Warehouse) -> Iterator[Finding]:
+        if rows := [row for row in claims.falling_due(record, self.today) if self.wants("claim", *row[:2])]:
+            details, carriers = [], list(dict.fromkeys(row[0] for row in rows))
+            for carrier in carriers:
+                _, days, counts, amounts = zip(*(row for row in rows if row[0] == carrier), strict=True)
+                details.append(
+                    f"{carrier}: {counted(sum(counts), 'dispute')} for {money(sum(amounts))}, the first by {min(days)}"
+                )
+            send = (("claims", "--carrier", each, "--out", "claim.xlsx", "--by", "WHO") for each in carriers)
+            step = Step("Make the claim and send it, or launch the job `claim` in Dagster:", *send)
+            headline = f"The time to claim from {listed(carriers, MOST_CARRIERS)} is running out."
+            yield Finding("claim", "warn", headline, [step], details)
 
     def _of_breaks(self) -> Iterator[Finding]:
         rows = self.rows(

@@ -9,7 +9,9 @@ models:
       - {name: event_date, data_type: date, description: "The parcel's day, or else its first line's date."}
       - name: kind
         data_type: varchar
-        description: over_billed, duplicate, not_shipped, or ambiguous for a blank carrier and several parcels.
+        description: >
+          over_billed, duplicate, voided, not_shipped, awaiting_events until those are due, or ambiguous where several
+          parcels fit.
       - name: expected
         data_type: decimal(38, 4)
         description: The sum of its facts' carrier_cost. NULL where none has one.
@@ -21,3 +23,8 @@ models:
       - {name: original_expected, data_type: "decimal(38, 4)", description: "`expected` in that currency."}
       - {name: original_billed, data_type: "decimal(38, 4)", description: "`billed` in that currency."}
       - {name: original_difference, data_type: "decimal(38, 4)", description: "`difference` in that currency."}
+      - name: status
+        data_type: varchar
+        description: open, claimed or written_off. It is open again once the parcel is charged more.
+      - {name: claim_by, data_type: date, description: "Its line's date, plus the carrier's claim_days."}
+      - {name: claim_id, data_type: bigint, description: "Its number in `claims`, once someone has decided on it."}

@@ -8,6 +8,7 @@ from pydantic import Field, StrictInt, StringConstraints
 from waybill.core.settings.section import Section
 
 Amount = Annotated[Decimal, Field(ge=0, le=10**14)]
+Days = Annotated[StrictInt, Field(ge=0, le=100_000)]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -19,6 +20,8 @@ class Reconciliation(Section):
     default_owner: Name = "finance"
     owners: dict[str, Name] = {}
     parcel_tolerance: Amount = Decimal("0.05")
+    claim_days: Days | dict[str, Days] = 180
+    """For all carriers, or by carrier. One that a table leaves out has the days of "*", or else 180."""
     fee_codes: tuple[Name, ...] = ()
     tax_codes: tuple[Name, ...] = ("VAT", "GST", "HST", "TAX")
     separate_carriers: dict[str, tuple[Name, ...]] = {}

@@ -23,10 +23,12 @@ log = logging.getLogger(__name__)
 
 def check(kept: Warehouse, home: Home, findings: Findings) -> bool:
     """Returns whether the files behind raw and the fact can be trusted."""
-    statements = kept.rows("select name, sha256 from finance.statements order by name")
+    statements = kept.rows(
+        "select name, sha256 from finance.statements union all from finance.claim_files order by name"
+    )
     if statements:
         findings.record(
-            f"{counted(len(statements), 'file')} of closed months' statements: as written",
+            f"{counted(len(statements), 'file')} of statements and claims: as written",
             (fault for name, sha256 in statements for fault in _faults(home, home.published / name, sha256)),
         )
     published = kept.rows("select name, sha256, kind from published.files where retired_at is null order by name")

@@ -77,7 +77,9 @@ create table if not exists finance.disputes (
     currency varchar,
     original_expected decimal(38, 4),
     original_billed decimal(38, 4),
-    original_difference decimal(38, 4)
+    original_difference decimal(38, 4),
+    original_charges decimal(38, 4),
+    charged_on date
 );
 
 create table if not exists finance.breaks (

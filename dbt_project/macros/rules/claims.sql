@@ -1,0 +1,58 @@
+{#- What people have decided about disputes. -#}
+
+{#- The entries that count. A lump credit's count for as long as its file does. -#}
+{% macro claim_entries() -%}
+    select * from {{ source('claiming', 'claim_entries') }}
+    where
+        kind != 'applied'
+        or credit_delivery_id in (select delivery_id from {{ source('finance', 'cost_files') }} where is_live)
+{%- endmacro %}
+
+
+{#- One row per parcel that has `entries`. `excess` is by how much it was charged over when it was last decided on. -#}
+{% macro decided_parcels(entries) -%}
+    select
+        claim_id,
+        min(carrier_id) as carrier_id,
+        min(shipment_id) as shipment_id,
+        min(event_date) as event_date,
+        min(currency) as currency,
+        {%- for kind in ('claimed', 'applied') %}
+        sum(case when kind = '{{ kind }}' then amount end) as {{ kind }},
+        sum(case when kind = '{{ kind }}' then original_amount end) as original_{{ kind }},
+        {%- endfor %}
+        max_by(kind, case when kind != 'applied' then entry_id else 0 end) as decision,
+        max_by({{ charged_over(entries) }}, entry_id) as excess,
+        min_by(done_by, case when kind = 'claimed' then entry_id else {{ 2 ** 62 }} end) as claimed_by,
+        min(case when kind = 'claimed' then done_at end) as claimed_at,
+        max(done_at) as decided_at,
+        min(last_delivery_id) as last_delivery_id
+    from {{ entries }}
+    group by claim_id
+{%- endmacro %}
+
+
+{#- Before any credit, so that it only grows when the parcel is charged again or we expect less. -#}
+{% macro charged_over(relation) -%}
+    ({{ relation }}.original_charges - coalesce({{ relation }}.original_expected, 0))
+{%- endmacro %}
+
+
+{#- A correction can move a parcel's day. Another parcel of its id is at least twice as far away. -#}
+{% macro is_decided(dispute, decided) -%}
+    {{ dispute }}.shipment_id = {{ decided }}.shipment_id and {{ same_carrier(dispute, decided) }}
+    and abs({{ time_between(dispute ~ '.event_date', decided ~ '.event_date') }})
+    <= {{ (this_run().get('id_reuse_days') or 200000) // 2 }}
+{%- endmacro %}
+
+
+{% macro claim_days(carrier_id) -%}
+    {%- set days = this_run().reconciliation.get('claim_days', 180) -%}
+    {%- set by_carrier = days if days is mapping else {'*': days} -%}
+    case
+        {%- for carrier, own in by_carrier.items() if carrier != '*' %}
+        when upper({{ carrier_id }}) = upper({{ text_literal(carrier) }}) then {{ own }}
+        {%- endfor %}
+        when true then {{ by_carrier.get('*', 180) }}
+    end
+{%- endmacro %}

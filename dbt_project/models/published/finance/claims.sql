@@ -1,0 +1,102 @@
+-- One row per parcel that was claimed. It is credited by as much as its dispute has fallen since, if the carrier has
+-- sent something for it. A dispute that ends otherwise, as when we correct our own cost, has recovered nothing.
+{% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
+
+with entries as (
+    {{ claim_entries() }}
+),
+
+claimed as (
+    select * from ({{ decided_parcels('entries') }}) as decided
+    where decided.claimed is not null
+),
+
+answers as (
+    select
+        claimed.claim_id,
+        lines.invoice_id,
+        deliveries.landed_at as answered_at
+    from claimed
+    inner join {{ ref('invoice_lines') }} as lines
+        on
+            claimed.shipment_id = lines.shipment_id
+            and claimed.last_delivery_id < lines.delivery_id
+            and (lines.carrier_id is null or claimed.carrier_id = lines.carrier_id)
+    inner join {{ source('raw', 'deliveries') }} as deliveries on lines.delivery_id = deliveries.delivery_id
+
+    union all
+
+    select
+        claim_id,
+        credit_invoice_id as invoice_id,
+        done_at as answered_at
+    from entries
+    where kind = 'applied'
+),
+
+answered as (
+    select
+        claim_id,
+        {{ dbt.listagg('invoice_id', "', '", 'order by invoice_id') }} as invoice_ids,
+        max(answered_at) as answered_at
+    from (
+        select
+            claim_id,
+            invoice_id,
+            max(answered_at) as answered_at
+        from answers
+        group by claim_id, invoice_id
+    ) as invoices
+    group by claim_id
+),
+
+-- What the parcel has been charged since is a new dispute, and no part of this claim.
+compared as (
+    select
+        claimed.*,
+        answered.invoice_ids,
+        answered.answered_at,
+        coalesce(disputes.original_difference - coalesce(claimed.original_applied, 0), 0)
+        - greatest(coalesce({{ charged_over('disputes') }} - claimed.excess, 0), 0) as outstanding
+    from claimed
+    left join answered on claimed.claim_id = answered.claim_id
+    left join {{ source('finance', 'disputes') }} as disputes on {{ is_decided('disputes', 'claimed') }}
+),
+
+judged as (
+    select
+        *,
+        case
+            when answered_at is null then 0
+            else greatest(original_claimed - greatest(outstanding, 0), 0)
+        end as original_credited,
+        case
+            when outstanding <= {{ tolerance }} and answered_at is not null then 'credited'
+            when outstanding <= {{ tolerance }} then 'written_off'
+            else decision
+        end as status
+    from compared
+)
+
+select
+    claim_id,
+    carrier_id,
+    shipment_id,
+    event_date,
+    cast(claimed as {{ type_total() }}) as claimed,
+    cast(
+        case
+            when claimed = original_claimed then original_credited
+            when original_credited = original_claimed then claimed
+            else cast(cast(original_credited as {{ type_double() }}) / original_claimed * claimed as {{ type_total() }})
+        end as {{ type_total() }}
+    ) as credited,
+    status,
+    case when original_credited > 0 then invoice_ids end as credit_invoice_ids,
+    claimed_at,
+    claimed_by,
+    case status when 'credited' then answered_at when 'written_off' then decided_at end as settled_at,
+    currency,
+    cast(original_claimed as {{ type_total() }}) as original_claimed,
+    cast(original_credited as {{ type_total() }}) as original_credited
+from judged

@@ -1,0 +1,110 @@
+"""Disputes are claimed, and followed to a credit or a write-off."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from python_calamine import CalamineWorkbook
+
+from support.commands import call
+from support.homes import delivered
+from waybill import finance
+from waybill.core.errors import WaybillError
+
+HEADER = "invoice_id,carrier_id,event_date,shipment_id,charge_code,amount\n"
+FORMULA = "=1+1"
+STANDING = "select shipment_id, difference, status from disputes where carrier_id = 'ACME' order by all"
+CLAIMS = "select shipment_id, claimed, credited, status, credit_invoice_ids from claims order by all"
+
+
+def a_month_with_overcharges(site):
+    site.configure("[reconciliation.claim_days]\nbolt = 30")
+    costs = {"TWICE": 30, "STANDS": 40, "QUOTED": 20, "LUMP": 20, "OURS": 20, FORMULA: 10}
+    events = [delivered(name, "2026-03-10 10:00", revenue=987.65, cost=cost) for name, cost in costs.items()]
+    site.deliver("events/march.csv", [*events, delivered("OTHER", "2026-03-10 10:00", carrier="BOLT", cost=5)])
+    billed = {"TWICE": 30, "STANDS": 47.5, "QUOTED": 28, "LUMP": 26, "OURS": 23, FORMULA: 12}
+    lines = "".join(f"I-1,ACME,2026-03-14,{name},FRT,{amount}\n" for name, amount in billed.items())
+    site.deliver("costs/a.csv", f"{HEADER}{lines}I-2,ACME,2026-03-28,TWICE,FRT,30\nB-1,BOLT,2026-03-14,OTHER,FRT,9\n")
+    site.run("2026-04-03")
+
+
+@pytest.fixture
+def site(prepared, tmp_path):
+    return prepared(a_month_with_overcharges, tmp_path)
+
+
+def test_a_claim_has_only_its_carriers_disputes_and_is_recorded_once_someone_signs_it(site, tmp_path):
+    out = tmp_path / "claim.xlsx"
+    call(site, "claims", "--carrier", "acme", "--out", out)
+    book = CalamineWorkbook.from_path(out)
+    header, *rows, total = book.get_sheet_by_name("Claim").to_python()
+    parcels = {row[0]: dict(zip(header, row, strict=True)) for row in rows}
+
+    assert parcels.keys() == {"TWICE", "STANDS", "QUOTED", "LUMP", "OURS", FORMULA}
+    assert parcels["STANDS"] == {
+        **{"Parcel": "STANDS", "Date": date(2026, 3, 10), "Invoice": "I-1", "Currency": "USD", "Billed": 47.5},
+        **{"Expected": 40, "Claimed": 7.5, "Reason": "Billed above the agreed price", "Claim by": date(2026, 9, 10)},
+    }
+    assert (parcels["TWICE"]["Reason"], parcels["TWICE"]["Claim by"]) == ("Billed more than once", date(2026, 9, 24))
+    assert total[header.index("Claimed")] == 56.5
+    everything = str([book.get_sheet_by_name(name).to_python() for name in book.sheet_names])
+    assert "987" not in everything and "BOLT" not in everything
+    assert site.rows("from claims") == []
+
+    words = ("claims", "--carrier", "ACME", "--out", out, "--by", "ana", "--now", "2026-04-03T09:00")
+    assert "6 parcels from ACME, 56.50 USD" in call(site, *words).stdout
+    assert site.rows("select distinct carrier_id, status from disputes order by 1") == [
+        ("ACME", "claimed"),
+        ("BOLT", "open"),
+    ]
+    assert "left as it is" in call(site, *words).stdout
+    [kept] = (site.home.published / "claims").iterdir()
+    assert (kept.name, kept.read_bytes()) == ("claim-1-ACME-2026-04-03.xlsx", out.read_bytes())
+
+
+def test_a_deadline_within_two_weeks_shows_until_its_dispute_is_decided(site):
+    assert "BOLT: 1 dispute for 4.00, the first by 2026-04-13" in call(site, "status", "--now", "2026-04-03").stdout
+    call(site, "write-off", "OTHER", "--by", "ana", "--reason", "too small", "--now", "2026-04-03T09:00")
+    assert "BOLT: 1 dispute" not in call(site, "status", "--now", "2026-04-03T10:00").stdout
+    assert site.rows("select action, done_by, reason from actions") == [("write_off", "ana", "too small")]
+
+
+@pytest.mark.slow
+def test_each_kind_of_credit_ends_its_claim_and_its_withdrawal_opens_it_again(site):
+    with site.session("2026-04-03 09:00") as writer:
+        finance.claim(writer, "ACME", "ana")
+    credits = [
+        "CN-1,ACME,2026-04-08,TWICE,FRT,-30",
+        "I-1,ACME,2026-03-14,QUOTED,CREDIT,-5",
+        "CN-2,ACME,2026-04-08,,,-7",
+    ]
+    site.deliver("costs/credits.csv", HEADER + "\n".join(credits) + "\n")
+    site.night("2026-04-09", [delivered("OURS", "2026-03-10 10:00", cost=23, updated="2026-04-08 10:00")])
+    with site.session("2026-04-09 09:00") as writer:
+        assert "0.00 USD of it is left" in finance.apply_credit(writer, None, "CN-2", ["LUMP", "STANDS"], by="ana")
+        with pytest.raises(WaybillError, match="not used up"):
+            finance.apply_credit(writer, "ACME", "CN-2", ["STANDS"], by="ana")
+        with pytest.raises(WaybillError, match="TWICE: no such parcel is in dispute"):
+            finance.write_off(writer, "ACME", [FORMULA, "TWICE"], by="ana", reason="refused")
+        finance.write_off(writer, "ACME", [FORMULA], by="ana", reason="refused")
+
+    assert site.rows(CLAIMS) == [
+        (FORMULA, 2, 0, "written_off", None),
+        ("LUMP", 6, 6, "credited", "CN-2"),
+        ("OURS", 3, 0, "written_off", None),
+        ("QUOTED", 8, 5, "claimed", "I-1"),
+        ("STANDS", Decimal("7.5"), 1, "claimed", "CN-2"),
+        ("TWICE", 30, 30, "credited", "CN-1"),
+    ]
+    assert site.rows(STANDING) == [(FORMULA, 2, "written_off"), ("QUOTED", 3, "claimed"), ("STANDS", 6.5, "claimed")]
+
+    site.deliver("costs/again.csv", f"{HEADER}I-3,ACME,2026-04-09,TWICE,FRT,30\n")
+    site.run("2026-04-10")
+    assert ("TWICE", 30, "open") in site.rows(STANDING)
+    with site.session("2026-04-10 09:00") as writer:
+        assert finance.claim(writer, "ACME", "ana").summary == "1 parcel from ACME, 30.00 USD"
+    assert site.rows(CLAIMS)[-1][:4] == ("TWICE", 60, 30, "claimed")
+
+    site.withdraw("2026-04-11", "costs/credits.csv")
+    assert site.value("select sum(credited) from claims") == 0
+    assert ("LUMP", 6, "claimed") in site.rows(STANDING)
