@@ -1,6 +1,7 @@
 """The typed contents of waybill.toml. Each section has a module."""
 
 import tomllib
+from contextlib import suppress
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationError, model_validator
 
-from waybill.core.columns import FEEDS, Column, FeedName, columns_of, feed_of
+from waybill.core.columns import FEEDS, LEAD, Column, FeedName, columns_of, feed_of
 from waybill.core.errors import UsageError
 from waybill.core.settings.alerts import Alerts
 from waybill.core.settings.checks import Checks
@@ -73,6 +74,16 @@ class Settings(Section):
     reports: dict[str, ReportSettings] = {}
     exports: Exports = {}
     warehouse: WarehouseSettings = WarehouseSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _declare_the_lead_where_it_is_read(cls, values: Any) -> Any:
+        # What is malformed is reported by its own field.
+        with suppress(AttributeError, TypeError):
+            sources, columns = values.get("sources", {}).values(), values.get("columns", {})
+            if any(LEAD in each.get(key, ()) for each in sources for key in ("columns", "expressions", "constants")):
+                return values | {"columns": columns | {"events": {LEAD: "text"} | columns.get("events", {})}}
+        return values
 
     @model_validator(mode="after")
     def _sources_suit_the_rest(self) -> Self:
