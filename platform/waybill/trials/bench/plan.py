@@ -30,12 +30,15 @@ class Part(StrEnum):
     BACKFILL = "backfill"
     VERIFY = "verify"
     REREAD = "reread"
+    PRICING = "pricing"
+    EXPORTS = "exports"
     TABLE = "table"
     FORMATS = "formats"
     JSON = "json"
     IDLE = "idle"
     QUERY = "query"
     GROWTH = "growth"
+    EXPORTS_GROWTH = "exports-growth"
 
 
 AFTER_THE_NIGHT = {Part.INVOICE, Part.BACKFILL, Part.VERIFY, Part.REREAD}

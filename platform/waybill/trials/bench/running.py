@@ -9,8 +9,9 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.errors import WaybillError
-from waybill.trials.bench import formats, homes, landing_table, queries, startup
+from waybill.trials.bench import formats, homes, landing_table, pricing, queries, startup
 from waybill.trials.bench.alternatives import Alternatives
+from waybill.trials.bench.exports import Exports
 from waybill.trials.bench.loads import Loads
 from waybill.trials.bench.plan import GROWTH_FACTOR, Part, Plan
 from waybill.trials.bench.results import NotInstalledError, Outcome, Result
@@ -40,7 +41,7 @@ def run_benchmark(plan: Plan, keep: Path | None, on_result: Callable[[Result], N
 
 
 def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[Result]]]:
-    alternatives, loads = Alternatives(plan, scratch), Loads(plan, scratch)
+    alternatives, loads, exports = Alternatives(plan, scratch), Loads(plan, scratch), Exports(plan, scratch)
     return {
         Part.IMPORTS: partial(startup.reading_imports, plan, scratch),
         Part.FLOOR: alternatives.floor,
@@ -51,18 +52,23 @@ def _measures(plan: Plan, scratch: Scratch) -> dict[Part, Callable[[], Iterator[
         Part.SQLMESH: alternatives.sqlmesh,
         Part.FIRST_LOAD: loads.first_load,
         Part.NIGHT: loads.night,
+        Part.PRICING: partial(pricing.nights, plan, scratch),
+        Part.EXPORTS: exports.of_the_night,
         Part.TABLE: partial(landing_table.night, plan, scratch),
         Part.FORMATS: partial(formats.landing, plan, scratch),
         Part.JSON: partial(formats.json_document, plan, scratch),
         Part.IDLE: partial(startup.idle_run, plan, scratch),
         Part.QUERY: partial(queries.day_query, plan, scratch),
         Part.GROWTH: loads.growth,
+        Part.EXPORTS_GROWTH: exports.of_growth,
     }
 
 
 def _warn_of_little_disk(plan: Plan, scratch: Scratch) -> None:
     rows = max(
-        plan.size.rows if {Part.FIRST_LOAD, Part.NIGHT, Part.TABLE} & set(plan.parts) else 0,
+        plan.size.rows
+        if {Part.FIRST_LOAD, Part.NIGHT, Part.PRICING, Part.EXPORTS, Part.TABLE} & set(plan.parts)
+        else 0,
         plan.small_size.rows * GROWTH_FACTOR if Part.GROWTH in plan.parts else 0,
     )
     needed, free = rows * _DISK_BYTES_PER_ROW, shutil.disk_usage(scratch.root).free

@@ -8,7 +8,7 @@ from waybill.trials.bench.results import Result
 from waybill.trials.bench.startup import READING_COMMANDS
 
 GIB = 2**30
-_AT_FULL_SIZE = ("night", "first-load", "invoice", "backfill", "verify", "reread", "table")
+_AT_FULL_SIZE = ("night", "first-load", "invoice", "backfill", "verify", "reread", "table", "priced", "fuel-week")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,18 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
         verdict("a week's backfill / bare reload of that week", 3, _time_ratio, "backfill", "reload-week"),
         verdict("a run with a week's invoice / the night", 1, _time_ratio, "invoice", "night"),
         verdict("the night from a PostgreSQL table / from CSV", 2, _time_ratio, "table", "night"),
+        verdict("the night, priced and converted / plain", 1.25, _time_ratio, "priced", "night"),
+        verdict("bytes sent to a folder / those of the days that changed", 2, _sent_ratio, "to-folder"),
+        verdict("the night to PostgreSQL / a bare COPY with no keys", 2, _time_ratio, "to-postgres", "copy"),
+        verdict(
+            "the night to PostgreSQL / a bare COPY with the same keys", 2, _time_ratio, "to-postgres", "keyed-copy"
+        ),
+        *(
+            verdict(
+                f"{name} on {days * GROWTH_FACTOR} days / on {days}", 1.25, _time_ratio, f"{name}-long", f"{name}-short"
+            )
+            for name in ("to-folder", "to-postgres")
+        ),
         *(verdict(f"peak memory of {part}, GiB", 4, _peak_gib, part) for part in _AT_FULL_SIZE),
         verdict("disk added by the night, but for its bytes / its rows as Parquet", 3.5, _disk_ratio, "night", "floor"),
         verdict(f"a day's revenue after {days} nights / on one Parquet file", 2, _time_ratio, "query", "plain-query"),
@@ -74,6 +86,11 @@ def _peak_gib(result: Result) -> float:
 def _disk_ratio(one: Result, other: Result) -> float:
     assert one.added_bytes is not None and other.added_bytes
     return one.added_bytes / other.added_bytes
+
+
+def _sent_ratio(result: Result) -> float:
+    assert result.usage.written_bytes is not None and result.added_bytes
+    return result.usage.written_bytes / result.added_bytes
 
 
 def _heavy_count(*results: Result) -> float:
