@@ -1,5 +1,6 @@
 """The statement of a March that has late events, an adjustment to February, a break and a waiver."""
 
+import csv
 import hashlib
 import io
 import re
@@ -71,13 +72,14 @@ def test_the_page_has_the_months_figures_and_its_evidence(march, site):
         ["Total", "414.0005", "250.00"],
     ]
     assert site.value("select sum(revenue) from ledger where period = '2026-03'") == Decimal("414.0005")
-    assert tables["By carrier"][-1] == ["Total", "", "5", "414.0005", "250.00", "164.0005", "+7.00", "+4.00"]
+    assert tables["By carrier"][-1] == ["Total", "", "5", "414.0005", "250.00", "+15.00", "149.0005", "+7.00", "+4.00"]
     assert tables["By day"][2] == ["2026-03-02", "5", "407.0005", "246.00", "161.0005"]
     assert tables["Adjustments"][1] == ["2026-02", "ACME", "late", "+7.00", "+4.00"]
     assert tables["Accruals"][-1] == ["Total", "60.00", "250.00", "75.00", "+15.00", "250.00"]
-    assert tables["Largest disputes"][1:] == [
-        ["=1+1", "S1", "2026-03-02", "Over-billed", "@I1", "60.00", "75.00", "+15.00", "1, resolved"]
-    ]
+    [dispute] = tables["Largest disputes"][1:]
+    assert dispute[:8] == ["=1+1", "S1", "2026-03-02", "Over-billed", "@I1", "60.00", "75.00", "+15.00"]
+    assert dispute[8:] == ["Not claimed", "2026-08-29", "1, resolved"]
+    assert tables["Journal"][1] == ["Revenue", "414.0005", "-0.0005", "414.00"]
     assert tables["Lateness"][1] == ["<b>x</b>", "1", "0", "0", "1", "0", "50.0%"]
     assert tables["Breaks"][1][3:] == ["15.00 in disputes", "+15.00", "finance", "25", "resolved", "payables: agreed"]
     assert tables["Waivers"][1] == ["2026-03-09 01:00", "amount_variance on 2026-03-02", "<b>x</b>", "=1+1"]
@@ -116,9 +118,9 @@ def test_a_name_that_looks_like_markup_or_a_formula_stays_text(march, site):
         assert not any(re.search(rb"<f[ >]", parts.read(name)) for name in parts.namelist())
 
 
-def test_the_page_has_three_charts_and_needs_no_script_or_network(march):
+def test_the_page_has_its_charts_and_needs_no_script_or_network(march):
     page = Page(march[0])
-    assert march[0].count(b"<figure>") == 3
+    assert march[0].count(b"<figure>") == 4
     assert "script" not in page.tags
     assert all(link.startswith("#") for link in page.links)
     assert not re.search(rb"://|url\((?!#)|@import", march[0])
@@ -130,7 +132,7 @@ def test_a_closed_month_returns_its_stored_bytes_or_says_that_they_changed(site)
     site.configure("[reconciliation]\ntolerance = 5\n")
     assert statement(site, "2026-02") == stored
     with site.session("2026-04-04") as writer:
-        page, book = finance.stored_statements(writer)
+        _, page, book = finance.stored_statements(writer)
     assert [page.sha256, book.sha256] == [hashlib.sha256(content).hexdigest() for content in stored]
     assert Page(stored[0]).tables["By carrier"][-1][3] == "100.00"
 
@@ -169,6 +171,16 @@ def test_month_end_from_the_command_line_shows_in_dagster(site, tmp_path):
 
     waybill("statement", "2026-03", "--out", tmp_path / "out")
     hashes = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted((tmp_path / "out").iterdir())]
-    assert hashes == re.findall(r"sha256 (\w+)", closed)
+    assert sorted(hashes) == sorted(re.findall(r"sha256 (\w+)", closed))
     waybill("journal", "2026-03", "--out", tmp_path / "new" / "journal.csv")
     assert (tmp_path / "new" / "journal.csv").read_text().startswith("journal_id,date,account,debit,credit,carrier_id,")
+
+    site.configure('[accounts]\nrevenue = "4000"\n')
+    assert "Add --remap" in waybill("journal", "2026-03", "--out", tmp_path / "again.csv")
+    assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "out" / "journal-2026-03.csv").read_bytes()
+    waybill("journal", "2026-03", "--out", tmp_path / "again.csv", "--remap")
+    assert '"4000"' in (tmp_path / "again.csv").read_text()
+    assert "account codes" in waybill("journal", "2026-03", "--out", tmp_path / "xero.csv", "--format", "xero")
+    lines = list(csv.DictReader((tmp_path / "xero.csv").read_text().splitlines()))
+    assert sum(Decimal(line["*Amount"]) for line in lines if line["*AccountCode"] == "4000") == -414
+    assert sum(Decimal(line["*Amount"]) for line in lines) == 0

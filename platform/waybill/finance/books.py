@@ -4,7 +4,7 @@ from datetime import date
 from decimal import Decimal
 
 from waybill.core.errors import UsageError
-from waybill.finance import calendar
+from waybill.finance import calendar, parts
 from waybill.finance.calendar import BEGINNING, DAY, Period
 from waybill.warehouse import Warehouse
 from waybill.warehouse.writer import Writer
@@ -56,6 +56,14 @@ def freeze_revaluations(writer: Writer, period: Period) -> Decimal:
     warehouse.execute(f"insert into finance.revaluations from main.accruals_by_currency where {covered}", *span)
     exchange = "select sum(realized + closing - booked) from finance.revaluations where period = ?"
     return warehouse.value(exchange, period.name) or Decimal(0)
+
+
+def freeze_parts(writer: Writer, period: Period) -> None:
+    """Call it in the sign-off's transaction, while the period is open."""
+    warehouse = writer.warehouse
+    covered = f"period in (select period from {_COVERED})"
+    warehouse.execute(f"delete from finance.parts where {covered}", *_span(warehouse, period))
+    warehouse.execute(f"insert into finance.parts {parts.of_open_periods(warehouse, period)}")
 
 
 def freeze_positions(writer: Writer, name: Period | str, days: str = "finance.reconciliation") -> None:

@@ -11,6 +11,7 @@ from waybill.finance import approvals, books, breaks, calendar, journal, review,
 from waybill.finance.calendar import BEGINNING, DAY, Period
 from waybill.finance.fiscal import follow_calendar
 from waybill.finance.reconciliation import published_now
+from waybill.finance.statement import audit
 from waybill.transform import upgrade
 from waybill.warehouse.audit import log_action
 from waybill.warehouse.writer import Writer
@@ -57,12 +58,14 @@ def signoff(writer: Writer, month: Period | str, by: str, despite: str | None = 
         log_action(writer, "signoff", period.name, by=by, reason=despite)
         warehouse.execute("delete from finance.signoffs where period = ?", period.name)
         found.accrued += books.freeze_revaluations(writer, period)
+        books.freeze_parts(writer, period)
         warehouse.execute(
-            "insert into finance.signoffs values (?, ?, ?, ?, ?, null, null, null, ?, ?)",
+            "insert into finance.signoffs values (?, ?, ?, ?, ?, null, null, null, ?, ?, true)",
             *(period.name, writer.published_version, by, writer.run_id, found.model_dump_json()),
             *(period.first_day, period.last_day),
         )
         books.freeze_positions(writer, period)
+        audit.freeze(writer, period)
     return found
 
 
@@ -88,6 +91,7 @@ def close(writer: Writer, month: Period | str, by: str) -> list[store.StoredStat
             "update finance.signoffs set closed_by = ?, close_run_id = ? where period = ?",
             *(by, writer.run_id, period.name),
         )
+        audit.forget(writer)
         return store.keep(writer, period, files | {entries.file_name: entries.as_csv()})
 
 
@@ -157,7 +161,7 @@ def _open_breaks(writer: Writer, period: Period) -> list[str]:
         f"{period}{covers} has {counted(len(found), 'open break')}, so it was not signed off:",
         *_some([f"  {each}" for each in found], "in the table `breaks`"),
         f"Mend the files, or run `{command('resolve', found[0].break_id)} --by WHO --reason WHY`. "
-        "--period and --carrier select many.",
+        "--period and --carrier select many. In Dagster, launch the job `resolve`.",
     ]
 
 
@@ -170,7 +174,7 @@ def _incomplete(period: Period, in_the_way: list[review.Finding]) -> list[str]:
             lines += [f"{topic}:", *_some(found, f"in `{command('statement', period)} --out DIR`")]
     return [
         *lines,
-        "To sign off all the same, add `--despite REASON`, or give the job `despite`. The statement shows it beside these.",
+        "To sign off all the same, add `--despite REASON` (`despite` in the job). The statement shows it beside these.",
     ]
 
 

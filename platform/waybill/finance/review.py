@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from waybill.core import clock
 from waybill.core.settings import Settings
+from waybill.core.sqltext import literal
 from waybill.core.wording import counted, date_ranges, listed, money
 from waybill.finance import gaps
 from waybill.finance.breaks import NO_CARRIER
@@ -20,7 +21,8 @@ from waybill.warehouse import Warehouse
 SILENT, HELD, UNRATED = "Silent carriers", "Held changes", "Unrated parcels"
 TOPICS = (SILENT, WAITING, REFUSED, UNREAD, QUARANTINED, HELD)
 """The signer is told of each, also where there is none."""
-ALL_TOPICS = (*TOPICS, RATES, UNRATED)
+AWAITING = "Billed, no events yet"
+ALL_TOPICS = (*TOPICS, RATES, UNRATED, AWAITING)
 
 
 class Finding(BaseModel):
@@ -52,7 +54,7 @@ def review(reader: Warehouse, period: Period, since: date, settings: Settings, t
     ]
     named = {(each.topic, each.subject) for each in missing}
     harmless = [each for each in _files(reader, since, zone) if (each.topic, each.subject) not in named]
-    harmless += _unrated_parcels(reader, period, since, settings)
+    harmless += _unrated_parcels(reader, period, since, settings) + _awaiting_events(reader, period)
     return Review(
         findings=missing + _silent_carriers(reader, period, today) + harmless + _held_changes(reader, period),
         accrued=reader.value(
@@ -122,6 +124,29 @@ def _unrated_parcels(reader: Warehouse, period: Period, since: date, settings: S
         )
         for carrier, parcels, ids, days in rows
         if (carrier or "").casefold() not in stated
+    ]
+
+
+def awaiting_events(period: Period) -> str:
+    """A query for those parcels. An invoice for the period's last days is often dated in the next."""
+    return f"from disputes where kind = 'awaiting_events' and event_date <= {literal(period.last_day)} + 31"
+
+
+def _awaiting_events(reader: Warehouse, period: Period) -> list[Finding]:
+    rows = reader.rows(
+        f"""
+        select carrier_id, sum(billed), list((shipment_id, billed, invoice_ids) order by abs(billed) desc, shipment_id)
+        from ({awaiting_events(period)}) group by carrier_id order by carrier_id
+        """
+    )
+    return [
+        Finding(
+            topic=AWAITING,
+            subject=carrier or NO_CARRIER,
+            detail=f"{money(total)} for {counted(len(parcels), 'parcel')}: "
+            + listed(f"{name} ({money(billed)}{f' on {on}' if on else ''})" for name, billed, on in parcels),
+        )
+        for carrier, total, parcels in rows
     ]
 
 

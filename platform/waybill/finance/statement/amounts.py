@@ -34,17 +34,19 @@ class Totals:
     carrier_cost: Decimal
     adjusted_revenue: Decimal
     adjusted_cost: Decimal
+    variance: Decimal
 
     @property
     def margin(self) -> Decimal:
-        return self.revenue - self.carrier_cost
+        return self.revenue - self.carrier_cost - self.variance
 
 
 def totals(reader: Warehouse, period: Period, version: int) -> Totals:
     [sums] = reader.rows(
         f"""
         select sum(revenue_delta), sum(cost_delta),
-            sum(revenue_delta) filter (is_adjustment), sum(cost_delta) filter (is_adjustment)
+            sum(revenue_delta) filter (is_adjustment), sum(cost_delta) filter (is_adjustment),
+            (select sum(variance) from accruals where period = $1)
         from {_BOOKED}
         """,
         *(period.name, version),
@@ -61,6 +63,16 @@ def changed_since(reader: Warehouse, period: Period, version: int, since: date) 
     return revenue, cost
 
 
+def invoiced_since(reader: Warehouse, period: Period) -> Decimal:
+    """For a frozen period's parcels and earlier ones, after its sign-off."""
+    invoiced: Decimal = reader.value(
+        "select (select coalesce(sum(invoiced), 0) from reconciliation where event_date <= ?) "
+        "- (select coalesce(sum(invoiced), 0) from finance.positions where period = ?)",
+        *(period.last_day, period.name),
+    )
+    return invoiced
+
+
 def by_carrier(reader: Warehouse, period: Period, version: int) -> Table:
     rows = reader.rows(
         f"""
@@ -69,12 +81,17 @@ def by_carrier(reader: Warehouse, period: Period, version: int) -> Table:
             from published.dim_carrier where version = $2 and effective_start < $3 group by carrier_id
         )
         select {_CARRIER}, any_value(name), sum(if(is_adjustment, 0, row_delta)) as events,
-            sum(revenue_delta) as revenue, sum(cost_delta) as cost, revenue - cost,
+            sum(revenue_delta) as revenue, sum(cost_delta) as cost, sum(variance) as varied, revenue - cost - varied,
             sum(if(is_adjustment, revenue_delta, 0)) as adjusted_revenue,
             sum(if(is_adjustment, cost_delta, 0)) as adjusted_cost
-        from {_BOOKED} left join names using (carrier_id)
+        from (
+            select carrier_id, is_adjustment, row_delta, revenue_delta, cost_delta, 0 as variance from {_BOOKED}
+            union all select carrier_id, false, 0, 0, 0, variance from accruals where period = $1
+        )
+        left join names using (carrier_id)
         group by carrier_id
-        having events != 0 or revenue != 0 or cost != 0 or adjusted_revenue != 0 or adjusted_cost != 0
+        having events != 0 or varied != 0 or revenue != 0 or cost != 0
+            or adjusted_revenue != 0 or adjusted_cost != 0
         order by revenue desc, cost desc, carrier_id
         """,
         *(period.name, version, period.last_day + DAY),
@@ -87,6 +104,7 @@ def by_carrier(reader: Warehouse, period: Period, version: int) -> Table:
             "Events": "count",
             "Revenue": "money",
             "Carrier cost": "money",
+            "Variance": "change",
             "Margin": "money",
             "Adjustments in revenue": "change",
             "Adjustments in cost": "change",
@@ -109,7 +127,13 @@ def by_day(reader: Warehouse, period: Period, version: int) -> Table:
     }
     return Table(
         "By day",
-        {"Date": "date", "Events": "count", "Revenue": "money", "Carrier cost": "money", "Margin": "money"},
+        {
+            "Date": "date",
+            "Events": "count",
+            "Revenue": "money",
+            "Carrier cost": "money",
+            "Margin before variance": "money",
+        },
         [(day, *sums.get(day, [0, *[Decimal(0)] * 3])) for day in period.days],
         has_total=True,
     )

@@ -13,6 +13,7 @@ from waybill.finance.calendar import Period
 from waybill.finance.statement.table import Table
 
 NAMED_CARRIERS = 8
+SCORECARDS = 12
 
 
 @dataclass(frozen=True)
@@ -88,3 +89,15 @@ def lateness(table: Table) -> list[tuple[str, float, list[float]]]:
         for carrier, on_time, *late, share in table.rows
         if share
     ]
+
+
+def scorecards(cards: Table, trend: Table) -> list[list[tuple[str, float, float]]]:
+    """For each of the largest carriers: each period's name, and the heights of what was overcharged and recovered."""
+    periods = list(dict.fromkeys(row[0] for row in trend.rows))
+    amounts = {(period, carrier): (float(over), float(back)) for period, carrier, *_, over, back in trend.rows}
+    charts = []
+    for carrier in cards.column("Carrier")[:SCORECARDS]:
+        own = {period: amounts.get((period, carrier), (0.0, 0.0)) for period in periods}
+        scale = Scale(0, max(0.0, *map(max, own.values())))
+        charts.append([(name, scale.at(over), scale.at(max(back, 0))) for name, (over, back) in own.items()])
+    return charts

@@ -1,27 +1,17 @@
-"""The statement's evidence: accruals, disputes, breaks, waivers, what the signer was shown, approvals and inputs."""
+"""The statement's evidence: accruals, the journal, waivers, what the signer was shown, approvals and inputs."""
 
-from datetime import date, datetime
+from datetime import datetime
+from decimal import Decimal
 
 from waybill.finance.approvals import Signoff
-from waybill.finance.breaks import AMOUNTS, NO_CARRIER, describe
+from waybill.finance.breaks import NO_CARRIER
 from waybill.finance.calendar import Period
 from waybill.finance.review import Review
+from waybill.finance.statement.amounts import Totals
 from waybill.finance.statement.table import Kind, Table
 from waybill.warehouse import Warehouse
 
 _CARRIER = f"coalesce(carrier_id, '{NO_CARRIER}')"
-_DISPUTES = {"over_billed": "Over-billed", "duplicate": "Duplicate", "not_shipped": "Not shipped"}
-_DISPUTE_COLUMNS: dict[str, Kind] = {
-    "Carrier": "text",
-    "Parcel": "text",
-    "Date": "date",
-    "Why": "text",
-    "Invoices": "text",
-    "Expected": "money",
-    "Billed": "money",
-    "In dispute": "change",
-    "Break": "text",
-}
 
 
 def accruals(reader: Warehouse, period: Period, has_currencies: bool) -> Table:
@@ -36,37 +26,23 @@ def accruals(reader: Warehouse, period: Period, has_currencies: bool) -> Table:
     return Table("Accruals", {"Carrier": "text", **amounts, "Closing": "money"}, rows, has_total=True)
 
 
-def disputes(reader: Warehouse, period: Period, most_per_carrier: int | None = None) -> Table:
-    """Those that stand, on the period's dates or earlier ones. Each carrier's largest come first."""
-    rows = reader.rows(
-        f"""
-        select {_CARRIER}, shipment_id, event_date, kind, invoice_ids, expected, billed, difference,
-            break_id || ', ' || status
-        from disputes left join (select break_id, status from breaks) using (break_id)
-        where event_date <= $1
-        window carrier as (partition by carrier_id order by abs(difference) desc, shipment_id, event_date)
-        qualify $2 is null or row_number() over carrier <= $2
-        order by carrier_id, abs(difference) desc, shipment_id, event_date
-        """,
-        *(period.last_day, most_per_carrier),
+def journal(reader: Warehouse, period: Period, totals: Totals, accruals: Table) -> Table:
+    """Each entry is rounded by itself, so the journal's sums can differ a little from the statement's."""
+    posted = dict(
+        reader.rows("select account, sum(debit - credit) from journal where period = ? group by 1", period.name)
     )
-    rows = [(*row[:3], _DISPUTES.get(row[3], "Fits several parcels"), *row[4:]) for row in rows]
-    return Table("Largest disputes" if most_per_carrier else "Disputes", _DISPUTE_COLUMNS, rows, not most_per_carrier)
-
-
-def disputes_by_carrier(reader: Warehouse, period: Period) -> Table:
-    """A line that fits several parcels counts as not shipped."""
-    rows = reader.rows(
-        f"""
-        select {_CARRIER}, count(*), sum(if(kind = 'over_billed', difference, 0)),
-            sum(if(kind = 'duplicate', difference, 0)),
-            sum(if(kind in ('over_billed', 'duplicate'), 0, difference)), sum(difference) as disputed
-        from disputes where event_date <= ? group by carrier_id order by disputed desc, carrier_id
-        """,
-        period.last_day,
+    exchange = accruals.sum("Exchange") if "Exchange" in accruals.columns else None
+    amounts = [
+        ("Revenue", totals.revenue, -posted.get("revenue", Decimal(0))),
+        ("Carrier cost", totals.carrier_cost, posted.get("freight_cost", Decimal(0))),
+        ("Variance", totals.variance, posted.get("freight_variance", Decimal(0))),
+        ("Exchange", exchange, posted.get("exchange_difference", Decimal(0))),
+    ]
+    return Table(
+        "Journal",
+        {"Account": "text", "On this statement": "money", "Rounding": "change", "In the journal": "money"},
+        [(name, own, rounded - own, rounded) for name, own, rounded in amounts if own is not None],
     )
-    amounts: dict[str, Kind] = dict.fromkeys([*_DISPUTES.values(), "In dispute"], "change")
-    return Table("Disputes by carrier", {"Carrier": "text", "Parcels": "count", **amounts}, rows, has_total=True)
 
 
 def findings(review: Review) -> Table:
@@ -75,34 +51,6 @@ def findings(review: Review) -> Table:
         columns["Signed off despite it, because"] = "text"
     rows = [(each.topic, each.subject, each.detail, each.remedy and review.despite) for each in review.findings]
     return Table("May be missing", columns, [row[: len(columns)] for row in rows])
-
-
-def breaks(reader: Warehouse, period: Period, since: date, starts_at: datetime) -> Table:
-    """The period's own, and those on earlier dates that have been open at any time since it began."""
-    rows = reader.rows(
-        f"""
-        select break_id, event_date, {_CARRIER}, {AMOUNTS}, owner, age_days, status, resolved_by || ': ' || reason
-        from breaks
-        where event_date <= ? and (event_date >= ? or status = 'open' or settled_at >= ?)
-        order by status != 'open', status != 'resolved', event_date, break_id
-        """,
-        *(period.last_day, since, starts_at),
-    )
-    return Table(
-        "Breaks",
-        {
-            "Break": "number",
-            "Date": "date",
-            "Carrier": "text",
-            "What": "text",
-            "Difference": "change",
-            "Owner": "text",
-            "Days open": "number",
-            "Status": "text",
-            "Resolution": "text",
-        },
-        [(*row[:3], describe(*row[3:8]), row[4], *row[8:]) for row in rows],
-    )
 
 
 def waivers(reader: Warehouse, starts_at: datetime, ends_at: datetime) -> Table:
@@ -124,7 +72,7 @@ def approvals(signoff: Signoff | None) -> Table:
 
 
 def inputs(reader: Warehouse, period: Period, version: int, starts_at: datetime, ends_at: datetime) -> Table:
-    """Each status file that added or removed a booked row, each carrier file, and the cost files since `starts_at`."""
+    """Each status file that added or removed a booked row, each reference file, and what came or went since."""
     rows = reader.rows(
         """
         with booked as (
@@ -136,7 +84,13 @@ def inputs(reader: Warehouse, period: Period, version: int, starts_at: datetime,
         select delivery_id, path, landed_at, status, rows_read, sha256
         from deliveries
         where status != 'refused' and landed_at <= $4
-            and (feed = 'carriers' or feed = 'costs' and landed_at >= $3 or delivery_id in (from behind))
+            and (
+                feed not in ('events', 'costs', 'reports') or feed = 'costs' and landed_at >= $3
+                or delivery_id in (from behind)
+                or status = 'withdrawn' and exists (
+                    from actions where action = 'withdraw' and done_at >= $3 and starts_with(subject, path || ' ')
+                )
+            )
         order by delivery_id
         """,
         *(period.name, version, starts_at, ends_at),
@@ -144,7 +98,7 @@ def inputs(reader: Warehouse, period: Period, version: int, starts_at: datetime,
     return Table(
         "Inputs",
         {
-            "Delivery": "number",
+            "Id": "number",
             "File": "text",
             "Landed (UTC)": "time",
             "Status": "text",

@@ -11,13 +11,12 @@ from waybill.finance import approvals
 from waybill.finance.approvals import Approval, Signoff
 from waybill.finance.calendar import Period
 from waybill.finance.review import review
-from waybill.finance.statement import amounts, controls, currencies
+from waybill.finance.statement import amounts, audit, controls, currencies
+from waybill.finance.statement.audit import Audit
 from waybill.finance.statement.outlook import Outlook, outlook
 from waybill.finance.statement.table import Table
 from waybill.warehouse import Warehouse
 
-DISPUTES_ON_THE_PAGE = 5
-"""For each carrier."""
 _STATUS_NAMES = {"open": "Draft", "signed_off": "Signed off", "closed": "Closed"}
 
 
@@ -54,6 +53,8 @@ class Statement:
     totals: amounts.Totals
     changed_since: tuple[Decimal, Decimal]
     """Revenue and cost on the period's dates that came after the sign-off, and are booked to later periods."""
+    invoiced_since: Decimal
+    """The same, of invoices."""
     carriers: Table
     days: Table
     bridge: Table
@@ -62,12 +63,10 @@ class Statement:
     accruals: Table
     currencies: Table | None
     revaluation: Table | None
-    disputes_by_carrier: Table
-    largest_disputes: Table
-    disputes: Table
+    audit: Audit
+    journal: Table
     lateness: Table
     outlook: Outlook
-    breaks: Table
     waivers: Table
     findings: Table
     ledger: Table
@@ -81,7 +80,8 @@ class Statement:
 
     @property
     def tables(self) -> list[Table]:
-        return [value for value in vars(self).values() if isinstance(value, Table)]
+        parts = (vars(each).values() if each is self.audit else [each] for each in vars(self).values())
+        return [table for part in parts for table in part if isinstance(table, Table)]
 
 
 def basis(reader: Warehouse, period: Period, closed: Approval | None = None) -> Basis:
@@ -108,6 +108,8 @@ def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime,
     )
     starts_at, ends_at = clock.start_of_day(on.since, zone), signoff.signed.at if signoff else datetime.max
     revaluation = currencies.revalued(reader, period, settings.currency)
+    accruals = controls.accruals(reader, period, has_currencies=bool(revaluation))
+    totals = amounts.totals(reader, period, version)
     return Statement(
         basis=on,
         settings=settings,
@@ -115,22 +117,21 @@ def gather(reader: Warehouse, settings: Settings, period: Period, now: datetime,
         despite=signoff.review.despite if signoff else None,
         code_revision=code_revision,
         published_at=published_at,
-        totals=amounts.totals(reader, period, version),
+        totals=totals,
         changed_since=amounts.changed_since(reader, period, version, period.first_day),
+        invoiced_since=amounts.invoiced_since(reader, period) if signoff else Decimal(0),
         carriers=amounts.by_carrier(reader, period, version),
         days=amounts.by_day(reader, period, version),
         bridge=amounts.bridge(reader, period, version),
         adjustments=amounts.adjustments(reader, period, version),
         earlier_periods=amounts.earlier_periods(reader, period, version, on.since if signoff else period.first_day),
-        accruals=controls.accruals(reader, period, has_currencies=bool(revaluation)),
+        accruals=accruals,
         currencies=currencies.booked(reader, period, version, settings.currency),
         revaluation=revaluation,
-        disputes_by_carrier=controls.disputes_by_carrier(reader, period),
-        largest_disputes=controls.disputes(reader, period, DISPUTES_ON_THE_PAGE),
-        disputes=controls.disputes(reader, period),
+        audit=audit.of(reader, period, zone),
+        journal=controls.journal(reader, period, totals, accruals),
         lateness=amounts.lateness(reader, period, version),
         outlook=outlook(reader, period),
-        breaks=controls.breaks(reader, period, on.since, clock.start_of_day(period.first_day, zone)),
         waivers=controls.waivers(reader, starts_at, ends_at),
         findings=controls.findings(found),
         ledger=amounts.ledger(reader, period, version),

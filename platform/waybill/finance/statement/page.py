@@ -13,6 +13,9 @@ from waybill.finance.statement.amounts import DELAYS
 from waybill.finance.statement.figures import Statement
 from waybill.finance.statement.table import Table
 
+LONGEST_TEXT = 500
+"""The workbook has the rest."""
+
 
 def render(statement: Statement) -> bytes:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
@@ -24,6 +27,8 @@ def render(statement: Statement) -> bytes:
     measure = "Carrier cost" if has_only_costs else "Revenue"
     return template.render(
         **vars(statement),
+        **vars(statement.audit),
+        trends=charts.scorecards(statement.audit.scorecards, statement.audit.trend),
         period=statement.basis.period,
         noun=statement.basis.period.noun,
         exchange=statement.exchange,
@@ -65,5 +70,5 @@ def _text(value: Any, spec: str) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return printable(value)
+        return printable(value[:LONGEST_TEXT]) + "…" * (len(value) > LONGEST_TEXT)
     return format(value, spec if value else spec.removeprefix("+"))

@@ -53,11 +53,7 @@ def summarize(reader: Warehouse, name: Period | str) -> Summary:
 def _since_signoff(reader: Warehouse, basis: figures.Basis, open_breaks: int, following: str) -> list[str]:
     period = basis.period
     revenue, cost = amounts.changed_since(reader, period, basis.version, BEGINNING)
-    invoiced = reader.value(
-        "select (select coalesce(sum(invoiced), 0) from reconciliation where event_date <= $1) "
-        "- (select coalesce(sum(invoiced), 0) from finance.positions where period = $2)",
-        *(period.last_day, period.name),
-    )
+    invoiced = amounts.invoiced_since(reader, period)
     lines = [
         (revenue or cost, f"Events: revenue {money(revenue, signed=True)}, carrier cost {money(cost, signed=True)}"),
         (invoiced, f"Invoices: {money(invoiced, signed=True)}"),

@@ -1,8 +1,10 @@
 """A table of the statement. The page and the workbook are both made from these, so they can't disagree."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 Kind = Literal["text", "code", "date", "time", "number", "count", "share", "money", "change", "foreign", "rate"]
 """`number` is an id or the like. Each `count`, `money` and `change` is summed; a change is shown with its sign.
@@ -11,12 +13,28 @@ Kind = Literal["text", "code", "date", "time", "number", "count", "share", "mone
 """
 
 
+_FROM_TEXT: dict[Kind, Callable[[str], Any]] = {
+    **{"date": date.fromisoformat, "time": datetime.fromisoformat},
+    **{"money": Decimal, "change": Decimal, "foreign": Decimal},
+}
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
     columns: dict[str, Kind]
     rows: list[tuple[Any, ...]]
     has_total: bool = False
+
+    @classmethod
+    def from_json(cls, title: str, columns: dict[str, Kind], rows: list[list[Any]], has_total: bool) -> Self:
+        """There, amounts and dates are text."""
+        readers = [_FROM_TEXT.get(kind) for kind in columns.values()]
+        typed = [
+            tuple(read(cell) if read and cell is not None else cell for read, cell in zip(readers, row, strict=True))
+            for row in rows
+        ]
+        return cls(title, columns, typed, has_total)
 
     def column(self, name: str) -> list[Any]:
         place = list(self.columns).index(name)

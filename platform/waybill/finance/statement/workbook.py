@@ -38,24 +38,32 @@ def render(statement: Statement) -> bytes:
 def _write_summary(book: Any, statement: Statement) -> None:
     basis, totals, noun = statement.basis, statement.totals, statement.basis.period.noun
     dates = [] if basis.period.is_whole_month else [("From", basis.period.first_day), ("To", basis.period.last_day)]
+    accruals, audit, disputed = statement.accruals, statement.audit, statement.audit.disputes_by_carrier
+    # Each with the table that has its rows.
+    figures = {
+        "Revenue": (totals.revenue, statement.ledger),
+        "Carrier cost": (totals.carrier_cost, statement.ledger),
+        "Variance": (totals.variance, audit.variance),
+        "Margin": (totals.margin, statement.carriers),
+        **({} if statement.exchange is None else {"Exchange": (statement.exchange, accruals)}),
+        "Adjustments in revenue": (totals.adjusted_revenue, statement.adjustments),
+        "Adjustments in cost": (totals.adjusted_cost, statement.adjustments),
+        "Invoiced": (accruals.sum("Invoiced"), audit.invoices),
+        "Accrued": (accruals.sum("Closing"), audit.ages),
+        f"Accrued when the {noun} opened": (accruals.sum("Opening"), accruals),
+        **{name: (disputed.sum(name), audit.disputes) for name in ("In dispute", "Claimed", "Not claimed")},
+        "Recovered": (audit.credit_notes.sum("Recovered"), audit.credit_notes),
+    }
     lines: list[tuple[str, object, Kind]] = [
         ("Period", str(basis.period), "text"),
         *((name, day, "date") for name, day in dates),
         ("Status", basis.status_name + (f" with {basis.covered_by}" if basis.covered_by else ""), "text"),
         ("Currency", statement.settings.currency, "text"),
         ("Time zone", statement.settings.timezone, "text"),
-        ("Revenue", totals.revenue, "money"),
-        ("Carrier cost", totals.carrier_cost, "money"),
-        ("Margin", totals.margin, "money"),
-        ("Adjustments in revenue", totals.adjusted_revenue, "money"),
-        ("Adjustments in cost", totals.adjusted_cost, "money"),
-        ("Accrued", statement.accruals.sum("Closing"), "money"),
-        (f"Accrued when the {noun} opened", statement.accruals.sum("Opening"), "money"),
-        ("Variance", statement.accruals.sum("Variance"), "money"),
-        *(("Exchange", amount, "money") for amount in [statement.exchange] if amount is not None),
-        ("In dispute", statement.disputes_by_carrier.sum("In dispute"), "money"),
+        *((name, amount, "money") for name, (amount, _) in figures.items()),
         (f"Revenue since sign-off, booked to later {noun}s", statement.changed_since[0], "money"),
         (f"Cost since sign-off, booked to later {noun}s", statement.changed_since[1], "money"),
+        (f"Invoiced since sign-off, booked to later {noun}s", statement.invoiced_since, "money"),
         *((f"{step} by", by, "text") for step, by, *_ in statement.approvals.rows),
         *(("Signed off though incomplete, because", reason, "text") for reason in [statement.despite] if reason),
         ("Version", basis.version, "number"),
@@ -68,7 +76,10 @@ def _write_summary(book: Any, statement: Statement) -> None:
     sheet.set_column(1, 1, 24)
     sheet.write_string(0, 0, f"Statement for {basis.period.title}", book.add_format({"bold": True, "font_size": 16}))
     for row, (name, value, kind) in enumerate(lines, start=2):
-        sheet.write_string(row, 0, name)
+        if name in figures:
+            sheet.write_url(row, 0, f"internal:'{figures[name][1].title}'!A1", string=name)
+        else:
+            sheet.write_string(row, 0, name)
         style = {"num_format": _NUMBER_FORMATS.get(kind, "#,##0.00##") if kind != "text" else "@", "align": "right"}
         _write(sheet, row, 1, value, book.add_format(style))
 
@@ -100,6 +111,8 @@ def write_table(book: Any, table: Table) -> None:
         sheet.fit_to_pages(1, 0)
         for place, width in enumerate(widths):
             sheet.set_column(place, place, width)
+        if rows:
+            sheet.autofilter(0, 0, min(len(rows), ROWS_PER_SHEET), len(widths) - 1)
         write_row(0, table.columns, header)
         for row, values in enumerate(rows[:ROWS_PER_SHEET], start=1):
             write_row(row, values, body)

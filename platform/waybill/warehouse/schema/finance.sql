@@ -140,7 +140,8 @@ create table if not exists finance.signoffs (
     close_run_id bigint,
     has_positions boolean,  -- NULL for a sign-off in format 1, until finance next runs
     start_date date,
-    end_date date
+    end_date date,
+    has_parts boolean  -- NULL for a sign-off in format 1 or 2
 );
 
 -- Formats 1 and 2 knew only months.
@@ -170,6 +171,19 @@ create table if not exists finance.revaluations (
     closing decimal(38, 4),
     realized decimal(38, 4)
 );
+
+-- What each frozen period's invoiced, variance and tax are made of.
+create table if not exists finance.parts (
+    period varchar,
+    carrier_id varchar,
+    measure varchar,  -- charge, credit, variance or tax
+    item varchar,  -- the invoice, or the kind of variance
+    shipment_id varchar,  -- a credit's
+    amount decimal(38, 4)
+);
+
+-- The statement's audit as it was signed, as JSON, until the close stores it.
+create table if not exists finance.signed_audits (period varchar, content varchar);
 
 -- The files that `close` stored. `name` is the path under published/.
 create table if not exists finance.statements (period varchar, name varchar, sha256 varchar);
