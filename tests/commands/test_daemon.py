@@ -201,6 +201,12 @@ def test_the_jobs_that_pause_and_close_a_month(service):
     assert service.act("signoff", month="2026-02", by="ana") == done
     assert service.act("close", month="2026-02", by="ben") == done
     assert site.rows("select status, closed_by from periods where period = '2026-02'") == [("closed", "ben")]
+    with requests.Session() as session:
+        session.trust_env = False
+        for name, link in service.links("statement").items():
+            served = session.get(service.url.removesuffix("/graphql") + link).content
+            assert served == (site.home.published / "statements" / name).read_bytes()
+    assert len(service.links("statement")) == 3
 
     assert service.act("pause", reason="month end") == done
     assert "month end" in site.cli("status").stdout

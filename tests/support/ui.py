@@ -45,6 +45,11 @@ class Ui:
         """What the asset's own page shows."""
         return values(self.instance.get_latest_materialization_event(dg.AssetKey(name)).asset_materialization.metadata)
 
+    def links(self, name):
+        """The files that the last job to make any left on the asset's page."""
+        [record] = self.instance.fetch_observations(dg.AssetKey(name), limit=1).records
+        return values(record.asset_observation.metadata)
+
     def check(self, name, asset=None):
         """The result that the check's page shows."""
         [key] = (

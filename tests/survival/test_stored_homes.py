@@ -72,7 +72,7 @@ def test_a_home_stored_by_each_format_opens_whole_and_loads(format_version, tmp_
     assert site.rows(LEDGER) == [("2026-02", False, 30), ("2026-03", True, 7)]
     assert site.rows("select cause, rows_changed from changes where version = 3") == [("correction", 1)]
     assert published_files(site).items() >= files.items()
-    assert len(closed) == 2
+    assert len(closed) == (3 if format_version == 3 else 2)
     assert statements(site) == closed
     assert verify(site.home).findings.faults == []
 
