@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from support.books import resolve, x12_file
+from support.books import land_bills, resolve, x12_file
 
 SHIPPED, BILLED, CREDITED, NO_RATE = "2026-03-02", "2026-03-10", "2026-03-18", "2026-03-30"
 RATES = f"""date,currency,rate
@@ -150,6 +150,19 @@ def test_a_release_follows_a_corrected_rate_and_takes_no_later_cost(site):
         **{"FEED_IN_USD": ("EUR", Decimal("52.1739"), 60), "FEED_OF_ONE_CURRENCY": OPEN["FEED_OF_ONE_CURRENCY"]},
     }
     assert audit(site)["SAME"] == PARCELS["SAME"][-1]
+
+
+def test_an_invoice_comes_again_only_in_its_own_currency_and_the_stake_is_in_that(site):
+    site.deliver("costs/again/1.csv", f"{COSTS}A,A1,{CHARGE}\nA,A2,{CHARGE}\n")
+    site.deliver("costs/again/2.csv", f"{COSTS}A,A1,{CHARGE}\n")
+    site.deliver("costs/again/3.csv", f"{COSTS}A,A1,{BILLED},100,GBP,I1\n")
+    land_bills(site, "2026-04-01")
+    [(paths, text)] = site.rows("select paths, text from questions")
+    assert paths == ["costs/again/2.csv"]
+    assert "lacks 100.00 EUR for A2" in text and text.endswith("At stake: 100.00 EUR.")
+    assert site.rows("select currency, amount from invoice_lines where carrier_id = 'A' order by 1") == [
+        *[("EUR", 120), ("GBP", 150)]
+    ]
 
 
 def test_a_line_belongs_to_the_parcel_with_its_invoices_number_unless_its_own_has_one(home):

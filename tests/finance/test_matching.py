@@ -26,6 +26,7 @@ CASES = {
     "VOIDED": (["V1,9", "V1,9,,true"], ["900,V1"], {"V1": ("voided", 900)}, "break", {"voided": 900}),
     "UNKNOWN": ([], ["33,G1"], {"G1": ("awaiting_events", 33)}, "unaudited", {"awaiting_events": 33}),
     "BY_DAY": (["F1,10"], ["10.5,"], {}, "matched", {"by_day": 0.5}),
+    "UNDATED": (["H1,8"], [], {"H1": ("correct", 0)}, "matched", {}),
     "SPENT": (["A11,100", "A12,30"], [], {}, "unbilled", {}),
     "SEEN": (["C4,30", "C5,30"], ["40,C4", "30,C5"], None, "break", {"over_billed": 10}),
 }
@@ -47,6 +48,7 @@ def billed_in_every_way(site):
     lines = [line(case, text) for case, (_, texts, *_) in CASES.items() for text in texts]
     site.deliver("costs/1.csv", cost_file(*lines))
     site.deliver("costs/neighbour.csv", cost_file(line("SPENT", "100,A11")))
+    site.deliver("costs/undated.csv", cost_file("UNDATED,,10,I,H1", "UNDATED,,-2,I,H1"))
     site.run("2026-03-11")
 
 
@@ -84,6 +86,9 @@ def test_each_line_finds_its_parcel_and_each_variance_has_a_kind(site):
     assert dict(site.rows("select carrier_id, accrued from reconciliation where accrued != 0")) == {
         **{"EXACT_WINS": 10, "TWO_FIT": 20, "SPENT": 30}
     }
+    assert site.rows("select charged_on::text, original_charges from finance.disputes where kind = 'duplicate'") == [
+        (DAY, 18)
+    ]
     assert site.rows("select charge_code, amount::double from tax_lines order by 2") == [("GST", 1), ("vat", 2.4)]
     assert site.rows("from invoice_lines where carrier_id = 'TAXED' and amount != 12") == []
 

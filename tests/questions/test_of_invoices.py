@@ -215,7 +215,8 @@ def test_the_rows_of_a_landing_table_ask_nothing_and_replace_only_their_charges(
 def test_a_new_invoice_is_compared_with_nothing_and_a_respelled_carrier_is_matched_again(site, monkeypatch):
     built, build = [], dbt_runner.build
     monkeypatch.setattr(dbt_runner, "build", lambda *given: built.extend(given[2]) or build(*given))
-    site.deliver("costs/new.csv", cost_file(f"whole,{DAY},1,NEW,WHOLE-A", f"OTHER,{DAY},2,NEW,WHOLE-A"))
+    others = f"OTHER,{DAY},2,NEW,WHOLE-A", f"OTHER,{DAY},0,NEW,ITS-OWN"
+    site.deliver("costs/new.csv", cost_file(f"whole,{DAY},1,NEW,WHOLE-A", *others))
     land_bills(site, "2026-03-07")
     assert "int_parcels" in built
     assert not {"int_invoice_doubts", "int_replacements"} & set(built)

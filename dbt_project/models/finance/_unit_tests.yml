@@ -99,7 +99,7 @@ unit_tests:
           select *, 'ACME' as carrier_id, 'parcel' as belonging, date '2026-03-01' as event_date,
             date '2026-03-01' as parcel_day, charges + credits as billed, 'I' as invoice_ids, true as is_in_doubt,
             1 as sign, null::varchar as audit_currency, null::decimal as converted_bill, 1 as rate, 1 as per,
-            false as lacks_rate, false as is_voided
+            false as lacks_rate, false as is_voided, null::date as first_charged_on, null::date as last_charged_on
           from (values
             ('at the tolerance', 10, 10.05, 0, 0), ('over', 10, 10.06, 0, 0), ('twice', 10, 20, 0, 10),
             ('twice and credited', 10, 20, -10, 10), ('credited and still over', 10, 23, -10, 10),

@@ -3,7 +3,7 @@
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
 {% set columns %}
     shipment_id, carrier_id, parcel_day, belonging, audit_currency, expected, billed, charges, credits, duplicated,
-    converted_bill, rate, per, is_voided, invoice_ids
+    converted_bill, rate, per, is_voided, invoice_ids, first_charged_on, last_charged_on
 {% endset %}
 
 with parcels as (
@@ -53,6 +53,12 @@ judged as (
         valued.expected as original_expected,
         valued.billed as original_billed,
         valued.original_difference,
+        case
+            when valued.is_duplicate and valued.belonging = 'parcel' and not valued.is_voided
+                then valued.last_charged_on
+            else valued.first_charged_on
+        end as charged_on,
+        valued.charges as original_charges,
         valued.waits_until
     from valued
     where

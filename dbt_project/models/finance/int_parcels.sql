@@ -6,7 +6,8 @@
 {% set columns %}
     match_key, shipment_id, carrier_id, parcel_day, belonging, event_date, currency, invoiced, fees, cost,
     original_cost, version, audit_currency, expected, billed, charges, credits, duplicated, converted_bill, rate, per,
-    has_foreign_cost, lacks_rate, is_voided, invoice_ids, first_reading_id, last_reading_id, first_date, last_date
+    has_foreign_cost, lacks_rate, is_voided, invoice_ids, first_charged_on, last_charged_on, first_reading_id,
+    last_reading_id, first_date, last_date
 {% endset %}
 {% set is_wanted %}
     match_key in (select match_key from {{ ref('int_touched_shipments') }} where is_wanted)
