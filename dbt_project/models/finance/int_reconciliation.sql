@@ -47,6 +47,7 @@ spent_by_parcel as (
         released.event_date,
         released.carrier_id,
         {{ net('covering.covered') }} as covered,
+        {{ net('coalesce(covering.original_covered, covering.covered)') }} as original_covered,
         max(released.covered) as covered_before
     from ({{ with_cover(within_dates_of('select * from ' ~ released_parcels)) }}) as covering
     inner join {{ released_parcels }} as released
@@ -58,8 +59,9 @@ spent as (
     select
         event_date,
         carrier_id,
-        sum(case when abs(covered) > abs(covered_before) then covered - covered_before else 0 end) as amount
+        sum(covered - {{ times_ratio('covered', 'covered_before', 'original_covered') }}) as amount
     from spent_by_parcel
+    where abs(original_covered) > abs(covered_before)
     group by event_date, carrier_id
 ),
 

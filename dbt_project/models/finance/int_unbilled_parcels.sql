@@ -1,4 +1,5 @@
 -- One row per date, carrier and parcel that is not fully billed, on the dates whose accrual is about to be released.
+-- What is covered is in the cost's own currency, where no corrected rate moves it.
 -- depends_on: {{ ref('int_pieces') }}
 {% set on_those_dates = on_dates(finance_request().get('releasing', [])) %}
 
@@ -31,8 +32,8 @@ billed as (
         event_date,
         carrier_id,
         match_key,
-        {{ net('cost') }} as cost,
-        {{ net('covered') }} as covered
+        {{ net('coalesce(original_cost, cost)') }} as cost,
+        {{ net('coalesce(original_covered, covered)') }} as covered
     from ({{ with_cover(on_those_dates) }}) as covering
     group by event_date, carrier_id, match_key
 )
