@@ -19,7 +19,7 @@ answers as (
     from claimed
     inner join {{ ref('invoice_lines') }} as lines
         on
-            claimed.shipment_id = lines.shipment_id
+            {{ match_key('claimed.shipment_id') }} = {{ match_key('lines.shipment_id') }}
             and claimed.last_delivery_id < lines.delivery_id
             and (lines.carrier_id is null or claimed.carrier_id = lines.carrier_id)
     inner join {{ source('raw', 'deliveries') }} as deliveries on lines.delivery_id = deliveries.delivery_id
