@@ -6,9 +6,12 @@ from support.homes import delivered, moment
 from waybill import finance
 from waybill.core.columns import feed_of, folder_of, source_of
 from waybill.core.errors import WaybillError
-from waybill.landing import rereading
+from waybill.landing import readings, rereading
 from waybill.landing.deliveries import land
+from waybill.landing.formats.values import typed
 from waybill.landing.withdrawals import set_withdrawn
+from waybill.operations import upgrading
+from waybill.transform import upgrade
 from waybill.warehouse import contents, views
 from waybill.warehouse.writer import open_writer
 
@@ -111,3 +114,21 @@ def test_no_calendar_and_no_withdrawal_moves_a_frozen_period(home):
         assert ["would change the frozen period" in text for text in landing.warnings] == [True] * 3
         with pytest.raises(WaybillError, match="would lose its dates"):
             set_withdrawn(writer, "calendar/1.csv", True)
+
+
+def test_an_upgrade_reads_again_what_an_earlier_reader_quarantined_for_its_currency(home, monkeypatch):
+    rows = [delivered(code, "2026-03-01 10:00", revenue=5, currency=code) for code in ("USD", "EUR", "XYZ")]
+    home.deliver("events/a.csv", rows)
+    usable = (
+        "select currency from raw.events join raw.reading_states using (reading_id) where is_live and reason is null"
+    )
+    with writing(home) as writer:
+        with monkeypatch.context() as earlier:
+            earlier.setattr(typed, "minor_units", dict)
+            earlier.setattr(readings, "READER_VERSION", 2)
+            assert land(writer, "events").rows_quarantined == 2
+        writer.warehouse.execute("update raw.deliveries set asks_nothing = true")
+        monkeypatch.setattr(upgrade, "is_due", lambda _: True)
+        upgrading.read_old_files_again(writer)
+        views.follow_files(writer.warehouse, writer.home)
+        assert sorted(writer.warehouse.column(usable)) == ["EUR", "USD"]
