@@ -119,9 +119,7 @@ def test_no_calendar_and_no_withdrawal_moves_a_frozen_period(home):
 def test_an_upgrade_reads_again_what_an_earlier_reader_quarantined_for_its_currency(home, monkeypatch):
     rows = [delivered(code, "2026-03-01 10:00", revenue=5, currency=code) for code in ("USD", "EUR", "XYZ")]
     home.deliver("events/a.csv", rows)
-    usable = (
-        "select currency from raw.events join raw.reading_states using (reading_id) where is_live and reason is null"
-    )
+    usable = "select currency from raw.events join raw.reading_states using (reading_id) where is_live"
     with writing(home) as writer:
         with monkeypatch.context() as earlier:
             earlier.setattr(typed, "minor_units", dict)
@@ -131,4 +129,22 @@ def test_an_upgrade_reads_again_what_an_earlier_reader_quarantined_for_its_curre
         monkeypatch.setattr(upgrade, "is_due", lambda _: True)
         upgrading.read_old_files_again(writer)
         views.follow_files(writer.warehouse, writer.home)
-        assert sorted(writer.warehouse.column(usable)) == ["EUR", "USD"]
+        assert sorted(writer.warehouse.column(f"{usable} and reason is null")) == ["EUR", "USD"]
+
+
+def test_rates_are_read_again_when_the_books_currency_changes(home):
+    home.deliver("exchange_rates/ecb.csv", "Date,USD,GBP,\n2026-03-02,1.25,0.5,\n")
+    home.deliver("exchange_rates/own.csv", "date,currency,rate\n2026-03-03,EUR,1.25\n")
+    with writing(home) as writer:
+        land(writer, "exchange_rates")
+    home.configure('currency = "EUR"')
+    with writing(home) as writer:
+        with pytest.raises(WaybillError, match=r"now EUR, and exchange_rates/own\.csv can't be read again"):
+            readings.follow_currency(writer)
+        set_withdrawn(writer, "exchange_rates/own.csv", True)
+        readings.follow_currency(writer)
+        views.follow_files(writer.warehouse, writer.home)
+        assert writer.warehouse.rows(
+            "select currency, rate, per from raw.exchange_rates join raw.reading_states using (reading_id) "
+            "where is_live order by all"
+        ) == [("GBP", 1, 0.5), ("USD", 1, 1.25)]

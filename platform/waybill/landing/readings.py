@@ -176,6 +176,26 @@ def follow_business_timezone(writer: Writer) -> None:
     readings = read_again(writer, deliveries, lambda old: old.options.model_copy(update={"business_timezone": zone}))
     with writer.warehouse.transaction():
         record(writer, readings)
+    follow_currency(writer)
+
+
+def follow_currency(writer: Writer) -> None:
+    """Rates and prices are stored in terms of the home's currency, so they are read again when that changes."""
+    currency = writer.settings.currency
+    deliveries = loaded_deliveries(
+        writer,
+        "states.feed in ('exchange_rates', 'prices') and not (states.is_withdrawn or is_replaced or is_refused) "
+        "and (readings.options ->> 'currency') != ?",
+        currency,
+    )
+    try:
+        readings = read_again(writer, deliveries, lambda old: old.options.model_copy(update={"currency": currency}))
+    except WaybillError as error:
+        remedy = "Withdraw that file with `waybill withdraw`, or set the currency back."
+        raise WaybillError(f"The currency is now {currency}, and {error} {remedy}") from None
+    if readings:
+        with writer.warehouse.transaction():
+            record(writer, readings)
 
 
 def follow_answers(writer: Writer) -> None:

@@ -15,9 +15,7 @@ FILLER = re.compile(f"[\\s{BLANKS}_.\\-\u2010-\u2015]+|[*:]$")
 CURRENCY = re.compile(
     r"^(?!.*(date|rate(?!d)|conversion|value)).*(currency|ccy|währung|waehrung|devise|moneda|valuta)|^curr?(code|cd)?$"
 )
-DATE = re.compile(
-    r"dat|fecha|tag$|day|time|when|period|posted|(ship+|bill|invoic|deliver|creat)ed(on|at)?$|dt$"
-)
+DATE = re.compile(r"dat|fecha|tag$|day|time|when|period|posted|(ship+|bill|invoic|deliver|creat)ed(on|at)?$|dt$")
 ZONE = re.compile(r"timezone|^tz|tz(name|id|offset)?$|(utc|gmt|time|zone)offset|^offset$|zeitzone|fuseau")
 CLOCK = re.compile(r"time(ofday|local|utc)?$|^hour(?!s)|uhrzeit|^zeit$|heure|^hora|hhmm")
 OTHER_CLOCK = re.compile(
