@@ -38,10 +38,11 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
         return Verdict(measure, bound, upper, value(*(results[name] for name in names)), results[names[0]].size)
 
     days, imports = plan.size.days, [f"imports-{name}" for name in READING_COMMANDS]
+    on_more_days = f"on {days * GROWTH_FACTOR} days / on {days}"
     return [
         verdict(f"night / bare {LOOKBACK_DAYS}-day lookback", 1.5, _time_ratio, "night", "lookback"),
         verdict("night / dbt's merge", 1, _time_ratio, "night", "merge"),
-        verdict(f"night on {days * GROWTH_FACTOR} days / on {days}", 1.5, _time_ratio, "growth-long", "growth-short"),
+        verdict(f"night {on_more_days}", 1.5, _time_ratio, "growth-long", "growth-short"),
         verdict("first load / bare reload", 2, _time_ratio, "first-load", "reload"),
         verdict("a week's backfill / bare reload of that week", 3, _time_ratio, "backfill", "reload-week"),
         verdict("a run with a week's invoice / the night", 1, _time_ratio, "invoice", "night"),
@@ -52,12 +53,8 @@ def judge(plan: Plan, results: Mapping[str, Result]) -> list[Verdict]:
         verdict(
             "the night to PostgreSQL / a bare COPY with the same keys", 2, _time_ratio, "to-postgres", "keyed-copy"
         ),
-        *(
-            verdict(
-                f"{name} on {days * GROWTH_FACTOR} days / on {days}", 1.25, _time_ratio, f"{name}-long", f"{name}-short"
-            )
-            for name in ("to-folder", "to-postgres")
-        ),
+        verdict(f"bytes sent to a folder {on_more_days}", 1.25, _written_ratio, "to-folder-long", "to-folder-short"),
+        verdict(f"the night to PostgreSQL {on_more_days}", 1.25, _time_ratio, "to-postgres-long", "to-postgres-short"),
         *(verdict(f"peak memory of {part}, GiB", 4, _peak_gib, part) for part in _AT_FULL_SIZE),
         verdict("disk added by the night, but for its bytes / its rows as Parquet", 3.5, _disk_ratio, "night", "floor"),
         verdict(f"a day's revenue after {days} nights / on one Parquet file", 2, _time_ratio, "query", "plain-query"),
@@ -91,6 +88,11 @@ def _disk_ratio(one: Result, other: Result) -> float:
 def _sent_ratio(result: Result) -> float:
     assert result.usage.written_bytes is not None and result.added_bytes
     return result.usage.written_bytes / result.added_bytes
+
+
+def _written_ratio(one: Result, other: Result) -> float:
+    assert one.usage.written_bytes is not None and other.usage.written_bytes
+    return one.usage.written_bytes / other.usage.written_bytes
 
 
 def _heavy_count(*results: Result) -> float:
