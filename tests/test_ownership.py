@@ -1,9 +1,12 @@
-"""Each table of the record is written by one package, so that there is one place to read how it changes."""
+"""Each table of the record is written by one package, and no module imports itself by way of others."""
 
 import ast
 import re
 from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 import waybill
 
@@ -53,3 +56,10 @@ def test_a_second_writer_is_found():
         "evidence/c.py": 'warehouse.rows("from raw.warnings")',
     }
     assert shared_tables(sources) == {"raw.warnings": {"landing/a.py", "finance/b.py"}}
+
+
+def test_imports_run_in_no_circle():
+    graph = grimp.build_graph("waybill", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+
+    assert len(list(TopologicalSorter(imports).static_order())) == len(graph.modules)

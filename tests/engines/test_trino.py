@@ -19,7 +19,7 @@ from waybill.landing import deliveries
 from waybill.transform import builds, candidate
 from waybill.trials import selftest
 from waybill.warehouse.engines.engine import EngineError, connect
-from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import open_writer
 
 pytestmark = pytest.mark.trino

@@ -63,7 +63,7 @@ def maintain(
     from waybill.warehouse import catalog
     from waybill.warehouse.engines import maintenance
     from waybill.warehouse.engines.mirror import Mirror
-    from waybill.warehouse.workplace import workplace_of
+    from waybill.warehouse.workplaces import workplace_of
     from waybill.warehouse.writer import open_writer
 
     home = Home.locate(folder)

@@ -14,7 +14,8 @@ from waybill.core.home import Home
 from waybill.core.settings import Settings
 from waybill.core.sqltext import identifier, literal
 from waybill.transform import own_project
-from waybill.transform.project import OWN, PUBLISHED, Project, load_project
+from waybill.transform.graph import OWN, PUBLISHED, Project
+from waybill.transform.project import load_project
 from waybill.transform.state import digest
 from waybill.warehouse import Warehouse, setup
 

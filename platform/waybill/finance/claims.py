@@ -14,9 +14,9 @@ from waybill.core.files import write_atomically
 from waybill.core.wording import counted, listed, money
 from waybill.finance.claim_workbook import Claim, render
 from waybill.finance.reconciliation import refresh
-from waybill.landing.records import insert
 from waybill.warehouse import Warehouse
 from waybill.warehouse.audit import log_action
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 DAYS_OF_WARNING = 14

@@ -12,12 +12,13 @@ from waybill import questions
 from waybill.core.sqltext import literal
 from waybill.finance import books, conversions, fiscal, history
 from waybill.transform import builds, definitions, upgrade
+from waybill.transform.graph import Project
 from waybill.transform.invoices import renamed_shipments, replacements
-from waybill.transform.project import Project, load_project
+from waybill.transform.project import load_project
 from waybill.transform.state import digest
 from waybill.warehouse import Warehouse, built, catalog, contents, invoices
 from waybill.warehouse.reader import read_published
-from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 _LOGS = ("int_parcels", "int_billed_sums")

@@ -20,12 +20,12 @@ from waybill.landing.fetched import Fetched
 from waybill.landing.formats import limits
 from waybill.landing.origins import inbox
 from waybill.landing.origins.offers import AT_URL, Copy, Offer, Outage, StillGrowingError, UnreachableError, is_ignored
-from waybill.landing.records import delete, insert
 from waybill.landing.register import Register
 from waybill.landing.reports import sources as reports
 from waybill.landing.reports.content import Content
 from waybill.landing.reports.queue import latest_readings
 from waybill.warehouse import disk
+from waybill.warehouse.records import delete, insert
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)

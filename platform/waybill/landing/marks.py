@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from waybill.landing.records import insert
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 

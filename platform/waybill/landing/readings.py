@@ -14,9 +14,9 @@ from waybill.core.settings import Settings
 from waybill.landing import store
 from waybill.landing.formats import READER_VERSION, read_rows
 from waybill.landing.formats.contract import ReadOptions, ReadSummary
-from waybill.landing.records import insert
 from waybill.warehouse import raw
 from waybill.warehouse.raw import Rows
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)

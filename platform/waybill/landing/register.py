@@ -13,9 +13,9 @@ from waybill.landing import readings, store
 from waybill.landing.cuts import Cuts, Loaded
 from waybill.landing.formats.limits import MIB
 from waybill.landing.origins.offers import Offer
-from waybill.landing.records import insert
 from waybill.landing.reports import queue as report_queue
 from waybill.landing.reports.content import Content
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 GROUP_FILES, GROUP_BYTES = 250, 32 * MIB

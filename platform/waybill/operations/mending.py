@@ -79,6 +79,5 @@ def _read_again(writer: Writer, feed: str, reading_id: int) -> str:
         name = raw.location(writer.home, feed, reading_id)
         raise WaybillError(f"{path} can't be read as it once was: {refusal} Copy {name} from a backup.") from None
     with warehouse.transaction():
-        warehouse.execute("delete from raw.files where reading_id = ?", reading_id)
         reading.rows.keep()
     return str(path)

@@ -22,7 +22,7 @@ from waybill.publishing import announcing, gate, own_models
 from waybill.publishing.reports import keys, versions
 from waybill.transform import builds, candidate, definitions
 from waybill.transform.project import load_project
-from waybill.warehouse import catalog
+from waybill.warehouse import catalog, disk
 from waybill.warehouse.writer import Writer, open_writer
 
 log = logging.getLogger(__name__)
@@ -160,7 +160,7 @@ def finish(writer: Writer, progress: Progress | None = None) -> None:
         later.callback(alerts.send_new_findings, writer)
         later.callback(announcing.run_after_publish, writer)
         later.callback(catalog.write, writer)
-        later.callback(writer.record_size)
+        later.callback(lambda: writer.record_size(disk.stored_bytes(writer.home)))
         if outcome_of(writer)[1] != stopping.STOPPED:
             with step(writer):
                 stage("Updating the books")

@@ -47,7 +47,7 @@ def recover(home: Home, now: datetime | None = None, resets_clock: bool = False)
             done.append(
                 f"Moved {counted(moved, 'recorded time')} back to now. The next run restates what that changes."
             )
-        compaction.compact(writer)
+        compaction.compact(writer.warehouse, writer.home, writer.published_version, writer.today)
         catalog.write(writer)
         version = writer.published_version
     return [*done, f"Readers are on version {version}." if version else "Nothing is published yet."]

@@ -10,10 +10,9 @@ from waybill.core.errors import WaybillError
 from waybill.core.wording import listed, money
 from waybill.landing import readings, rereading
 from waybill.landing.formats import READER_VERSION
-from waybill.landing.records import insert
-from waybill.transform import candidate, state, upgrade
+from waybill.transform import candidate, checks, state, upgrade
 from waybill.transform.project import load_project
-from waybill.warehouse import built, log, parquet, setup
+from waybill.warehouse import log, parquet, setup
 from waybill.warehouse.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -48,26 +47,14 @@ def check_the_restatement(writer: Writer) -> None:
     """Of a candidate that is built. What it records holds publication as a monitor's failure does."""
     if not upgrade.is_due(writer):
         return
-    warehouse, rows = writer.warehouse, _restated_rows(writer)
+    rows = _restated_rows(writer)
     effects = [*_of_facts(writer, rows)] + [
         (day, carrier, f"that day's invoice lines by {money(amount, signed=True)}")
         for day, carrier, amount in finance.restated_invoices(writer)
     ]
     advice = _advice(writer, rows) if effects else ""
-    with warehouse.transaction():
-        build_id = built.next_id(warehouse)
-        built.note(warehouse, [built.Entry(upgrade.CHECK, candidate.CANDIDATE.name, True, None, build_id)])
-        result = {"run_id": writer.run_id, "build_id": build_id, "checked_at": writer.now, "check_name": upgrade.CHECK}
-        result |= {"severity": "hold", "against_version": writer.published_version, "passed": not effects}
-        details = [(day, carrier, f"this release's defaults change {text}. {advice}") for day, carrier, text in effects]
-        insert(
-            warehouse,
-            "control.check_results",
-            [
-                result | {"event_date": day, "carrier_id": carrier, "detail": detail}
-                for day, carrier, detail in details or [(None, None, None)]  # type: ignore[list-item]
-            ],
-        )
+    failures = [(day, carrier, f"this release's defaults change {text}. {advice}") for day, carrier, text in effects]
+    checks.record_hold(writer, upgrade.CHECK, candidate.CANDIDATE.name, failures)
 
 
 def _restated_rows(writer: Writer) -> str:

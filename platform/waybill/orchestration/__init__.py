@@ -15,7 +15,8 @@ from waybill.orchestration.models import Models
 from waybill.orchestration.names import Names
 from waybill.orchestration.partitions import event_dates
 from waybill.transform import own_project
-from waybill.transform.project import OWN, load_project
+from waybill.transform.graph import OWN
+from waybill.transform.project import load_project
 from waybill.warehouse.writer import Writer
 
 

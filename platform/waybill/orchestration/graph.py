@@ -12,7 +12,7 @@ import dagster as dg
 from waybill.orchestration.models import CANDIDATE, CARRIERS, RAW, VERSION, Models
 from waybill.orchestration.names import Names
 from waybill.transform import upgrade
-from waybill.transform.project import OWN, Node
+from waybill.transform.graph import OWN, Node
 
 Step = Literal["landing", "reports", "carriers", "facts", "publication", "finance", "files"]
 STEPS: tuple[Step, ...] = get_args(Step)

@@ -10,7 +10,7 @@ from waybill.core.wording import listed
 from waybill.finance.statement.summary import Summary
 from waybill.landing.deliveries import Landing
 from waybill.orchestration.models import Models
-from waybill.transform.project import OWN, PUBLISHED, Node
+from waybill.transform.graph import OWN, PUBLISHED, Node
 from waybill.warehouse import Warehouse
 
 MOST_ROWS = 50

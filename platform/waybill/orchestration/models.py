@@ -11,7 +11,7 @@ from dagster_dbt import DagsterDbtTranslator
 from waybill.core.columns import FEEDS
 from waybill.orchestration.names import Names
 from waybill.transform import candidate
-from waybill.transform.project import OWN, PUBLISHED, Node, Project
+from waybill.transform.graph import OWN, PUBLISHED, Node, Project
 
 RAW = dict.fromkeys(FEEDS, "raw_reference") | {
     feed: f"raw_{feed}" for feed in ("events", "carriers", "costs", "reports")

@@ -10,7 +10,7 @@ from waybill.orchestration import partitions
 from waybill.orchestration.graph import DIMENSION, FACT, STEPS, Graph, Step
 from waybill.orchestration.models import RAW, VERSION
 from waybill.orchestration.outcomes import OUTCOME_TAG, PARTIAL
-from waybill.transform.project import OWN
+from waybill.transform.graph import OWN
 
 BACKFILL_TAG = "dagster/backfill"
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from waybill.core import progress
-from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)

@@ -23,7 +23,7 @@ def publish(writer: Writer) -> Publication:
     writer.record_outcome(outcome, "\n".join(reasons) or None)
     if outcome in ("published", "unchanged"):
         own_models.discard(writer)
-        compaction.compact(writer)
+        compaction.compact(writer.warehouse, writer.home, writer.published_version, writer.today)
         files.remove_retired(writer.warehouse, writer.home)
     return Publication(outcome, writer.published_version, tuple(reasons))
 

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from waybill.core.errors import WaybillError
 from waybill.core.wording import date_ranges, listed
-from waybill.landing.records import insert
 from waybill.transform import checks, standing
 from waybill.warehouse import Warehouse
 from waybill.warehouse.audit import log_action
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 

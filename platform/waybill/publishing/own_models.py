@@ -16,10 +16,11 @@ from waybill.core.sqltext import identifier, literal
 from waybill.core.wording import counted
 from waybill.publishing import versions
 from waybill.transform import builds, candidate, checks, definitions, own_project, state
-from waybill.transform.project import OWN, Project
+from waybill.transform.graph import OWN, Project
 from waybill.warehouse import built, catalog, files, parquet, setup
 from waybill.warehouse.connection import Warehouse, connect
-from waybill.warehouse.workplace import Models, NotCopiedError, workplace_of
+from waybill.warehouse.workplace import Models, NotCopiedError
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)

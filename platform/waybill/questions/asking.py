@@ -12,12 +12,12 @@ from waybill.core.columns import source_of
 from waybill.core.doubts import Doubt
 from waybill.core.wording import listed
 from waybill.landing import marks, readings
-from waybill.landing.records import insert
 from waybill.questions import of_files
 from waybill.questions.kinds import KINDS
 from waybill.questions.model import Case, File, Trial
 from waybill.transform import reference
 from waybill.transform.state import fingerprint
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 OF_FACTS, OF_COSTS = ("events", "carriers", *reference.OF_A_VERSION), ("costs",)

@@ -13,10 +13,12 @@ from typing import Any
 
 from waybill.core.errors import WaybillError
 from waybill.transform import checks, definitions, state
-from waybill.transform.project import PUBLISHED, Node, Project, load_project
+from waybill.transform.graph import PUBLISHED, Node, Project
+from waybill.transform.project import load_project
 from waybill.transform.state import fingerprint
 from waybill.warehouse import built
-from waybill.warehouse.workplace import CHANGE_SET, Workplace, workplace_of
+from waybill.warehouse.workplace import CHANGE_SET, Workplace
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 __all__ = ["Build", "Pass", "Stage", "build", "fingerprint", "out_of_date"]

@@ -8,8 +8,9 @@ from typing import Any
 
 from waybill.transform import builds, checks, pending, reference
 from waybill.transform.builds import Pass, Stage, fingerprint, out_of_date
+from waybill.transform.graph import Project
 from waybill.transform.pending import SPANS
-from waybill.transform.project import Project, load_project
+from waybill.transform.project import load_project
 from waybill.transform.state import digest, of_settings
 from waybill.warehouse import built, contents, log, scope, views
 from waybill.warehouse.workplace import CHANGE_SET

@@ -1,6 +1,6 @@
 """What the checks found. Each is a dbt test that stores the rows it measured, and they are kept here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal
@@ -9,7 +9,9 @@ from waybill.core.checks import declarations
 from waybill.core.settings import Settings
 from waybill.core.sqltext import identifier
 from waybill.core.wording import counted, date_ranges, listed
-from waybill.transform.project import Node
+from waybill.transform.graph import Node
+from waybill.warehouse import built
+from waybill.warehouse.records import insert
 from waybill.warehouse.writer import Writer
 
 Severity = Literal["block", "hold", "warn"]
@@ -94,6 +96,17 @@ def record_plain(writer: Writer, name: str, build_id: int, level: Severity, fail
         "insert into control.check_results values (?, ?, ?, ?, null, null, ?, ?, ?, ?, null, ?)",
         *(writer.run_id, build_id, writer.now, name, detail is None, level, failures, detail, writer.published_version),
     )
+
+
+def record_hold(writer: Writer, name: str, stage: str, failures: Sequence[tuple[date, str | None, str]]) -> None:
+    """A check that Python makes, with the date, carrier and detail of each failure. With none it has passed."""
+    warehouse = writer.warehouse
+    with warehouse.transaction():
+        built.note(warehouse, [built.Entry(name, stage, True, None, build_id := built.next_id(warehouse))])
+        result = {"run_id": writer.run_id, "build_id": build_id, "checked_at": writer.now, "check_name": name}
+        result |= {"severity": "hold", "against_version": writer.published_version, "passed": not failures}
+        rows = [result | dict(zip(("event_date", "carrier_id", "detail"), each, strict=True)) for each in failures]
+        insert(warehouse, "control.check_results", rows or [result])
 
 
 def from_rows(rows: Iterable[tuple[Any, ...]]) -> list[CheckResult]:

@@ -31,7 +31,7 @@ from waybill.core.home import Home
 from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.core.sqltext import without_layout
 from waybill.transform import dbt_events
-from waybill.transform.project import OWN, PUBLISHED, Project
+from waybill.transform.graph import OWN, PUBLISHED, Project
 from waybill.warehouse.engines.engine import OWN_PREFIX, Engine, source_name
 
 # To label each of its flags, dbt reads the source of its whole call stack, eight times a command. Under Dagster

@@ -8,9 +8,10 @@ from waybill.core import seals
 from waybill.core.errors import WaybillError
 from waybill.core.files import write_atomically
 from waybill.transform import state
-from waybill.transform.project import PUBLISHED, load_project
+from waybill.transform.graph import PUBLISHED
+from waybill.transform.project import load_project
 from waybill.warehouse import Warehouse, setup, views
-from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from waybill.transform import builds
-from waybill.transform.project import Project
+from waybill.transform.graph import Project
 from waybill.warehouse import invoices
 from waybill.warehouse.writer import Writer
 

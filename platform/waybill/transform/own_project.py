@@ -11,7 +11,8 @@ from pathlib import Path
 from waybill.core.checks import DBT_PROJECT
 from waybill.core.errors import WaybillError
 from waybill.core.home import Home
-from waybill.transform.project import OWN, PARSED_FOLDERS, PUBLISHED, Project, code_revision, parsed, revision_of
+from waybill.transform.graph import OWN, PUBLISHED, Project
+from waybill.transform.project import PARSED_FOLDERS, code_revision, parsed, revision_of
 
 _FOLDERS = ("models", "tests", "macros", "seeds", "dbt_packages")
 _KEPT = 10

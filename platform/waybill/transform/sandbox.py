@@ -15,7 +15,8 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.core.sqltext import identifier
 from waybill.transform import dbt_runner, own_project, state
-from waybill.transform.project import OWN, PUBLISHED, Project, load_project
+from waybill.transform.graph import OWN, PUBLISHED, Project
+from waybill.transform.project import load_project
 from waybill.warehouse import Warehouse, connect, log, scope, setup, views
 from waybill.warehouse.reader import copy_record, read_record, require_files
 from waybill.warehouse.writer import Writer

@@ -17,7 +17,7 @@ from waybill.core.home import FORMAT_VERSION, Home
 from waybill.core.sqltext import literal
 from waybill.warehouse import setup, views
 from waybill.warehouse.connection import Warehouse, log_of
-from waybill.warehouse.workplace import workplace_of
+from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 _READ_ONLY = 0o644 if os.name == "nt" else 0o444

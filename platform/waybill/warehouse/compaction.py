@@ -6,16 +6,12 @@ are read from the log alone, and all of this can be made again from it.
 """
 
 from datetime import date, timedelta
-from typing import TYPE_CHECKING
 
 from waybill.core.home import Home
 from waybill.core.progress import counting
 from waybill.core.sqltext import identifier, literal
 from waybill.warehouse import files, log, parquet
 from waybill.warehouse.connection import Warehouse
-
-if TYPE_CHECKING:
-    from waybill.warehouse.writer import Writer
 
 DAYS_TO_SETTLE = 4
 """Nearly all stragglers come within three days of the night that reports their day."""
@@ -54,11 +50,10 @@ def forget(warehouse: Warehouse) -> None:
     warehouse.execute("delete from published.compaction")
 
 
-def compact(writer: "Writer") -> None:
+def compact(warehouse: Warehouse, home: Home, version: int, today: date) -> None:
     """It changes no row that readers see, and takes effect in one transaction."""
-    warehouse, home, version = writer.warehouse, writer.home, writer.published_version
     compacted, was_before = _state(warehouse)
-    before = max(was_before, writer.today - timedelta(DAYS_TO_SETTLE))
+    before = max(was_before, today - timedelta(DAYS_TO_SETTLE))
     is_new = f"event_date < {literal(before)} and (version > {compacted} or event_date >= {literal(was_before)})"
     if version == compacted or not warehouse.value(f"select exists (from published.changes where {is_new})"):
         return

@@ -76,21 +76,6 @@ class Workplace:
         return self.writer.published_version
 
 
-def workplace_of(writer: Writer) -> Workplace:
-    """The one that waybill.toml names. A writer connects to it once."""
-    if Workplace not in writer.opened:
-        if writer.warehouse.value("select place from control.engine") != writer.settings.warehouse.place:
-            move(writer)
-        if writer.settings.warehouse.engine == "duckdb":
-            writer.opened[Workplace] = Workplace(writer)
-        else:
-            from waybill.warehouse.engines.mirror import Mirror
-
-            writer.opened[Workplace] = Mirror(writer)
-    workplace: Workplace = writer.opened[Workplace]
-    return workplace
-
-
 def move(writer: Writer) -> None:
     """A build that never finished makes the next load run the whole candidate, though nothing new may have landed."""
     warehouse = writer.warehouse

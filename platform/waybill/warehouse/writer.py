@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from waybill.core import clock, seals
 from waybill.core.home import Home
 from waybill.core.settings import Settings
-from waybill.warehouse import Warehouse, connect, disk
+from waybill.warehouse import Warehouse, connect
 from waybill.warehouse.migrations import migrate, upgrade_record
 from waybill.warehouse.record import require_sound_private
 from waybill.warehouse.setup import is_made_from, note_made
@@ -56,8 +56,7 @@ class Writer:
         """A command that was refused before any step dates nothing, so a later --now may be earlier than its own."""
         self.warehouse.execute("update control.runs set clock = null, detail = ? where run_id = ?", cause, self.run_id)
 
-    def record_size(self) -> None:
-        size = disk.stored_bytes(self.home)
+    def record_size(self, size: int) -> None:
         self.warehouse.execute("update control.runs set stored_bytes = ? where run_id = ?", size, self.run_id)
 
 
