@@ -92,7 +92,7 @@ def test_the_refusal_lists_all_and_the_statement_shows_the_reason_for_going_on(s
 
     reason = "=ACME <b>confirms</b> the total"
     signoff(site, "2026-04-03", "2026-03", despite=reason)
-    page, book = ((site.home.published / each.name).read_bytes() for each in close(site, "2026-04-04", "2026-03"))
+    page, book, _ = ((site.home.published / each.name).read_bytes() for each in close(site, "2026-04-04", "2026-03"))
     assert page.count(b"=ACME &lt;b&gt;confirms") == 1 + len(IN_THE_WAY)
     rows = CalamineWorkbook.from_filelike(io.BytesIO(book)).get_sheet_by_name("May be missing").to_python()
     assert {tuple(row[:2]) for row in rows if row[3] == reason} == IN_THE_WAY
