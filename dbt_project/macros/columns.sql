@@ -5,7 +5,7 @@
 
 {#- What a carrier says about an event. Two rows of one key that agree on these are the same row. -#}
 {% macro event_values() %}
-    {% set names = ['event_timestamp', 'carrier_id', 'hub_id', 'revenue', 'carrier_cost', 'currency', 'cost_currency'] %}
+    {% set names = ['event_timestamp', 'carrier_id', 'hub_id'] + money_values() %}
     {% for name in this_run().columns.events %}{% do names.append('declared_' ~ name) %}{% endfor %}
     {{ return(names) }}
 {% endmacro %}
@@ -21,13 +21,15 @@
 {% macro amount_columns() %}{{ return({'revenue': 'currency', 'carrier_cost': 'cost_currency'}) }}{% endmacro %}
 
 
-{% macro money_values() %}{{ return(amount_columns().keys() | list + amount_columns().values() | list) }}{% endmacro %}
+{% macro money_values() %}
+    {{ return(amount_columns().keys() | list + amount_columns().values() | list) }}
+{% endmacro %}
 
 
 {#- In a fact the amounts are the home's. The log has an original and its currency only where that is another. -#}
 {% macro fact_values() %}
-    {% set own = ['shipment_id', 'event_type', 'event_date', 'carrier_key', 'original_revenue', 'original_carrier_cost'] %}
-    {{ return(own + event_values()) }}
+    {% set originals = ['original_revenue', 'original_carrier_cost'] %}
+    {{ return(['shipment_id', 'event_type', 'event_date', 'carrier_key'] + event_values() + originals) }}
 {% endmacro %}
 
 

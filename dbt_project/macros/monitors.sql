@@ -44,7 +44,7 @@
 {%- endmacro %}
 
 
-{#- The first of some pairs of rows for each kind, two files, types, carriers and currencies, with their count and total stake. -#}
+{#- The first of some pairs of rows for each kind, two files, types, carriers and currencies, with their totals. -#}
 {% macro examples_of(pairs) -%}
     {%- set groups -%}
         kind, delivery_id, other_delivery_id, event_type, other_event_type, carrier_id, other_carrier_id,

@@ -55,7 +55,9 @@
 
 {#- Most fit in 64 bits, which are divided many times as fast. -#}
 {% macro default__quotient(dividend, divisor) -%}
-    coalesce(try_cast({{ dividend }} as bigint) // try_cast({{ divisor }} as bigint), ({{ dividend }}) // ({{ divisor }}))
+    coalesce(
+        try_cast({{ dividend }} as bigint) // try_cast({{ divisor }} as bigint), ({{ dividend }}) // ({{ divisor }})
+    )
 {%- endmacro %}
 
 {% macro trino__quotient(dividend, divisor) -%}

@@ -28,7 +28,7 @@
 {%- endmacro %}
 
 
-{#- Whether one of a delivered row's amounts counts. Where a carrier's tariff stands for its costs, the others don't. -#}
+{#- Whether one of a delivered row's amounts counts. A carrier's tariff may stand for its other costs. -#}
 {% macro counts(amount, event, run) -%}
     {%- set by_tariff = carriers_with_cost_from(['tariff'], run) if amount == 'carrier_cost' else [] -%}
     {{ is_one_of(event ~ '.event_type', run.billable_events) if run.billable_events else 'true' }}
@@ -73,7 +73,7 @@
 {%- endmacro %}
 
 
-{#- A query for delivered rows with their date, the amounts that count, and whether the tariff is to give their cost. -#}
+{#- A query for delivered rows with their date, the amounts that count, and whether they take the tariff's cost. -#}
 {% macro stated_rows(delivered, carried, run) -%}
     select
         {%- for column in ['shipment_id', 'event_type'] + event_values() + carried if column not in money_values() %}

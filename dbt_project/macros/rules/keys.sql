@@ -80,7 +80,8 @@
         {{ foreign_currency('events.' ~ amount, 'events.currency') }} as {{ currency }},
         {%- endfor %}
         {%- for column in event_values() if column not in amount_columns().values() %}
-        {{ carrier_of('events.carrier_id') if column == 'carrier_id' else 'events.' ~ own_name(column) }} as {{ column }},
+        {{ carrier_of('events.carrier_id') if column == 'carrier_id' else 'events.' ~ own_name(column) }}
+            as {{ column }},
         {%- endfor %}
         events.is_void,
         events.updated_at,

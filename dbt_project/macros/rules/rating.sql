@@ -124,7 +124,7 @@
 {%- endmacro %}
 
 
-{#- A query for some distinct kinds of parcel, each with its band: the most specific that fits, or else one that ends. -#}
+{#- A query for distinct kinds of parcel, each with the most specific band that fits, or else one that is too low. -#}
 {% macro bands_of(kinds, tariff) -%}
     {%- set divisors = tariff_shape().divisors -%}
     {%- set grains %}
@@ -339,6 +339,9 @@
     {%- for number in charges %}
     {%- set before, value = 'total_' ~ (number - 1), whole('charge_value_' ~ number, 9) %}
     {%- set stated = 'minor_unit * ' ~ rounded_quotient(value, 'minor_unit * ' ~ whole_literal(10 ** 5)) %}
+    {%- set share = 'minor_unit * ' ~ rounded_quotient(
+        before ~ ' * ' ~ value, 'minor_unit * ' ~ whole_literal(10 ** 11)
+    ) %}
 
     after_{{ number }} as (
         select
@@ -346,8 +349,7 @@
             {{ before }} + case charge_kind_{{ number }}
                 when 'add' then {{ stated }}
                 when 'minimum' then greatest({{ stated }} - {{ before }}, 0)
-                when 'percent'
-                    then minor_unit * {{ rounded_quotient(before ~ ' * ' ~ value, 'minor_unit * ' ~ whole_literal(10 ** 11)) }}
+                when 'percent' then {{ share }}
                 else 0
             end as total_{{ number }}
         from after_{{ number - 1 }}
@@ -384,7 +386,8 @@
             when cover = 2 then 'the service ' || service || ' has no prices on that date'
             when price_line is null and zone = '' then 'no zone is stated, and none fits the postcodes'
             when price_line is null then 'zone ' || rated_zone || ' has no prices'
-            when unknown_flag is not null then 'a charge depends on ' || unknown_flag || ', which is no declared boolean'
+            when unknown_flag is not null
+                then 'a charge depends on ' || unknown_flag || ', which is no declared boolean'
             else 'the weight is over the last band'
         end as unrated
     from totalled

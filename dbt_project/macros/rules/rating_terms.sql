@@ -8,7 +8,9 @@
 {#- The declared columns that a charge's `only_if` can name. -#}
 {% macro rating_flags() %}
     {% set names = [] %}
-    {% for name, kind in this_run().columns.events.items() if kind == 'boolean' %}{% do names.append(name) %}{% endfor %}
+    {% for name, kind in this_run().columns.events.items() if kind == 'boolean' %}
+        {% do names.append(name) %}
+    {% endfor %}
     {{ return(names) }}
 {% endmacro %}
 

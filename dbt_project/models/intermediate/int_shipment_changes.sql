@@ -102,7 +102,8 @@ compared as (
             and coalesce(wanted.original_{{ amount }}, wanted.{{ amount }})
             is not distinct from coalesce(published.original_{{ amount }}, published.{{ amount }})
         ) as has_same_original_{{ amount }},
-        (wanted.{{ amount }} is not distinct from published.{{ amount }}) as has_same_{{ amount }}{{ ',' if not loop.last }}
+        (wanted.{{ amount }} is not distinct from published.{{ amount }})
+            as has_same_{{ amount }}{{ ',' if not loop.last }}
         {%- endfor %}
     from wanted
     full join published on {{ same_key_parts('wanted', 'published', run) }} and wanted.stretch = published.stretch
@@ -157,7 +158,8 @@ traced as (
         changed.*,
         case
             when not changed.is_stated_as_before then null
-            when not changed.has_same_original_carrier_cost then coalesce(of_service.delivery_id, of_carrier.delivery_id)
+            when not changed.has_same_original_carrier_cost
+                then coalesce(of_service.delivery_id, of_carrier.delivery_id)
             when not changed.has_same_carrier_cost then of_cost.delivery_id
             when not changed.has_same_revenue then of_revenue.delivery_id
         end as reference_delivery_id

@@ -26,7 +26,7 @@ models:
       - name: currency
         data_type: varchar
         description: That of original_revenue, or of the cost where there is no revenue.
-      - {name: original_revenue, data_type: "decimal(18, 4)", description: "Before it was converted to the home's currency."}
+      - {name: original_revenue, data_type: "decimal(18, 4)", description: Before it was converted.}
       - name: cost_currency
         data_type: varchar
         description: That of original_carrier_cost, or of the revenue where there is no cost.

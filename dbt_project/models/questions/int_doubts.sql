@@ -49,7 +49,8 @@ neighbours as (
     from amounts
     where amount != 0
     window by_time as (
-        partition by shipment_id, likely_carrier_id, measure, amount, amount_currency order by event_timestamp, event_type
+        partition by shipment_id, likely_carrier_id, measure, amount, amount_currency
+        order by event_timestamp, event_type
     )
 ),
 
@@ -100,9 +101,9 @@ pairs as (
         coalesce(nullif({{ revenue }}, 0), {{ cost }}) as amount,
         null as other_amount,
         case when {{ revenue }} != 0 then added.currency else added.cost_currency end as amount_currency,
-        null as other_amount_currency,
+        {{ as_text('null') }} as other_amount_currency,
         abs(coalesce(added.revenue, 0)) + abs(coalesce(added.carrier_cost, 0)) as stake,
-        null as stake_currency
+        {{ as_text('null') }} as stake_currency
     from {{ change_set }} as added
     inner join long_before on added.event_date < long_before.event_date
     where added.sign = 1 and ({{ revenue }} != 0 or {{ cost }} != 0)

@@ -121,7 +121,8 @@ blamed as (
     from stretches
     inner join published_days
         on stretches.starts_at < published_days.ends_at and stretches.ends_at > published_days.starts_at
-    left join {{ source('published', 'readings') }} as seen on stretches.reading_after = seen.reading_id and seen.is_live
+    left join {{ source('published', 'readings') }} as seen
+        on stretches.reading_after = seen.reading_id and seen.is_live
     where stretches.difference != 0
 )
 
