@@ -63,7 +63,7 @@ def render(reader: Warehouse, carrier: str, condition: str, today: date, number:
     summary = f"{counted(len(rows), 'parcel')} from {carrier}" + (f", {amounts}" if rows else "")
 
     # Amounts in one currency have a total.
-    columns = {name: "money" if kind == "foreign" and len(totals) == 1 else kind for name, kind in _COLUMNS.items()}
+    columns = _COLUMNS | dict.fromkeys(("Billed", "Expected", "Claimed"), "money") if len(totals) == 1 else _COLUMNS
     about = [("Claim to", carrier), ("Number", str(number)), ("Date", str(today)), ("Parcels", f"{len(rows):,}")]
     about += [("Please credit", amounts), ("On the credit note", "Please name each parcel and its invoice.")]
     with xlsxwriter.Workbook(content := io.BytesIO(), {"constant_memory": True}) as book:

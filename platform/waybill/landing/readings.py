@@ -176,7 +176,6 @@ def follow_business_timezone(writer: Writer) -> None:
     readings = read_again(writer, deliveries, lambda old: old.options.model_copy(update={"business_timezone": zone}))
     with writer.warehouse.transaction():
         record(writer, readings)
-    follow_currency(writer)
 
 
 def follow_currency(writer: Writer) -> None:

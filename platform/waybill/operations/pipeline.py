@@ -117,6 +117,7 @@ def _bring_raw_in_line(writer: Writer, progress: Progress) -> None:
         stage("Working out and checking what changed")
         upgrading.read_old_files_again(writer)
         readings.follow_business_timezone(writer)
+        readings.follow_currency(writer)
         questions.reconsider(writer)
         progress.is_raw_in_line = True
 
