@@ -27,7 +27,8 @@ def files_in(folder):
 
 @pytest.mark.slow
 def test_a_moved_folder_is_read_as_the_guide_shows_and_has_the_statements(site, folder, tmp_path, monkeypatch):
-    site.configure(f"[exports.share]\n{folder.section}")
+    settings = f'[exports.share]\n{folder.section}tables = ["fct_shipments", "disputes", "statements"]'
+    site.configure(settings)
     export(site.home, "share", "2026-03-04")
     first, written = folder.manifest(), files_in(folder)
     assert first["statements"] == [f"statements/drafts/statement-2026-03.{kind}" for kind in ("html", "xlsx")]
@@ -38,14 +39,14 @@ def test_a_moved_folder_is_read_as_the_guide_shows_and_has_the_statements(site, 
     site.run("2026-04-10")
     books.resolve(site, "2026-04-10 02:00", 1)
     books.signoff(site, "2026-04-11", "2026-03")
-    site.configure(f"[exports.share]\n{folder.section}")
+    site.configure(settings)
     books.close(site, "2026-04-12", "2026-03")
     old, new = (set(manifest["tables"]["fct_shipments"]) for manifest in (first, folder.manifest()))
     assert sorted(re.search(r"\d+-\d+-(\d+)", path)[1] for path in old ^ new) == ["02", "02", "04"]
     assert old <= files_in(folder).keys()
 
     moved = Path(shutil.move(folder.url, tmp_path / "moved"))
-    assert Folder(str(moved)).tables() == published(site.home)
+    assert Folder(str(moved)).tables() == published(site.home, ["fct_shipments", "disputes"])
     monkeypatch.chdir(moved)
     exec(re.search(r"```python\n(.*?)```", GUIDE, re.DOTALL)[1], names := {})
     assert (len(names["shipments"]), names["shipments"].revenue.sum()) == (30, 301)

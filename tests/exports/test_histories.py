@@ -15,8 +15,8 @@ from waybill.operations import on_call, pipeline
 pytestmark = pytest.mark.slow
 
 HEADER = "shipment_id,event_type,carrier_id,event_timestamp"
-LARGE = ("fct_shipments", "parcels")
-DECLARED = '[columns.events]\nweight_kg = "decimal"\n'
+LARGE = ["fct_shipments", "parcels"]
+DECLARED = '[columns.events]\nweight_kg = "number"\n'
 
 
 def a_night(chance, day):
@@ -41,8 +41,8 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
         exporting, "bring_up_to_date", lambda home, _, now: {name: export(home, name, now) for name in names}
     )
 
-    def check(*absent):
-        tables = published(site.home)
+    def check(*absent, only=None):
+        tables = published(site.home, only)
         for name, target in (("bi", schema), ("share", bucket)):
             outcome = exporting.last_outcome(site.home, name)
             assert (outcome.problem, outcome.version) == (None, site.version)
@@ -50,14 +50,14 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
         assert not [mark for mark in absent if mark in repr(tables)]
         return tables
 
-    def lone_rows():
+    def lone_rows(day):
         """Those of an untouched parcel, which PostgreSQL still has from the transaction that first sent them."""
-        return [schema.rows(f"select xmin::text from {name} where shipment_id = 'BOLT-1-0'") for name in LARGE]
+        return [schema.rows(f"select xmin::text from {name} where shipment_id = 'BOLT-{day}-0'") for name in LARGE]
 
     site.deliver("events/bad.csv", f"{HEADER}\nQUARANTINED,x,ACME,NO-TIME\nS,x,ACME,2026-03-08 10:00\n")
     site.deliver("events/ninth.csv", [*a_night(chance, 9), event("WITHDRAWN", "sorted", "2026-03-02 10:00")])
     site.run("2026-03-10")
-    before, first_sent = check("QUARANTINED", "NO-TIME"), lone_rows()
+    before, first_sent = check("QUARANTINED", "NO-TIME"), lone_rows(1)
     assert {"fct_shipments", "dim_carrier", "daily_revenue", "ledger", "parcels", "completeness"} <= before.keys()
     schema.execute("create view mine as select shipment_id, revenue from fct_shipments")
     backup = shutil.copytree(site.root, tmp_path / "backup")
@@ -81,19 +81,21 @@ def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monke
             on_call.withdraw(writer, path)
         pipeline.load(writer, land=False)
     check("ACME-11-", "WITHDRAWN", "'I1'")
-    assert lone_rows() == first_sent
+    assert lone_rows(5) == first_sent
 
     # The backup takes another way, to a version of a number that the targets have had.
     shutil.rmtree(site.root)
     shutil.copytree(backup, site.root)
+    narrowed = f"tables = {LARGE}\n"
+    site.configure(settings := settings.replace("[exports.share]", f"{narrowed}[exports.share]") + narrowed)
     site.night("2026-03-11 05:00", events=a_night(chance, 10))
-    check()
-    assert lone_rows() == first_sent
+    check(only=LARGE)
+    assert lone_rows(1) == first_sent != lone_rows(5)
 
     site.configure(settings + DECLARED)
     site.deliver("events/heavy.csv", f"{HEADER},weight_kg\nH,sorted,ACME,2026-03-10 10:00,2.5\n")
     site.run("2026-03-11 06:00")
-    check()
+    check(only=LARGE)
     assert schema.rows("select weight_kg from fct_shipments join mine using (shipment_id) where weight_kg > 0") == [
         (2.5,)
     ]

@@ -41,7 +41,8 @@ def of_parcels(
 ) -> Delta | None:
     """`parcels` has no log, so its rows in the catalog that was last sent are compared with the present ones.
 
-    Unless a bill has changed, only the ids in the facts' log are. None where that catalog can't be read any more.
+    Unless something that bills rest on has changed, only the ids in the facts' log are.
+    None where that catalog can't be read any more.
     """
     project, (old, new) = load_project(home), (scratch / f"{side}.parquet" for side in ("old", "new"))
     sources = project.sources([PARCELS])
@@ -52,7 +53,8 @@ def of_parcels(
             if inputs_of(earlier, sources) != inputs:
                 return None
             ids = None
-            if inputs_of(earlier, bills) == inputs_of(reader, bills):
+            has_bills = any(each.rows("from finance.cost_files limit 1") for each in (earlier, reader))
+            if not has_bills or inputs_of(earlier, bills) == inputs_of(reader, bills):
                 since = earlier.value("select max(version) from published.versions")
                 parquet.write(reader, parcels.changed_ids(since), scratch / "ids.parquet")
                 ids = f"from {parquet.read([scratch / 'ids.parquet'])}"
