@@ -8,6 +8,7 @@ import json
 import re
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from waybill.core.errors import WaybillError
 from waybill.core.sqltext import identifier, literal
@@ -68,9 +69,11 @@ class _Schema:
         changes = [self._send(table, state) for table in tables]
         new = edition.next_state(state, changes, session.rows_changed > 0)
         if new != state:
-            values = (new.version, edition.published_at, new.exported_at, new.model_dump_json())
+            values: list[int | datetime | str] = [new.version, edition.published_at, new.exported_at]
             session.run(f"delete from {self._at(STATE)}")
-            session.run(f"insert into {self._at(STATE)} values ({', '.join(map(literal, values))})")
+            session.run(
+                f"insert into {self._at(STATE)} values ({', '.join(map(literal, [*values, new.model_dump_json()]))})"
+            )
         session.commit()
         return new.outcome(session.rows_sent, session.bytes_sent)
 
