@@ -109,7 +109,9 @@ measured as (
     select
         event_date,
         cast(null as {{ dbt.type_string() }}) as carrier_id,
-        abs(expected_rows - median) / median as value,
+        -- The estimate may be off, so it can excuse a day and never accuse one.
+        greatest(least(row_count, expected_rows) - median, median - greatest(row_count, expected_rows), 0)
+        / median as value,
         {{ as_text('row_count') }} || ' rows'
         || case
             when abs(expected_rows - row_count) > median / 10
