@@ -1,16 +1,19 @@
 """`parcels` has a row for each parcel, whatever became of its id."""
 
-from datetime import datetime
+import re
+from datetime import date, datetime
+from pathlib import Path
 
 from support.homes import delivered, event
 from waybill.operations import on_call
 from waybill.warehouse import parcels
 from waybill.warehouse.reader import read_published
 
+GUIDE = Path(__file__).parents[2] / "docs" / "analysts.md"
 SHOWN = "shipment_id, carrier_id, status, transit_hours, revenue, carrier_cost, billed, margin"
 
 
-def test_parcels_follow_reused_and_shared_ids_voids_withdrawals_and_bills(home):
+def test_parcels_follow_ids_voids_withdrawals_and_bills_and_the_guides_queries_answer(home):
     home.configure('shipment_ids = "per_carrier"\nid_reuse_days = 30')
     home.deliver(
         "events/wrong.csv", [delivered("WITHDRAWN", "2026-03-01 12:00"), event("PLAIN", "returned", "2026-03-03 09:00")]
@@ -58,6 +61,16 @@ def test_parcels_follow_reused_and_shared_ids_voids_withdrawals_and_bills(home):
     by_date = "select shipment_id, delivered_at from parcels where first_event_date = ? and revenue >= 10 order by all"
     assert home.rows(by_date, "2026-03-01") == [("PLAIN", datetime(2026, 3, 3, 8, 30)), ("REUSED", None)]
     assert home.rows("from parcels where first_event_date = '2026-03-03'") == []
+
+    final, where, speed, margins, books = (
+        home.rows(query.replace("'S1'", "'REUSED'"))
+        for query in re.findall(r"```sql\n(.*?)```", GUIDE.read_text(), re.S)
+    )
+    assert final[0] == (date(2026, 3, 3), "ACME", 1, None, 0, None, None, None)
+    assert [status for _, status, *_ in where] == ["shipped", "delivered"]
+    assert speed == [("ACME", 4, 3, 0), ("BOLT", 1, 1, 0), (None, 1, 0, None)]
+    assert margins == [("ACME", 15, 0, 1), ("BOLT", 0.5, 0, 0.5), (None, None, 0, None)]
+    assert books == [(36, None, None, 36)]
 
     changed = "shipment_id in ('PLAIN', 'VOIDED', 'WITHDRAWN')"
     assert home.rows(f"select status from parcels where {changed} order by shipment_id", version=1) == [

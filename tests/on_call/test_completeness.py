@@ -6,9 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from support.homes import carrier
+from support.homes import carrier, moment
 from support.on_call import day_of, eight_good_days, failures, status
 from support.sums import START, Sums, german_hospitals, on, steady, triangle, weekly_pattern
+from waybill.finance import statement
 from waybill.orchestration import partitions
 from waybill.transform import dbt_runner
 from waybill.warehouse.reader import read_published
@@ -148,6 +149,11 @@ def test_a_missing_file_is_awaited_and_a_day_off_is_not(sums):
     assert sums.value("select max(event_date) from completeness") == on(21)
 
 
+def march(home, now):
+    files, _ = statement.files_for(home.home, "2026-03", moment(now))
+    return " ".join(files["statement-2026-03.html"].decode().split())
+
+
 def night_of(day, *, slow=True):
     """ACME has 4 of its 20 rows a day late, and SLOW all of its 60 two days late."""
     rows = day_of(day - 1, "ACME", 16) + day_of(day - 2, "ACME", 4, start=16)
@@ -174,6 +180,10 @@ def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_us
         [*_, yesterday] = partitions.figures(reader, home.version - 1, ()).values()
     assert (yesterday["percent_complete"], yesterday["expected_rows"], yesterday["revenue_high"]) == (20, 80, 960)
     assert home.value("select sum(revenue) from ledger") == home.value("select sum(revenue) from fct_shipments")
+    page = march(home, "2026-03-13 02:00")
+    assert "+124 in rows and +1,490.00 in revenue" in page
+    assert "has not been put to the test" in page
+    assert page.count('<i class="delay0" style="position') == 2
     then = home.rows("from completeness")
 
     home.night("2026-03-14", night_of(14, slow=False))
@@ -181,3 +191,4 @@ def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_us
         (date(2026, 3, 11), "SLOW", "SLOW has 0 rows, and usually has far more by now")
     ]
     assert home.rows("from completeness", version=home.version - 1) == then
+    assert "held the final revenue 100% of the time: in 1 of 1 trial" in march(home, "2026-03-14 02:00")
