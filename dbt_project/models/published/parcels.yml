@@ -16,7 +16,9 @@ models:
       - {name: transit_hours, data_type: double, description: From first_event_at to delivered_at.}
       - {name: revenue, data_type: "decimal(38, 4)", description: Of all its events. NULL where none has any.}
       - {name: carrier_cost, data_type: "decimal(38, 4)", description: Of all its events. NULL where none has any.}
-      - {name: billed, data_type: "decimal(38, 4)", description: What invoices charge for it. NULL until one does.}
+      - name: billed
+        data_type: decimal(38, 4)
+        description: The freight that invoices charge for it, or NULL. Of several pieces one has it all, and the rest 0.
       - name: margin
         data_type: decimal(38, 4)
         description: Revenue less the bill, or else less carrier_cost. NULL where either side is not known.

@@ -1,4 +1,4 @@
-"""Follows the view `parcels` from one version to another. A row rests only on the facts and bills of its own id."""
+"""Follows the view `parcels` from one version to another."""
 
 from waybill.warehouse.connection import Warehouse
 
@@ -12,7 +12,12 @@ def changed_ids(since_version: int) -> str:
 
 
 def of_ids(reader: Warehouse, ids: str) -> str:
-    """A query for the parcels of the ids that another gives. DuckDB would apply a subquery only after sorting all."""
+    """A query for the parcels of the ids that another gives. DuckDB would apply a subquery only after sorting all.
+
+    Where pieces share a bill, a change to one id can move it to another, so there this gives every parcel.
+    """
+    if "lead_shipment_id" in reader.column("describe main.fct_shipments"):
+        return "from main.parcels"
     view: str = reader.value("select query from published.definitions where name = 'parcels' and not is_own")
     on_their_facts = view.replace('"main"."fct_shipments"', "their_facts")
     return f"""
