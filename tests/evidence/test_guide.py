@@ -1,4 +1,4 @@
-"""Every query, command and snippet in docs/analysts.md works, and prints what the page shows."""
+"""Every query, command and snippet in docs/analysts.md and docs/evidence.md works, and prints what they show."""
 
 import re
 import shlex
@@ -10,7 +10,8 @@ from support.evidence import command
 
 pytestmark = pytest.mark.slow
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "analysts.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE = "".join((DOCS / name).read_text(encoding="utf-8") for name in ("analysts.md", "evidence.md"))
 
 
 def blocks(language):
@@ -36,7 +37,7 @@ def test_each_example_shows_what_the_command_prints(week, example):
 
 
 def test_a_dashboard_that_follows_the_guide_sees_each_new_version(own_week, monkeypatch):
-    [hook], [snippet] = blocks("toml"), blocks("python")
+    [_, hook], [snippet] = blocks("toml"), blocks("python")
     own_week.configure(hook + own_week.home.settings_file.read_text())
     monkeypatch.setenv("WAYBILL_HOME", str(own_week.root))
     dashboard = {}
