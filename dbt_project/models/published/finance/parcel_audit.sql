@@ -101,7 +101,7 @@ priced_steps as (
         coalesce({{ at_step % 2 }}, {{ at_step % 1 }}) - {{ at_step % 0 }} as by_both
     from ({{ priced('variants') }}) as priced
     group by {{ parcel }}
-    having min(tariff_currency) = max(tariff_currency)
+    having min(priced.tariff_currency) = max(priced.tariff_currency)
 ),
 
 steps as (
