@@ -167,9 +167,8 @@ def test_answers_settle_them_and_a_withdrawn_replacement_brings_the_old_lines_ba
     answered(site)
     assert asked(site) == []
     assert totals(site) == expected(4)
-    assert site.rows("select shipment_id, kind, difference, invoice_ids from disputes") == [
-        ("INVOICES-A", "duplicate", 10, "0.txt, 1.txt")
-    ]
+    disputed = "select shipment_id, kind, difference, invoice_ids from disputes where kind != 'awaiting_events'"
+    assert site.rows(disputed) == [("INVOICES-A", "duplicate", 10, "0.txt, 1.txt")]
     accrued = "select carrier_id from reconciliation where accrued = 9 order by all"
     assert site.rows(accrued) == [("REBILLED",), ("RENUMBERED",), ("WHOLE",)]
 

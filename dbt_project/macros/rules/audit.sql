@@ -14,12 +14,10 @@
 
 {#- A cost line's amount in the home's currency, once it is joined to the rates `on_line_date`. -#}
 {% macro line_amount(line, rates) -%}
-    cast(
-        case
-            when {{ line }}.currency is null or {{ line }}.amount = 0 then {{ line }}.amount
-            else {{ in_home_currency(line ~ '.amount', rates) }}
-        end as {{ type_total() }}
-    )
+    case
+        when {{ line }}.currency is null or {{ line }}.amount = 0 then {{ line }}.amount
+        else {{ in_home_currency(line ~ '.amount', rates, 18) }}
+    end
 {%- endmacro %}
 
 

@@ -13,7 +13,7 @@ models:
       - {name: event_date, data_type: date, description: "As delivered, or else the day on which its file landed."}
       - {name: charge_code, data_type: varchar, description: As delivered.}
       - name: amount
-        data_type: decimal(38, 4)
+        data_type: decimal(18, 4)
         description: "In the home's currency at the rate of event_date, or NULL without one. Negative for a credit."
       - {name: delivery_id, data_type: bigint, description: "The file, in `deliveries`."}
       - {name: line, data_type: bigint, description: Its line in that file.}
