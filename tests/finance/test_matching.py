@@ -77,6 +77,8 @@ def test_each_line_finds_its_parcel_and_each_variance_has_a_kind(site):
         "SPENT": {"A11": ("correct", 0)},
         "SEEN": {"C4": ("over_billed", 10), "C5": ("correct", 0)},
     }
+    pieces = "select shipment_id, billed from parcels where carrier_id like '%PIECE%'"
+    assert dict(site.rows(pieces)) == {"M1": 30, "M2": 0, "M3": 0, "N1": 24, "N2": 0}
     assert dict(site.rows("select carrier_id, status from reconciliation")) == {
         case: status for case, (*_, status, _) in CASES.items()
     }

@@ -53,7 +53,7 @@ rounded as (
     from days
 ),
 
-unbilled as (
+remainders as (
     select
         *,
         {{ left_after('(left_to_bill + rounding)', 'charges', 'credits') }} as unbilled,
@@ -78,4 +78,4 @@ select
         0
     ) - {{ name }} as {{ name }}_drift{{ ',' if loop.first }}
     {% endfor %}
-from unbilled
+from remainders
