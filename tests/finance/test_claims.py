@@ -79,7 +79,8 @@ def test_each_kind_of_credit_ends_its_claim_and_its_withdrawal_opens_it_again(si
         "CN-2,ACME,2026-04-08,,,-7",
     ]
     site.deliver("costs/credits.csv", HEADER + "\n".join(credits) + "\n")
-    site.night("2026-04-09", [delivered("OURS", "2026-03-10 10:00", cost=23, updated="2026-04-08 10:00")])
+    corrected = {"OURS": 23, "QUOTED": 21}
+    site.night("2026-04-09", [delivered(name, "2026-03-10 10:00", cost=cost) for name, cost in corrected.items()])
     with site.session("2026-04-09 09:00") as writer:
         assert "0.00 USD of it is left" in finance.apply_credit(writer, None, "CN-2", ["LUMP", "STANDS"], by="ana")
         with pytest.raises(WaybillError, match="not used up"):
@@ -96,7 +97,7 @@ def test_each_kind_of_credit_ends_its_claim_and_its_withdrawal_opens_it_again(si
         ("STANDS", Decimal("7.5"), 1, "claimed", "CN-2"),
         ("TWICE", 30, 30, "credited", "CN-1"),
     ]
-    assert site.rows(STANDING) == [(FORMULA, 2, "written_off"), ("QUOTED", 3, "claimed"), ("STANDS", 6.5, "claimed")]
+    assert site.rows(STANDING) == [(FORMULA, 2, "written_off"), ("QUOTED", 2, "claimed"), ("STANDS", 6.5, "claimed")]
 
     site.deliver("costs/again.csv", f"{HEADER}I-3,ACME,2026-04-09,TWICE,FRT,30\n")
     site.run("2026-04-10")

@@ -1,5 +1,5 @@
--- One row per parcel that was claimed. It is credited by as much as its dispute has fallen since, if the carrier has
--- sent something for it. A dispute that ends otherwise, as when we correct our own cost, has recovered nothing.
+-- One row per parcel that was claimed. It is credited by as much as its dispute has fallen since, up to what the
+-- carrier has sent for it. A dispute that ends otherwise, as when we correct our own cost, has recovered nothing.
 {% set tolerance = amount_literal(this_run().reconciliation.get('parcel_tolerance')) %}
 
 with entries as (
@@ -15,7 +15,12 @@ answers as (
     select
         claimed.claim_id,
         lines.invoice_id,
-        deliveries.landed_at as answered_at
+        deliveries.landed_at as answered_at,
+        -- A corrected charge, or a credit in another currency, may account for all of the claim.
+        case
+            when lines.original_amount < 0 and lines.currency = claimed.currency then -lines.original_amount
+            else claimed.original_claimed
+        end as at_most
     from claimed
     inner join {{ ref('invoice_lines') }} as lines
         on
@@ -29,7 +34,8 @@ answers as (
     select
         claim_id,
         credit_invoice_id as invoice_id,
-        done_at as answered_at
+        done_at as answered_at,
+        original_amount as at_most
     from entries
     where kind = 'applied'
 ),
@@ -38,12 +44,14 @@ answered as (
     select
         claim_id,
         {{ dbt.listagg('invoice_id', "', '", 'order by invoice_id') }} as invoice_ids,
-        max(answered_at) as answered_at
+        max(answered_at) as answered_at,
+        sum(at_most) as at_most
     from (
         select
             claim_id,
             invoice_id,
-            max(answered_at) as answered_at
+            max(answered_at) as answered_at,
+            sum(at_most) as at_most
         from answers
         group by claim_id, invoice_id
     ) as invoices
@@ -56,6 +64,7 @@ compared as (
         claimed.*,
         answered.invoice_ids,
         answered.answered_at,
+        coalesce(answered.at_most, 0) as at_most,
         coalesce(disputes.original_difference - coalesce(claimed.original_applied, 0), 0)
         - greatest(coalesce({{ charged_over('disputes') }} - claimed.excess, 0), 0) as outstanding
     from claimed
@@ -66,10 +75,7 @@ compared as (
 judged as (
     select
         *,
-        case
-            when answered_at is null then 0
-            else greatest(original_claimed - greatest(outstanding, 0), 0)
-        end as original_credited,
+        least(greatest(original_claimed - greatest(outstanding, 0), 0), at_most) as original_credited,
         case
             when outstanding <= {{ tolerance }} and answered_at is not null then 'credited'
             when outstanding <= {{ tolerance }} then 'written_off'
