@@ -1,27 +1,26 @@
-"""The plain-Python model, against results worked out by hand."""
+"""The plain-Python model, against results worked out by hand. The random histories hold the rest against Waybill."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
 
 from support.oracle import Oracle
-from support.oracle_rules import BEGINNING, BLANK_MEMBER, END
 from waybill.trials.synthetic.histories import (
-    CarrierRow,
+    ChargeRow,
     CloseMonth,
+    CostRow,
     EventRow,
     File,
     History,
     Night,
-    Pause,
-    Rerun,
-    Restore,
-    Resume,
-    Withdraw,
+    PeriodRow,
+    PriceRow,
+    RateRow,
+    ZoneRow,
 )
 
 S1 = ("S1", "delivered")
-S2 = ("S2", "delivered")
 
 
 def at(text):
@@ -48,21 +47,12 @@ def only(facts, key=S1):
     return fact
 
 
-def revenues(oracle):
-    return [fact.revenue for fact in sorted(oracle.facts(), key=lambda fact: fact.event_timestamp)]
-
-
 def fates(oracle):
     return Counter(fate for *_, fate in oracle.fates().elements())
 
 
 def causes(oracle):
     return {key: cause for _, key, _, _, cause in oracle.changes(oracle.version)}
-
-
-def ranges(oracle):
-    members = sorted(oracle.dim_carrier() - {BLANK_MEMBER}, key=lambda member: member.effective_start)
-    return [(member.carrier_name, member.effective_start, member.effective_end) for member in members]
 
 
 def test_the_winner_has_the_greatest_stamp_then_the_later_path_then_the_later_line():
@@ -75,38 +65,6 @@ def test_the_winner_has_the_greatest_stamp_then_the_later_path_then_the_later_li
     oracle = play(Night(at("03-02 01:00"), files), sources={"events": {"file_order": "name"}})
     assert only(oracle.facts()).revenue == 3
     assert fates(oracle) == {"current": 2, "superseded": 4}
-
-
-def test_a_void_beats_older_rows_that_come_later_and_a_return_is_a_correction():
-    oracle = play(
-        night("03-02 01:00", "events/1.csv", event()),
-        night("03-03 01:00", "events/2.csv", event(is_void=True)),
-        night("03-04 01:00", "events/3.csv", event(updated_at=at("03-02 12:00"))),
-    )
-    assert (oracle.version, causes(oracle), oracle.dim_carrier()) == (2, {S1: "void"}, {BLANK_MEMBER})
-    oracle.apply(night("03-05 01:00", "events/4.csv", event(revenue="11")))
-    assert causes(oracle) == {S1: "correction"}
-    assert only(oracle.published_facts()).restated_at == at("03-05 01:00")
-
-
-def test_a_resent_row_waits_until_its_source_says_whether_it_undoes_its_correction():
-    steps = (
-        night("03-02 01:00", "events/acme/1.csv", event()),
-        night("03-03 01:00", "events/acme/2.csv", event(revenue="11")),
-        night("03-04 01:00", "events/acme/copy.csv", event()),
-        night("03-05 01:00", "events/acme/3.csv", event(), event("S2", revenue="5")),
-    )
-    assert (revenues(play(*steps)), play(*steps).questions()) == ([11], {("resent_rows", "events/acme/3.csv")})
-    for answer, expected in ((True, [5, 11]), (False, [5, 10])):
-        assert sorted(revenues(play(*steps, sources={"acme": {"ignore_resent_rows": answer}}))) == expected
-
-
-def test_a_blank_erases_no_amount_above_a_void_and_a_carrier_keeps_its_first_spelling():
-    rows = event(carrier_id="Acme", carrier_cost=Decimal(7)), event(is_void=True), event(revenue="11")
-    oracle = play(night("03-02", "events/1.csv", rows[0]), night("03-03", "events/2.csv", EventRow(hub_id="H")))
-    assert only(oracle.facts())[4:9] == ("Acme", BEGINNING, "H", 10, 7)
-    oracle.apply(night("03-04", "events/3.csv", *rows[1:]))
-    assert only(oracle.facts())[4:9] == ("Acme", BEGINNING, None, 11, None)
 
 
 def test_dates_and_quarantine_follow_the_business_zone():
@@ -132,56 +90,6 @@ def test_dates_and_quarantine_follow_the_business_zone():
     }
 
 
-def test_a_stamp_on_the_edge_of_the_hold_back_counts_a_second_later():
-    oracle = play(night("03-02 01:00", "carriers/1.csv", CarrierRow(_fivetran_synced=at("03-02 00:00"))))
-    assert (oracle.version, ranges(oracle)) == (0, [])
-    oracle.apply(Rerun(at("03-02 01:00:01")))
-    assert (oracle.version, ranges(oracle)) == (1, [("Acme", BEGINNING, END)])
-
-
-def test_a_back_dated_record_re_keys_only_the_facts_that_it_covers():
-    records = [
-        CarrierRow(carrier_name=name, effective_start=at(start))
-        for name, start in (("New", "03-01 12:00"), ("Old", "01-01"), ("New", "03-02"))
-    ]
-    oracle = play(
-        night("03-02 01:00", "events/1.csv", event(), event("S2", "03-01 11:59:59")),
-        night("03-03 01:00", "carriers/1.csv", *records),
-    )
-    assert ranges(oracle) == [("Old", BEGINNING, at("03-01 12:00")), ("New", at("03-01 12:00"), END)]
-    assert causes(oracle) == {S1: "carrier_change"}
-
-
-def test_content_that_changes_under_one_stamp_stands_at_its_landing_time():
-    a, b = (CarrierRow(carrier_name=name, _fivetran_synced=at("02-01")) for name in "AB")
-    oracle = play(
-        night("03-02", "carriers/all.csv", b, a),
-        night("03-03", "carriers/all.csv", b),
-        night("03-04", "carriers/copy.csv", b),
-        night("03-05", "carriers/all.csv", b, a),
-    )
-    assert ranges(oracle) == [("A", BEGINNING, at("03-03")), ("B", at("03-03"), at("03-05")), ("A", at("03-05"), END)]
-
-
-def test_a_pause_publishes_only_the_net_difference():
-    oracle = play(
-        night("03-02 01:00", "events/1.csv", event()),
-        Pause(at("03-02 09:00")),
-        night("03-03 01:00", "events/2.csv", event(revenue="11"), event("S2", "03-02 00:00"), event("S3")),
-        night("03-04 01:00", "events/3.csv", event(updated_at=at("03-04")), event("S2", "03-02 00:00", "12")),
-    )
-    assert (oracle.version, len(oracle.published_facts()), len(oracle.facts())) == (1, 1, 3)
-    oracle.apply(Resume(at("03-04 09:00")))
-    assert causes(oracle) == {S2: "new", ("S3", "delivered"): "late"}
-
-
-def test_withdrawing_and_restoring_are_both_withdrawals():
-    oracle = play(night("03-02 01:00", "events/1.csv", event()), Withdraw(at("03-02 09:00"), "events/1.csv"))
-    assert (oracle.facts(), fates(oracle), causes(oracle)) == (set(), {"withdrawn": 1}, {S1: "withdrawal"})
-    oracle.apply(Restore(at("03-02 10:00"), "events/1.csv"))
-    assert oracle.changes(3) == Counter([(1, S1, date(2026, 3, 1), "ACME", "withdrawal")])
-
-
 def test_changes_to_a_closed_month_and_those_before_it_go_to_the_first_open_one():
     oracle = play(
         night("03-01 01:00", "events/1.csv", event("S1", "02-28 12:00")),
@@ -197,32 +105,44 @@ def test_changes_to_a_closed_month_and_those_before_it_go_to_the_first_open_one(
     }
 
 
-def test_each_time_of_a_repeating_event_is_a_fact_that_only_a_row_of_that_time_corrects():
-    scans = event(when="03-01 08:00", revenue="1"), event(revenue="2"), event(revenue="2")
-    oracle = play(night("03-02 01:00", "events/1.csv", *scans), repeating_events=["delivered"])
-    assert revenues(oracle) == [1, 2]
-    oracle.apply(night("03-03 01:00", "events/2.csv", event(is_void=True), event(when="03-01 08:00:01", revenue="3")))
-    assert revenues(oracle) == [1, 3]
-    assert {(sign, cause) for sign, *_, cause in oracle.changes(2)} == {(-1, "void"), (1, "late")}
-
-
-def test_a_row_between_two_parcels_of_an_id_makes_them_one_until_it_is_withdrawn():
-    parcels = event(when="03-01 12:00", revenue="1"), event(when="03-21 12:00", revenue="2")
-    oracle = play(night("03-22", "events/1.csv", *parcels), id_reuse_days=10)
-    assert revenues(oracle) == [1, 2]
-    oracle.apply(night("03-23", "events/2.csv", event(when="03-11 12:00", is_void=True, updated_at=at("03-12"))))
-    assert (revenues(oracle), causes(oracle)) == ([2], {S1: "correction"})
-    oracle.apply(Withdraw(at("03-24"), "events/2.csv"))
-    assert (revenues(oracle), causes(oracle)) == ([1, 2], {S1: "withdrawal"})
-
-
-def test_a_lower_priority_loses_whatever_its_time_and_newest_first_turns_the_lines_round():
-    steps = (
-        night("03-02", "events/own/1.csv", event(revenue="1"), event(revenue="2")),
-        night("03-03", "events/tracker/1.csv", event(revenue="3")),
+def test_a_price_follows_zone_band_volume_steps_and_charges_and_a_new_fuel_week_restates_only_its_own():
+    band = PriceRow("ACME", None, None, "2", Decimal("0.5"), Decimal(4), volume_divisor=Decimal(5000))
+    last = replace(band, up_to_weight=Decimal(1), price=Decimal(6), step_weight=Decimal("0.5"), step_price=Decimal(1))
+    fuel = ChargeRow("ACME", None, 2, "FUEL", "percent", Decimal("12.5"))
+    parcel = EventRow(to_postcode="20999", weight_kg=Decimal("0.5"))
+    parcels = (
+        replace(parcel, shipment_id="edge"),
+        replace(parcel, shipment_id="bulky", volume_cm3=Decimal(7501), event_timestamp=at("02-20")),
+        replace(parcel, shipment_id="far", to_postcode="21000"),
+        replace(parcel, shipment_id="weightless", weight_kg=Decimal(0)),
     )
-    assert play(*steps).questions() == {("line_order", "events/own/1.csv")}
-    for priority, newest_first, revenue in ((0, False, 3), (1, False, 2), (1, True, 1)):
-        assert revenues(play(*steps, sources={"own": {"priority": priority, "newest_first": newest_first}})) == [
-            revenue
-        ]
+    files = (
+        File("events/1.csv", parcels),
+        File("tariffs/prices/1.csv", (band, last)),
+        File("tariffs/zones/1.csv", (ZoneRow("ACME", None, None, None, "200", "209", "2"),)),
+        File("tariffs/charges/1.csv", (fuel, ChargeRow("acme", None, 1, "FLOOR", "minimum", Decimal(5)))),
+    )
+    oracle = play(Night(at("03-02"), files), rating={"event": "delivered"})
+    costs = {fact.shipment_id: fact.carrier_cost for fact in oracle.facts()}
+    assert costs == {"edge": Decimal("5.63"), "bulky": 9, "far": None, "weightless": None}
+    oracle.apply(night("03-03", "tariffs/charges/2.csv", replace(fuel, valid_from=date(2026, 3, 1), value=Decimal(20))))
+    assert causes(oracle) == {("edge", "delivered"): "reference_change"}
+
+
+def test_an_accrual_in_euros_is_revalued_at_its_periods_end_and_its_bill_leaves_nothing():
+    rates = {"03-13": "1.1476", "03-31": "1.1498", "04-01": "2", "04-07": "1.1557"}
+    periods = PeriodRow("P9", date(2026, 3, 2), date(2026, 3, 31)), PeriodRow("P10", date(2026, 4, 1), date(2026, 5, 2))
+    oracle = play(
+        night("04-02", "calendar/1.csv", *periods),
+        night("04-02", "exchange_rates/1.csv", *(RateRow(at(day).date(), "EUR", Decimal(rates[day])) for day in rates)),
+        night(
+            "04-02", "events/1.csv", EventRow(event_timestamp=at("03-14"), carrier_cost=Decimal(1000), currency="EUR")
+        ),
+        CloseMonth(at("04-03"), "P9"),
+        night("04-08", "costs/1.csv", CostRow("ACME", date(2026, 4, 7), Decimal(1020), "S1", "I1", "FRT", "EUR")),
+        start_date=date(2026, 3, 2),
+    )
+    assert oracle.accruals(date(2026, 4, 8)) == {
+        ("P9", "ACME"): tuple(map(Decimal, ("0", "1147.60", "0", "0", "2.20", "1149.80"))),
+        ("P10", "ACME"): tuple(map(Decimal, ("1149.80", "0", "1178.814", "23.114", "5.90", "0"))),
+    }

@@ -1,55 +1,33 @@
-"""The generators of made-up input, judged by the files that they write."""
+"""The generators of made-up input, judged by the files that they write. The stories that plant faults test those."""
 
 import csv
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from statistics import median
 
 import duckdb
 import pytest
 
-from support.oracle import Oracle
-from waybill.trials.synthetic.histories import Backfill, EventRow, File, Night, Rerun, random_history
+from waybill.trials.synthetic.histories import random_history
 from waybill.trials.synthetic.nights import (
-    AmountsInCents,
     Benchmark,
-    DuplicateBill,
-    HalfDay,
     LateBatch,
     Network,
-    OldFileResent,
     OverbilledInvoice,
+    OverweighedParcel,
     SilentCarrier,
-    UnshippedParcel,
 )
 
 QUIET = Network(
     seed=7, parcels_per_day=2000, carriers=8, rename_carrier=False, unknown_carrier=False, billing_days_behind=3
 )
-NIGHTS = 18
-
-
-def test_a_file_is_written_as_plain_csv_with_utc_times():
-    row = EventRow("007", "delivered", datetime(2026, 3, 1, 23, 50), None, "a,b", Decimal("12.50"), is_void=True)
-    assert File("events/a.csv", (row,)).to_csv().decode().splitlines() == [
-        "shipment_id,event_type,event_timestamp,carrier_id,hub_id,revenue,carrier_cost,currency,updated_at,is_void",
-        '007,delivered,2026-03-01T23:50:00Z,,"a,b",12.50,,,,true',
-    ]
+NIGHTS = 10
 
 
 def test_a_seed_fixes_a_history():
-    assert random_history(1) == random_history(1) != random_history(2)
-
-
-def test_a_history_without_operations_only_loads_and_asks_nothing():
-    for history in (random_history(seed, steps=6, operations=False) for seed in range(10)):
-        oracle = Oracle(history)
-        for step in history.steps:
-            oracle.apply(step)
-            assert isinstance(step, Night | Rerun | Backfill) and not oracle.questions()
+    assert random_history(1, priced=True) == random_history(1, priced=True) != random_history(2, priced=True)
 
 
 def read(path):
@@ -136,19 +114,6 @@ def test_a_night_made_alone_has_the_bytes_that_it_always_had(books, inbox, tmp_p
     assert {key_of(row) for row in events(replace(QUIET, seed=8), tmp_path, 0)}.isdisjoint(books.facts)
 
 
-def test_a_parcel_has_three_events_one_carrier_and_money_only_on_delivery(books):
-    parcels = defaultdict(list)
-    for row in (row for rows in books.rows for row in rows if not row["updated_at"]):
-        assert bool(row["revenue"]) == bool(row["carrier_cost"]) == (row["event_type"] == "delivered")
-        parcels[row["shipment_id"]].append(row)
-    picked_up = [row for row in books.rows[0] if row["event_type"] == "picked_up"]
-    for pick_up in picked_up:
-        rows = sorted(parcels[pick_up["shipment_id"]], key=lambda row: row["event_timestamp"])
-        assert [row["event_type"] for row in rows] == ["picked_up", "in_transit", "delivered"]
-        assert {row["carrier_id"] for row in rows} == {pick_up["carrier_id"]}
-    assert len({row["hub_id"] for row in picked_up}) == 22
-
-
 def test_three_percent_come_one_to_three_nights_late_and_a_few_later(books):
     delays = Counter(
         (QUIET.day(night) - day_of(row)).days
@@ -200,20 +165,9 @@ def test_invoices_match_each_parcel_on_every_night_and_are_dated_in_three_ways(b
 
 def test_a_file_now_and_then_comes_again_under_a_new_name(books, inbox):
     copies = sorted(inbox.glob("events/*_resent.csv"))
-    assert len(copies) == 3
+    assert len(copies) == 2
     for copy in copies:
         assert copy.read_bytes() == copy.with_name(copy.name.replace("_resent", "")).read_bytes()
-
-
-def test_one_carrier_is_unknown_at_first_and_one_is_renamed(books, inbox, tmp_path):
-    assert [len(read(path)) for path in inbox.glob("carriers/*")] == [8]
-    network = Network(parcels_per_day=50, carriers=8)
-    for night in (0, 2, 3):
-        network.write_night(tmp_path, night)
-    first, [newcomer], [renamed] = (read(path) for path in sorted(tmp_path.glob("carriers/*")))
-    names = {row["carrier_id"]: row["carrier_name"] for row in first}
-    assert newcomer["carrier_id"] not in names
-    assert renamed["carrier_name"] != names[renamed["carrier_id"]]
 
 
 def test_a_file_for_each_carrier_holds_the_same_rows(books, tmp_path):
@@ -224,55 +178,6 @@ def test_a_file_for_each_carrier_holds_the_same_rows(books, tmp_path):
     }
 
 
-def test_amounts_in_cents_touch_one_carrier(books, tmp_path):
-    rows = events(replace(QUIET, faults=(AmountsInCents(2, "YAK"),)), tmp_path, 2)
-    ratios = {
-        (row["carrier_id"] == "YAK", Decimal(row[column]) / Decimal(usual[column]))
-        for row, usual in zip(rows, books.rows[2], strict=True)
-        for column in ("revenue", "carrier_cost")
-        if row[column]
-    }
-    assert ratios == {(True, 100), (False, 1)}
-
-
-def test_a_silent_carrier_has_sent_nothing_for_over_26_hours(books, tmp_path):
-    network = replace(QUIET, faults=(SilentCarrier(2, "YAK"),))
-    assert events(network, tmp_path, 2) == [row for row in books.rows[2] if row["carrier_id"] != "YAK"]
-    newest = max(row["event_timestamp"] for row in books.rows[1] if row["carrier_id"] == "YAK")
-    assert network.clock(2) - datetime.fromisoformat(newest[:-1]) > timedelta(hours=26)
-    assert network.day(2) not in {day_of(row) for row in events(network, tmp_path, 3) if row["carrier_id"] == "YAK"}
-
-
-def test_a_half_sized_day_is_over_half_off_the_week_before(books, tmp_path):
-    rows = events(replace(QUIET, faults=(HalfDay(8),)), tmp_path, 8)
-    assert len(rows) / len(books.rows[8]) == pytest.approx(0.4, abs=0.01)
-    assert len(rows) < 0.5 * median(len(rows) for rows in books.rows[1:8])
-
-
-def test_an_old_file_comes_with_one_more_row_and_rows_that_were_corrected_since(books, tmp_path):
-    replace(QUIET, faults=(OldFileResent(5),)).write_night(tmp_path, 5)
-    [path] = tmp_path.glob("events/*amended*")
-    old_keys = {key_of(row) for row in books.rows[2]}
-    assert [row for row in read(path) if key_of(row) in old_keys] == books.rows[2]
-    assert len(read(path)) == len(books.rows[2]) + 1
-    assert any(key_of(row) in old_keys for row in books.rows[3])
-
-
-def test_a_late_batch_is_missing_from_its_night_and_comes_in_a_later_one(books, tmp_path):
-    network = replace(QUIET, faults=(LateBatch(3, "YAK"),))
-    missing = set(map(key_of, books.rows[1])) - set(map(key_of, events(network, tmp_path, 1)))
-    assert set(map(key_of, events(network, tmp_path, 3))) == set(map(key_of, books.rows[3])) | missing
-    assert len(missing) / sum(row["carrier_id"] == "YAK" for row in books.rows[1]) == pytest.approx(0.4, abs=0.03)
-
-
-def test_each_billing_fault_spoils_one_parcel(books, inbox, tmp_path):
-    faults = (OverbilledInvoice(5, "YAK"), DuplicateBill(5, "YAK"), UnshippedParcel(5, "YAK"))
-    replace(QUIET, faults=faults).write_night(tmp_path, 5)
-    right, billed = (invoices(folder / f"costs/{QUIET.day(5)}.csv") for folder in (inbox, tmp_path))
-    [over, twice, ghost] = sorted(parcel for parcel in billed if billed[parcel] != right[parcel])
-    assert (billed[over] - right[over], billed[twice] / right[twice], right[ghost]) == (Decimal("12.50"), 2, 0)
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -281,6 +186,7 @@ def test_each_billing_fault_spoils_one_parcel(books, inbox, tmp_path):
         ({"faults": (SilentCarrier(1, "NOBODY"),)}, "names no carrier"),
         ({"faults": (OverbilledInvoice(29),)}, "before night 30"),
         ({"faults": (LateBatch(1),)}, "before night 2"),
+        ({"faults": (OverweighedParcel(30),)}, "needs a network that is priced"),
     ],
 )
 def test_a_network_that_cannot_be_made_says_why(options, message):
@@ -309,18 +215,3 @@ def test_the_benchmark_night_has_its_stated_shares(tmp_path):
     assert [first for first, _ in counts] == pytest.approx([0, 0, 0, 300, 300, 300, 29_100], abs=6)
     assert [corrected for _, corrected in counts] == pytest.approx([3, 3, 3, 3, 3, 150, 0], abs=2)
     assert list(benchmark.write_invoice(tmp_path).rows_by_path.values()) == pytest.approx([3 * 10_000 / 2.1], rel=0.02)
-
-
-def test_the_benchmark_history_has_the_same_rows_as_csv_and_as_parquet(tmp_path):
-    benchmark = Benchmark(parcels_per_day=100, history_days=1)
-    benchmark.write_history(tmp_path, "csv")
-    benchmark.write_history(tmp_path, "parquet")
-    typed = duckdb.execute("from read_parquet(?)", [str(tmp_path / "events/2025-01-01.parquet")]).fetchall()
-    as_text = [
-        [
-            "" if value is None else f"{value.isoformat()}Z" if isinstance(value, datetime) else str(value)
-            for value in row
-        ]
-        for row in typed
-    ]
-    assert as_text == [list(row.values()) for row in read(tmp_path / "events/2025-01-01.csv")]

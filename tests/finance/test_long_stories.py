@@ -10,20 +10,28 @@ from decimal import Decimal
 import pytest
 
 from support.books import accruals, answer_all, cost_file, journal, x12_file
-from support.books_oracle import Audit, Invoices, Line, by_invoice
+from support.books_oracle import Audit, Invoices, Line, by_invoice, loosely, voided_parcels
 from support.homes import event
 from waybill import finance
 from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.operations import pipeline
-from waybill.trials.synthetic.nights import DuplicateBill, Network, OverbilledInvoice, UnshippedParcel
+from waybill.trials.synthetic.nights import (
+    DuplicateBill,
+    Network,
+    OverbilledInvoice,
+    OverweighedParcel,
+    RespelledIds,
+    TaxedInvoice,
+    UnshippedParcel,
+)
 from waybill.warehouse.writer import open_writer
 
 pytestmark = pytest.mark.slow
 
 START, REUSE_DAYS, CARRIERS = datetime(2026, 1, 5), 12, ("ACME", "BOLT", None)
-IDS = [f"S{number}" for number in range(60)]
-STEPS, NIGHTS_PER_LOAD = 16, 6
+IDS = [*(f"S{number}" for number in range(54)), *(f"s{number}" for number in range(6))]
+STEPS, NIGHTS_PER_LOAD = 16, 9
 
 
 def random_events(chance, now):
@@ -50,6 +58,7 @@ def random_lines(chance, now, facts, files):
         day, code = chance.choice([at.date(), at.date() - timedelta(2), now.date()]), chance.choice(["A", "B", None])
         line = Line(carrier, day, amount, chance.choice([invoice] * 5 + [None]), shipment, code)
         oddities = [{"carrier": None}, {"shipment": chance.choice(IDS)}, {"shipment": None, "code": "FEE"}]
+        oddities.append({"shipment": f"0-{shipment}"})
         lines.append(line._replace(**chance.choice([{}] * 6 + oddities + [{"shipment": None, "day": at.date()}] * 2)))
     earlier = [line._replace(mark="") for file in files for line in file]
     for line in chance.sample(earlier, min(len(earlier), 8)):
@@ -130,11 +139,12 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
         "[sources.events]\nnewest_first = false\n"
     )
     chance, files, withdrawn, facts, frozen, kinds = random.Random(2), {}, set(), [], {}, set()
-    answers = {}
+    answers, events = {}, []
     for step in range(STEPS):
         now = START + timedelta(days=step * (40 + 3 * STEPS) // (STEPS - 1) + 1)
         if has_events := step % 3 != 2:
-            home.deliver(f"events/{step:02}.csv", random_events(chance, now))
+            home.deliver(f"events/{step:02}.csv", rows := random_events(chance, now))
+            events += rows
         new = {}
         if step % 5 != 4 and (lines := random_lines(chance, now, facts, files.values())):
             new[f"costs/{step:02}.csv"] = lines
@@ -159,8 +169,11 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
         if step % 3 != 0 and home.questions():
             answer_at_random(home, chance, now, answers)
             counted = follow_invoices(home, files, (), answers)
-        audit = Audit(facts, counted, now.date(), REUSE_DAYS, ["FEE"])
-        assert Counter(home.rows("select * exclude (break_id) from disputes")) == Counter(audit.disputes())
+        audit = Audit(facts, counted, voided_parcels(events), now.date(), REUSE_DAYS, ["FEE"])
+        disputes = (
+            "select carrier_id, shipment_id, event_date, kind, expected, billed, difference, invoice_ids from disputes"
+        )
+        assert Counter(home.rows(disputes)) == Counter(audit.disputes())
         kinds |= {dispute[3] for dispute in audit.disputes()}
         check_accruals(home, audit, frozen)
         assert {month: (accruals(home, month), journal(home, month)) for month in frozen} == frozen
@@ -177,15 +190,19 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
             frozen[month] = before, journal(home, month)
             assert sum(Decimal(line["debit"]) - Decimal(line["credit"]) for line in frozen[month][1]) == 0
     assert len(frozen) >= 2
-    assert kinds >= {"duplicate", "over_billed", "not_shipped"}
+    assert kinds >= {"duplicate", "over_billed", "not_shipped", "awaiting_events", "voided"}
     assert "whole" in answers.values()
 
 
 def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
     """Each night's files land on their own night. To save time, only some nights go on to publish and reconcile."""
     planted = {20: OverbilledInvoice(20), 28: DuplicateBill(28, "YAK"), 36: UnshippedParcel(36, "OTTER")}
-    network = Network(parcels_per_day=300, carriers=3, billing_days_behind=4, faults=tuple(planted.values()))
-    home.configure("reconciliation.restatement_ratio = 0.5\n")
+    planted[42] = OverweighedParcel(42, "YAK")
+    harmless = (TaxedInvoice(10, "YAK"), RespelledIds(14), TaxedInvoice(20), RespelledIds(28, "YAK"))
+    network = Network(
+        parcels_per_day=300, carriers=3, billing_days_behind=4, priced=True, faults=(*planted.values(), *harmless)
+    )
+    home.configure(f"reconciliation.restatement_ratio = 0.5\n{network.settings_toml}")
     for night in range(60):
         network.write_night(home.home.inbox, night)
         if night % NIGHTS_PER_LOAD == 0 or night == 59:
@@ -200,14 +217,21 @@ def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
     def parcel(night, is_planted):
         with (home.home.inbox / f"costs/{network.day(night)}.csv").open() as file:
             [shipment] = {line["shipment_id"] for line in csv.DictReader(file) if is_planted(line)}
-        return shipment
+        return loosely(shipment)
 
-    assert home.rows("select kind, shipment_id from disputes order by break_id") == [
+    weights = dict(home.rows("select shipment_id, weight_kg from fct_shipments where event_type = 'delivered'"))
+
+    def is_overweighed(line):
+        return Decimal(line["billed_kg"]) == weights.get(line["shipment_id"], -1000) + 6
+
+    assert home.rows("select kind, shipment_id from disputes order by event_date") == [
         ("over_billed", parcel(20, lambda line: line["charge_code"] == "OVERSIZE")),
         ("duplicate", parcel(28, lambda line: line["invoice_id"].startswith("REBILL"))),
         ("not_shipped", parcel(36, lambda line: line["shipment_id"].endswith("X"))),
+        ("over_billed", parcel(42, is_overweighed)),
     ]
     assert home.rows("from questions") == []
-    assert home.rows("select event from break_events") == [("opened",)] * 3
+    assert home.rows("select event from break_events") == [("opened",)] * 4
     assert home.value("select sum(variance) from accruals") == home.value("select sum(difference) from disputes")
+    assert home.rows("from parcel_audit where status in ('under_billed', 'unaudited')") == []
     assert home.value("select min(event_date) from reconciliation where status = 'unbilled'") > date(2026, 4, 10)

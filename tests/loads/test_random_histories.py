@@ -17,30 +17,50 @@ from support.oracle import Oracle
 from support.storage import shrink
 from waybill.evidence.verification import verify
 from waybill.operations.recovery import recover
-from waybill.trials.synthetic.histories import Answer, BackUp, CloseMonth, CopyBack, Night, Withdraw, random_history
+from waybill.trials.synthetic.histories import (
+    Answer,
+    BackUp,
+    Claim,
+    CloseMonth,
+    CopyBack,
+    Night,
+    Pause,
+    Restore,
+    Resume,
+    SignOff,
+    Withdraw,
+    random_history,
+)
 
-SHORT = (2, (Night, BackUp, Night, Withdraw, CopyBack, Answer))
-"""The seed and the steps of the history that the quick tests play."""
+SHORT = random_history(683, (Night, Pause, Night, Resume, CloseMonth, Withdraw), priced=True, fiscal=True)
+"""The history that the quick tests play."""
+LONG = {
+    "Plain": random_history(1, 9),
+    "Priced": random_history(
+        48, (Night, Night, Claim, SignOff, Withdraw, Night, CloseMonth, Withdraw, Restore), priced=True
+    ),
+}
 ANSWERED_LATE = 57
-ACTS = {"answer by command", "waiting file withdrawn", "correction after a copy"}
-SEEDS = (1, 11, 22)
 if "WAYBILL_SEEDS" in os.environ:
     FIRST, LAST = map(int, os.environ["WAYBILL_SEEDS"].split("-"))
-    SEEDS = range(FIRST, LAST + 1)
+    LONG = {
+        f"Seed{seed}": random_history(seed, priced=seed % 4 > 0, fiscal=seed % 3 == 0)
+        for seed in range(FIRST, LAST + 1)
+    }
 
 
 def test_a_short_history_equals_a_fresh_computation_after_every_step(home, monkeypatch):
-    play_and_compare(home, monkeypatch, *SHORT)
+    play_and_compare(home, monkeypatch, SHORT)
 
 
 @pytest.mark.slow
 class _LongHistory:
     def test_the_tables_equal_a_fresh_computation_after_every_step(self, home, monkeypatch):
-        play_and_compare(home, monkeypatch, self.seed)
+        play_and_compare(home, monkeypatch, self.history)
 
 
-# A class for each seed, since xdist shares the slow tests out by class.
-globals().update({f"TestSeed{seed}": type(f"TestSeed{seed}", (_LongHistory,), {"seed": seed}) for seed in SEEDS})
+# A class for each, since xdist shares the slow tests out by class.
+globals().update({f"Test{name}": type(f"Test{name}", (_LongHistory,), {"history": LONG[name]}) for name in LONG})
 
 
 @pytest.mark.slow
@@ -74,6 +94,7 @@ def reached(history):
     oracle, seen = Oracle(history), set()
     for step in history.steps:
         waiting, version = {delivery.file.path for delivery in oracle.waiting}, oracle.version
+        before = oracle.published_facts()
         oracle.apply(step)
         causes = {change[-1] for change in oracle.changes(oracle.version)}
         if isinstance(step, Answer) and len(oracle.waiting) < len(waiting):
@@ -84,43 +105,65 @@ def reached(history):
             seen.add("correction after a copy")
         seen.update(["copy"] if isinstance(step, CopyBack) else [], (kind for kind, _ in oracle.questions()))
         seen.update(causes, (fate for *_, fate in oracle.fates()))
+        if oracle.version > version and "reference_change" in causes:
+            seen.update(restatements(oracle, before, step), ["reference_change after a close"] * ("close" in seen))
+        seen.update(status for *_, status in (*oracle.parcel_audit(), *oracle.claims()))
+        seen.update(["close"] * isinstance(step, SignOff | CloseMonth))
+    seen.update("exchange" for *_, exchange, _ in oracle.accruals(step.now.date()).values() if abs(exchange) > 0.01)
     return seen | {"adjustment" for *_, is_adjustment in oracle.ledger() if is_adjustment}
+
+
+def restatements(oracle, before, step):
+    """How a tariff or a rate has just moved the costs."""
+    if isinstance(step, Withdraw):
+        yield "withdrawn tariff" if step.path.startswith("tariffs/") else "withdrawn rate"
+        return
+    moved = {key for _, key, *_, cause in oracle.changes(oracle.version) if cause == "reference_change"}
+    old, new = ({fact[:2]: fact for fact in facts} for facts in (before, oracle.published_facts()))
+    for key in moved:
+        if old[key].original_carrier_cost != new[key].original_carrier_cost:
+            yield "late tariff" if old[key].original_carrier_cost is None else "corrected tariff"
+        elif old[key].carrier_cost != new[key].carrier_cost:
+            yield "late rate" if old[key].carrier_cost is None else "corrected rate"
 
 
 @pytest.mark.skipif("WAYBILL_SEEDS" in os.environ, reason="other seeds may come to anything")
 def test_the_usual_histories_reach_every_question_cause_and_fate():
     """A change to the generator draws other histories, and may need other seeds."""
-    assert reached(random_history(*SHORT)) >= ACTS
-    assert set().union(*(reached(random_history(seed)) for seed in SEEDS)) >= {
-        *(*ACTS, "answer by hand"),
+    assert reached(SHORT) >= {"reference_change after a close", "exchange"}
+    assert set().union(*map(reached, (SHORT, *LONG.values()))) >= {
+        *("answer by command", "waiting file withdrawn", "correction after a copy"),
+        *(f"{how} {what}" for how in ("late", "corrected", "withdrawn") for what in ("tariff", "rate")),
+        *("correct", "over_billed", "under_billed", "duplicate", "unaudited", "voided"),
+        *("claimed", "credited", "written_off"),
         *("billable_events", "scan_or_correction", "shared_ids", "resent_rows", "line_order", "file_order"),
         *("new", "late", "correction", "void", "withdrawal", "carrier_change", "rebuild", "adjustment"),
         *("current", "superseded", "quarantined", "withdrawn", "waiting"),
     }
 
 
-def play_and_compare(home, monkeypatch, seed, *steps):
+def play_and_compare(home, monkeypatch, history):
     """Days are compacted at once, and now and then the working state is lost."""
     shrink(monkeypatch)
-    history, chance = random_history(seed, *steps), random.Random(seed)
+    chance = random.Random(history.settings_toml)
     home.configure(history.settings_toml)
     oracle = Oracle(history)
-    facts_by_version, closed_ledgers = {}, {}
+    facts_by_version, closed_books = {}, {}
     for step in history.steps:
         play(home, step, oracle)
         oracle.apply(step)
         if isinstance(step, BackUp):
-            backed_up = dict(facts_by_version), dict(closed_ledgers)
+            backed_up = dict(facts_by_version), dict(closed_books)
         if isinstance(step, CopyBack):
-            facts_by_version, closed_ledgers = backed_up
+            facts_by_version, closed_books = backed_up
         if chance.random() < 0.15:
             shutil.rmtree(home.home.private)
             recover(home.home)
         assert_matches(home, oracle)
 
-        if isinstance(step, CloseMonth):
-            closed_ledgers[step.month] = ledger_up_to(home, step.month)
-        assert {month: ledger_up_to(home, month) for month in closed_ledgers} == closed_ledgers
+        if isinstance(step, SignOff) or (isinstance(step, CloseMonth) and step.month not in closed_books):
+            closed_books[step.month] = books_up_to(home, step.month)
+        assert {month: books_up_to(home, month) for month in closed_books} == closed_books
         if oracle.version and oracle.version not in facts_by_version:
             facts_by_version[oracle.version] = facts(home)
             assert_changes_bridge(home, oracle.version)
@@ -135,8 +178,12 @@ def facts(home, version=None):
     return Counter(home.rows("from fct_shipments", version=version))
 
 
-def ledger_up_to(home, month):
-    return Counter(home.rows("from ledger where period <= ?", month))
+def books_up_to(home, month):
+    frozen = "select period from periods where end_date <= (select end_date from periods where period = ?)"
+    return [
+        Counter(home.rows(f"from {table} where period in ({frozen})", month))
+        for table in ("ledger", "accruals", "journal")
+    ]
 
 
 def assert_changes_bridge(home, last):

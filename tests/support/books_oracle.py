@@ -1,6 +1,7 @@
 """Disputes and accruals worked out parcel by parcel in plain Python, from all facts and cost files each time."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import Decimal
@@ -25,6 +26,9 @@ class Parcel:
     carrier: str | None
     facts: list = field(default_factory=list)
     lines: list = field(default_factory=list)
+    was_voided: bool = False
+    alike: Callable = lambda line: (line.code, line.amount)
+    """What a charge and its duplicate share."""
 
     @property
     def costs(self):
@@ -48,13 +52,28 @@ class Parcel:
     @property
     def dispute(self):
         billed = sum(line.amount for line in self.lines)
-        invoices = Counter(key[1:] for key in {(line.invoice, line.code, line.amount) for line in self.lines})
-        twice = sum(amount * (count - 1) for (_, amount), count in invoices.items() if amount > 0)
-        twice += charges_and_credits(self.lines)[1]
+        if self.was_voided and self.expected is None and billed > PARCEL_TOLERANCE:
+            return "voided", None, billed, billed
+        twice = billed - sum({self.alike(line): line.amount for line in self.lines if line.amount > 0}.values())
         excess = twice if self.expected is None else billed - self.expected
         if excess > PARCEL_TOLERANCE and not self.accrued:
             return "duplicate" if twice > PARCEL_TOLERANCE else "over_billed", self.expected, billed, excess
         return None
+
+
+def loosely(shipment):
+    return shipment and shipment.upper().replace(" ", "").replace("-", "").lstrip("0")
+
+
+def voided_parcels(events, rated_type=None):
+    """The carrier and loose id of each row that has a cost, or would be given one, and a void."""
+    voids = {(row.shipment_id, row.event_type) for row in events if row.is_void}
+    costed = (row for row in events if row.carrier_cost or row.event_type == rated_type)
+    return {(row.carrier_id, loosely(row.shipment_id)) for row in costed if (row.shipment_id, row.event_type) in voids}
+
+
+def without_a_parcel(lines, today):
+    return "not_shipped" if (today - min(line.day for line in lines)).days >= 7 else "awaiting_events"
 
 
 def charges_and_credits(lines):
@@ -179,23 +198,33 @@ def by_invoice(lines):
 class Audit:
     """`facts` are (shipment, carrier, time, cost), and `lines` the cost lines that count."""
 
-    def __init__(self, facts, lines, today, reuse_days, fee_codes):
-        self.today, self.fee_codes, self.parcels = today, fee_codes, []
+    def __init__(self, facts, lines, voided, today, reuse_days, fee_codes):
+        self.today, self.fee_codes, self.voided, self.parcels = today, fee_codes, voided, []
         latest = {}
         for shipment, carrier, at, cost in sorted(facts, key=lambda fact: fact[2]):
             parcel = latest.get((shipment, carrier))
             if not parcel or at - parcel.facts[-1][0] > timedelta(reuse_days):
-                self.parcels.append(parcel := Parcel(shipment, carrier))
+                self.parcels.append(
+                    parcel := Parcel(shipment, carrier, was_voided=(carrier, loosely(shipment)) in voided)
+                )
                 latest[shipment, carrier] = parcel
             parcel.facts.append((at, cost))
         self.loose = defaultdict(list)
         for line in lines:
-            fits = [each for each in self.parcels if each.shipment == line.shipment]
-            fits = [each for each in fits if line.carrier in (None, each.carrier)]
-            if len(fits) == 1 or (fits and line.carrier):
+            fits = self._fitting(line.carrier, line.shipment)
+            if len(fits) == 1 or (line.carrier and len({each.shipment for each in fits}) == 1):
                 min(fits, key=lambda each: (abs(each.day - line.day), each.day)).lines.append(line)
             else:
                 self.loose[line.carrier, line.shipment].append(line)
+
+    def _fitting(self, carrier, shipment):
+        """The parcels of that very id, or else those of another spelling."""
+        fits = [
+            each
+            for each in self.parcels
+            if carrier in (None, each.carrier) and loosely(each.shipment) == loosely(shipment)
+        ]
+        return [each for each in fits if each.shipment == shipment] or fits
 
     def disputes(self):
         """(carrier, shipment, date, kind, expected, billed, difference, invoices)"""
@@ -206,10 +235,11 @@ class Audit:
         }
         for (carrier, shipment), lines in self.loose.items():
             billed, first = sum(line.amount for line in lines), min(line.day for line in lines)
-            counts = billed > PARCEL_TOLERANCE and (self.today - first).days >= 7
-            if shipment and (counts if carrier else abs(billed) > PARCEL_TOLERANCE):
-                is_ambiguous = not carrier and any(each.shipment == shipment for each in self.parcels)
-                kind = "ambiguous" if is_ambiguous else "not_shipped"
+            is_ambiguous = bool(self._fitting(carrier, shipment))
+            if shipment and (billed if carrier and not is_ambiguous else abs(billed)) > PARCEL_TOLERANCE:
+                kind = without_a_parcel(lines, self.today) if carrier else "not_shipped"
+                if is_ambiguous or (billed > 0 and (carrier, loosely(shipment)) in self.voided):
+                    kind = "ambiguous" if is_ambiguous else "voided"
                 found.add((carrier, shipment, first, kind, None, billed, billed, invoices_of(lines)))
         return found
 

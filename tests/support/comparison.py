@@ -3,11 +3,16 @@
 import hashlib
 import shutil
 from collections import Counter
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from itertools import zip_longest
 
 import tomlkit
 
 from support.oracle import PublishedFact
-from support.oracle_rules import BLANK_MEMBER, Member
+from support.oracle_contracts import rounded
+from support.oracle_rules import BLANK_MEMBER, DECLARED, Member
 from waybill import finance
 from waybill.operations import on_call, pipeline
 from waybill.operations.copies import back_up
@@ -15,6 +20,7 @@ from waybill.trials.synthetic.histories import (
     Answer,
     Backfill,
     BackUp,
+    Claim,
     CloseMonth,
     CopyBack,
     Join,
@@ -23,13 +29,17 @@ from waybill.trials.synthetic.histories import (
     Rerun,
     Restore,
     Resume,
+    SignOff,
     Withdraw,
 )
 from waybill.warehouse.reader import read_published
 
+ROUNDING = Fraction(1, 1000)
+"""The model rounds no accrual or variance, and the books round each of a few to four places."""
+
 
 def play(site, step, oracle=None):
-    """A step that writes settings needs the model as it is before the step, which knows what there is to answer."""
+    """An answer, a claim and a close need the model as it is before the step, which knows what is left to do."""
     backup = site.root.with_name(f"{site.root.name}-backup")
     match step:
         case Night():
@@ -48,10 +58,21 @@ def play(site, step, oracle=None):
             site.pause(step.now)
         case Resume():
             site.resume(step.now)
-        case CloseMonth():
+        case SignOff() | CloseMonth():
             with site.session(step.now) as writer:
-                finance.signoff(writer, step.month, "controller", despite="Files wait, and rows are quarantined.")
-                finance.close(writer, step.month, "director")
+                if isinstance(step, SignOff) or oracle.signed != step.month:
+                    finance.signoff(writer, step.month, "controller", despite="Files wait, and rows are quarantined.")
+                if isinstance(step, CloseMonth):
+                    finance.close(writer, step.month, "director")
+        case Claim():
+            with site.session(step.now) as writer:
+                claims = oracle.to_claim(step)
+                for carrier_id in sorted({carrier_id for carrier_id, _ in claims}):
+                    finance.claim(writer, carrier_id, "payables")
+                    if given_up := [
+                        key[1] for key, (_, is_given_up) in claims.items() if is_given_up and key[0] == carrier_id
+                    ]:
+                        finance.write_off(writer, carrier_id, given_up, by="controller", reason="too small")
         case Answer(by_hand=False):
             with site.session(step.now) as writer:
                 for doubt, name in oracle.replies(step):
@@ -96,8 +117,17 @@ def assert_matches(site, oracle):
         _assert_log_matches(reader, oracle)
         assert set(reader.rows("select path, line from quarantine")) == oracle.quarantined()
         ledger = reader.rows("select period, event_date, carrier_id, is_adjustment, revenue, carrier_cost from ledger")
-        assert Counter(ledger) == Counter((*entry, *sums) for entry, sums in oracle.ledger().items())
+        _assert_same(ledger, ((*entry, *sums) for entry, sums in oracle.ledger().items()))
         assert Counter(reader.rows("select path, line, fate from event_fates")) == oracle.fates()
+        _assert_parcels_match(reader, oracle)
+        _assert_books_match(reader, oracle)
+        claims = reader.rows("select carrier_id, shipment_id, status, original_claimed, original_credited from claims")
+        _assert_near({row[:3]: row[3:] for row in claims}, oracle.claims())
+
+
+def _assert_same(found, expected):
+    found, expected = Counter(found), Counter(expected)
+    assert found == expected, f"Only Waybill has {list(found - expected)}\nOnly the model has {list(expected - found)}"
 
 
 def _assert_dimension_matches(reader, oracle):
@@ -108,14 +138,16 @@ def _assert_dimension_matches(reader, oracle):
 
 
 def _assert_facts_match(reader, oracle):
+    declared = (name if name in oracle.settings.columns["events"] else "null" for name in DECLARED)
     rows = reader.rows(
-        """
+        f"""
         select shipment_id, event_type, event_timestamp, event_date, fact.carrier_id, effective_start, hub_id,
-            revenue, carrier_cost, weight_kg, restated_at
+            revenue, carrier_cost, currency, original_revenue, cost_currency, original_carrier_cost,
+            {", ".join(declared)}, restated_at
         from fct_shipments as fact left join dim_carrier using (carrier_key)
         """
     )
-    assert Counter(PublishedFact(*row) for row in rows) == oracle.published_facts()
+    _assert_same((PublishedFact(*row) for row in rows), oracle.published_facts())
 
 
 def _assert_log_matches(reader, oracle):
@@ -123,7 +155,7 @@ def _assert_log_matches(reader, oracle):
         "select sign, shipment_id, event_type, event_date, carrier_id, cause from shipment_changes where version = ?",
         oracle.version,
     )
-    assert Counter((row[0], row[1:3], *row[3:]) for row in logged) == oracle.changes(oracle.version)
+    _assert_same(((row[0], row[1:3], *row[3:]) for row in logged), oracle.changes(oracle.version))
     totals = """
         select event_date, carrier_id, sum(sign),
             coalesce(sum(sign * revenue), 0), coalesce(sum(sign * carrier_cost), 0)
@@ -132,3 +164,61 @@ def _assert_log_matches(reader, oracle):
     of_facts = Counter(reader.rows(totals.format("(select *, 1 as sign from fct_shipments)")))
     assert Counter(reader.rows(totals.format("shipment_changes"))) == of_facts
     assert Counter(reader.rows("select * from daily_revenue")) == of_facts
+
+
+def _assert_near(found, expected):
+    """Of two sets of amounts by key. A missing key has only zeros."""
+
+    def is_near(one, other):
+        return one == other or (None not in (one, other) and abs(Fraction(one) - Fraction(other)) <= ROUNDING)
+
+    pairs = {key: (found.get(key, ()), expected.get(key, ())) for key in {*found, *expected}}
+    differing = {
+        key: [[amount and float(amount) for amount in amounts] for amounts in pair]
+        for key, pair in pairs.items()
+        if not all(is_near(*each) for each in zip_longest(*pair, fillvalue=0))
+    }
+    assert not differing, f"Waybill's and the model's: {differing}"
+
+
+def _assert_parcels_match(reader, oracle):
+    rows = reader.rows(
+        "select carrier_id, shipment_id, status, first_event_at, delivered_at, transit_hours, "
+        "revenue, carrier_cost, billed, margin from parcels"
+    )
+    _assert_same(rows, oracle.parcels().table())
+    rows = reader.rows(
+        "select carrier_id, shipment_id, status, billed, expected, difference, due_to_rate, due_to_zone, due_to_weight "
+        "from parcel_audit"
+    )
+    expected = oracle.parcel_audit()
+    _assert_same((row[:3] for row in rows), expected.keys())
+    _assert_near({row[:3]: row[3:][: len(expected[row[:3]])] for row in rows}, expected)
+    assert [row for row in rows if None not in row and sum(row[6:]) != row[5]] == []
+
+
+def _assert_books_match(reader, oracle):
+    """Whatever the model says, each roll-forward sums exactly, each journal balances, and neither leaves a residue."""
+    rows = reader.rows(
+        "select period, carrier_id, opening, incurred, invoiced, variance, exchange, closing "
+        "from accruals join periods using (period) order by start_date"
+    )
+    expected = oracle.accruals(reader.value("select max(end_date) from periods") or date.min)
+    _assert_near({row[:2]: row[2:] for row in rows}, expected)
+    closed_at = Counter()
+    for period, carrier_id, opening, incurred, invoiced, variance, exchange, closing in rows:
+        assert (opening, opening + incurred - invoiced + variance + exchange) == (closed_at[carrier_id], closing)
+        assert closing == 0 or expected[period, carrier_id][-1] != 0
+        closed_at[carrier_id] = closing
+    _assert_same(
+        reader.rows("select event_date, carrier_id, sum(amount) from variances group by all having sum(amount) != 0"),
+        reader.rows("select event_date, carrier_id, invoiced - settled from reconciliation where invoiced != settled"),
+    )
+    assert reader.rows("select period, carrier_id from journal group by all having sum(debit) != sum(credit)") == []
+    accrued = reader.rows(
+        "select period, carrier_id, sum(credit - debit) from journal where account = 'accrued_freight' group by all"
+    )
+    credited = {row[:2]: row[2] for row in accrued}
+    for period, carrier_id, opening, _, invoiced, _, exchange, closing in rows:
+        left = rounded(opening, 2) + credited.get((period, carrier_id), 0) - rounded(invoiced, 2) - rounded(closing, 2)
+        assert abs(left) <= (0 if exchange else Decimal("0.03"))

@@ -16,22 +16,30 @@ from random import Random
 from typing import NamedTuple
 
 from support import oracle_rules as rules
+from support.books_oracle import voided_parcels
+from support.oracle_contracts import Contracts
+from support.oracle_parcels import Parcels, Position
 from support.oracle_questions import answers, doubts
 from support.oracle_rules import BLANK_MEMBER, Delivery, Fact, Line, Settings
 from waybill.trials.synthetic.histories import (
     Answer,
     BackUp,
     CarrierRow,
+    Claim,
     CloseMonth,
     CopyBack,
+    CostRow,
     EventRow,
     Join,
     Night,
     Pause,
     Restore,
     Resume,
+    SignOff,
     Withdraw,
 )
+
+DAY = timedelta(1)
 
 PublishedFact = namedtuple("PublishedFact", [*Fact._fields, "restated_at"])
 
@@ -41,7 +49,7 @@ class _Change(NamedTuple):
     sign: int
     fact: Fact
     cause: str
-    period: str
+    frozen_until: date
 
 
 def merged(settings, more):
@@ -72,17 +80,23 @@ class Oracle:
         self._withdrawn = set()
         self._yet_to_arrive = set()  # withdrawn as they waited, so that to restore one is its arrival
         self._judged_under = None
-        self._latest_run = None
+        self._placed_under, self._placed = None, []
+        self._now = self._latest_run = None
         self._counted = set()  # the deliveries that counted in the last run that was not held
         self._withdrawn_when_counted = set()
         self._written_when_counted = None
         self._published_at = None
-        self._published_facts = set()
+        self._published_facts = {}  # each with what was delivered of it
+        self._published_contracts = Contracts({})
         self._published_rows = set()
+        self._published_events = []
         self._published_dim = {BLANK_MEMBER}
         self._restated_at = {}
         self._changes = []
-        self._first_open_month = ""
+        self._frozen_until = date.min
+        self._frozen_positions = {}
+        self._claimed, self._known_invoices = {}, set()
+        self.signed = self._before_signing = None
 
     @property
     def settings(self):
@@ -93,18 +107,26 @@ class Oracle:
         return {doubt.delivery for doubt in self.doubts}
 
     def apply(self, step):
+        self._now = step.now
         match step:
             case Pause():
                 self.paused = True
                 return
-            case CloseMonth():
-                self._first_open_month = f"{date.fromisoformat(step.month + '-01') + timedelta(31):%Y-%m}"
+            case SignOff() | CloseMonth():
+                if isinstance(step, SignOff) or self.signed != step.month:
+                    self._sign_off(step.month)
+                return
+            case Claim():
+                self._claimed = self.to_claim(step)
+                self._known_invoices = {line.row.invoice_id for line in self._lines if isinstance(line.row, CostRow)}
                 return
             case BackUp():
                 self._backup = {name: copy(value) for name, value in vars(self).items()}
                 return
             case CopyBack():
-                vars(self).update(self._backup, _inbox=self._inbox | self._backup["_inbox"], _writes=self._writes)
+                vars(self).update(
+                    self._backup, _inbox=self._inbox | self._backup["_inbox"], _writes=self._writes, _now=step.now
+                )
                 self._land(step.now)
             case Night():
                 self._inbox |= {file.path: (file, self._writes + place) for place, file in enumerate(step.files)}
@@ -124,6 +146,7 @@ class Oracle:
         if not self.paused:
             self._publish(step.now)
             self._counted = self._live_deliveries()
+            self._published_events = [line.row for line in self._live(EventRow)]
             self._yet_to_arrive -= self._counted
             self._withdrawn_when_counted = self._withdrawn - self._yet_to_arrive
             self._written_when_counted = self.written
@@ -137,6 +160,11 @@ class Oracle:
         chosen = [doubt for doubt in questions.values() if chance.random() < 0.8] or list(questions.values())
         return [(doubt, chance.choice(list(self._answers(doubt)))) for doubt in chosen]
 
+    def to_claim(self, step):
+        """By carrier and id: the amount, and whether it is then written off."""
+        disputes = self.parcels().disputes(rules.business_date(step.now, self.settings))
+        return {key: (disputes[key][1], place % 3 == 0) for place, key in enumerate(sorted(disputes))}
+
     def written_after(self, step):
         if isinstance(step, Join):
             return merged(self.written, {"carrier_aliases": {step.alias: step.carrier_id}})
@@ -145,8 +173,14 @@ class Oracle:
     # Fresh computations, which take no notice of a pause.
 
     def facts(self):
-        members, settings = self.dim_carrier(), self.settings
-        return {rules.fact(row, members, settings) for row in self._rows()}
+        return set(self._facts())
+
+    def contracts(self):
+        files = defaultdict(list)
+        for line in self._live(object):
+            if not isinstance(line.row, EventRow | CarrierRow | CostRow):
+                files[line.delivery].append(line.row)
+        return Contracts(files)
 
     def dim_carrier(self):
         recorded = rules.recorded_members(self._live(CarrierRow), self._latest_run, self.settings)
@@ -195,13 +229,59 @@ class Oracle:
 
         NULL money counts as 0, and an entry whose two sums are both 0 is left out.
         """
-        entries = defaultdict(lambda: (Decimal(0), Decimal(0)))
+        entries, calendar = defaultdict(lambda: (Decimal(0), Decimal(0))), self.contracts()
         for change in self._changes:
             fact = change.fact
-            entry = change.period, fact.event_date, fact.carrier_id, change.period != f"{fact.event_date:%Y-%m}"
+            if not (period := calendar.period(max(fact.event_date, change.frozen_until + DAY))):
+                continue
+            entry = period.period, fact.event_date, fact.carrier_id, fact.event_date <= change.frozen_until
             revenue, cost = entries[entry]
             entries[entry] = revenue + change.sign * (fact.revenue or 0), cost + change.sign * (fact.carrier_cost or 0)
         return {entry: sums for entry, sums in entries.items() if any(sums)}
+
+    def parcels(self):
+        lines = [line.row for line in self._live(CostRow)]
+        voided = voided_parcels(self._published_events, self.settings.rating.get("event"))
+        return Parcels(self._published_facts, lines, voided, self._published_contracts, self.settings)
+
+    def parcel_audit(self):
+        return dict(self.parcels().audit(rules.business_date(self._now, self.settings)))
+
+    def claims(self):
+        today = rules.business_date(self._now, self.settings)
+        return dict(self.parcels().claims(self._claimed, self._known_invoices, today))
+
+    def accruals(self, last_day):
+        """(opening, incurred, invoiced, variance, exchange, closing) by period and carrier, up to that day."""
+        rows, before = {}, {}
+        for period, positions in self._positions(last_day).items():
+            for carrier_id in {*before, *positions}:
+                old, new = before.get(carrier_id, Position()), positions.get(carrier_id, Position())
+                incurred, invoiced, variance, change = (after - first for first, after in zip(old, new, strict=True))
+                exchange = change - incurred + invoiced - variance
+                rows[period, carrier_id] = old.closing, incurred, invoiced, variance, exchange, new.closing
+            before = positions
+        return rows
+
+    def _sign_off(self, name):
+        """To sign a period off again takes in what has come since."""
+        if self.signed == name:
+            earlier_end, self._frozen_positions = self._before_signing
+            self._changes = [
+                change._replace(frozen_until=min(change.frozen_until, earlier_end)) for change in self._changes
+            ]
+        else:
+            self._before_signing = self._frozen_until, self._frozen_positions
+        self.signed, self._frozen_until = name, self.contracts().period_named(name).end_date
+        self._frozen_positions = self._positions(self._frozen_until)
+
+    def _positions(self, last_day):
+        calendar, parcels, positions = self.contracts(), self.parcels(), {}
+        period = calendar.period(self.settings.start_date)
+        while period and period.start_date <= last_day:
+            positions[period.period] = parcels.positions(period.end_date)
+            period = calendar.period(period.end_date + DAY)
+        return positions | self._frozen_positions
 
     def _land(self, now):
         def natural(path):
@@ -209,7 +289,7 @@ class Oracle:
 
         self._runs += 1
         for file, written in map(self._inbox.get, sorted(self._inbox, key=natural)):
-            if file.feed == "carriers":
+            if file.feed not in ("events", "costs"):
                 rivals = [earlier for earlier in self._deliveries if earlier.file.path == file.path][-1:]
             else:
                 rivals = [earlier for earlier in self._deliveries if earlier.file.source == file.source]
@@ -250,29 +330,38 @@ class Oracle:
 
     def _live(self, kind):
         """A file that waits has its say in how a carrier is spelled."""
-        kept = [line for line in self._lines if line.delivery not in self._withdrawn]
-        lines, waiting = rules.placed(kept, self._deliveries, self.settings), self.waiting
-        return [line for line in lines if isinstance(line.row, kind) and line.delivery not in waiting]
+        if self._placed_under != (basis := (self.written, set(self._withdrawn), list(self._deliveries))):
+            kept = [line for line in self._lines if line.delivery not in self._withdrawn]
+            self._placed_under, self._placed = basis, rules.placed(kept, self._deliveries, self.settings)
+        waiting = self.waiting
+        return [line for line in self._placed if isinstance(line.row, kind) and line.delivery not in waiting]
 
     def _stretches(self):
         return rules.stretches(self._live(EventRow), self.settings)
+
+    def _facts(self):
+        members, contracts, settings = self.dim_carrier(), self.contracts(), self.settings
+        standing = (stretch for stretch in chain(*self._stretches().values()) if not stretch.row.is_void)
+        return {rules.fact(stretch, members, contracts, settings): stretch.stated for stretch in standing}
 
     def _rows(self):
         return [stretch.row for stretch in chain(*self._stretches().values()) if not stretch.row.is_void]
 
     def _publish(self, now):
-        facts, members = self.facts(), self.dim_carrier()
-        if facts == self._published_facts and members == self._published_dim:
+        facts, members, contracts = self._facts(), self.dim_carrier(), self.contracts()
+        old, has_same_contracts = self._published_facts.keys(), contracts.files == self._published_contracts.files
+        if facts.keys() == old and members == self._published_dim and has_same_contracts:
+            self._published_facts, self._published_contracts = facts, contracts
             return
         stretches = self._stretches()
-        for sign, changed in ((-1, self._published_facts - facts), (1, facts - self._published_facts)):
+        for sign, changed in ((-1, old - facts.keys()), (1, facts.keys() - old)):
             for fact in changed:
-                cause = self._cause(fact, stretches, members) if self.version else "new"
-                period = max(f"{fact.event_date:%Y-%m}", self._first_open_month)
-                self._changes.append(_Change(self.version + 1, sign, fact, cause, period))
+                cause = self._cause(fact, stretches, members, contracts) if self.version else "new"
+                self._changes.append(_Change(self.version + 1, sign, fact, cause, self._frozen_until))
                 self._restated_at[fact] = None if cause == "new" else now
         self.version += 1
         self._published_facts, self._published_dim, self._published_at = facts, members, now
+        self._published_contracts = contracts
         self._published_rows = set(map(rules.as_published, self._rows()))
 
     def _stretch_of(self, fact, stretches):
@@ -286,7 +375,7 @@ class Oracle:
             (each for each in own if distance(each) <= self.settings.gap(fact.event_type)), key=distance, default=None
         )
 
-    def _cause(self, fact, stretches, members):
+    def _cause(self, fact, stretches, members, contracts):
         """All the facts that come or go in one stretch have one cause."""
         taken_out_or_put_back = (self._counted & self._withdrawn) | (self._withdrawn_when_counted - self._withdrawn)
         is_disturbed = any(
@@ -300,7 +389,10 @@ class Oracle:
         old = [
             old for old in self._published_facts if old.key == fact.key and self._stretch_of(old, stretches) is stretch
         ]
-        new = None if stretch.row.is_void else rules.fact(stretch.row, members, self.settings)
+        new = None if stretch.row.is_void else rules.fact(stretch, members, contracts, self.settings)
+        as_before = new and rules.fact(stretch, members, self._published_contracts, self.settings)
+        if as_before != new and any(self._published_facts[one] == stretch.stated for one in old):
+            return "reference_change"
         if new and any(one != new == one._replace(carrier_start=new.carrier_start) for one in old):
             return "carrier_change"
         known = self._counted | self._withdrawn_when_counted

@@ -9,11 +9,13 @@ from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from support.oracle_contracts import HOME, PLACES, Money
 from waybill.trials.synthetic.histories import CarrierRow, EventRow, File
 
 BEGINNING = datetime(1900, 1, 1)
 END = datetime(9999, 12, 31)
 AMOUNTS = ("revenue", "carrier_cost")
+DECLARED = ("weight_kg", "volume_cm3", "service", "from_postcode", "to_postcode", "zone", "is_residential")
 SINGLE_BY_DEFAULT = (
     *("created", "purchased", "sold", "shipped", "picked_up"),
     *("delivered", "returned", "cancelled", "refunded", "d1"),
@@ -35,7 +37,8 @@ class Settings:
     carrier_aliases: dict = field(default_factory=dict)
     sources: dict = field(default_factory=dict)
     columns: dict | None = None
-    reconciliation: dict | None = None
+    reconciliation: dict = field(default_factory=dict)
+    rating: dict = field(default_factory=dict)
 
     def of(self, source, key):
         return self.sources.get(source, {}).get(key)
@@ -76,11 +79,25 @@ class Fact(NamedTuple):
     hub_id: str | None
     revenue: Decimal | None
     carrier_cost: Decimal | None
+    currency: str
+    original_revenue: Decimal | None
+    cost_currency: str
+    original_carrier_cost: Decimal | None
     weight_kg: Decimal | None
+    volume_cm3: Decimal | None
+    service: str | None
+    from_postcode: str | None
+    to_postcode: str | None
+    zone: str | None
+    is_residential: bool | None
 
     @property
     def key(self):
         return self.shipment_id, self.event_type
+
+    @property
+    def cost(self):
+        return Money(self.original_carrier_cost, self.cost_currency, self.carrier_cost)
 
 
 class Member(NamedTuple):
@@ -116,7 +133,7 @@ class Line:
 
     delivery: Delivery
     number: int
-    row: EventRow | CarrierRow
+    row: object
     priority: int = 0
     place: tuple = ()
 
@@ -134,7 +151,11 @@ class Line:
 
     @property
     def values(self):
-        return self.priority, replace(self.row, currency=None)
+        return self.priority, replace(self.row, currency=self.currency)
+
+    @property
+    def currency(self):
+        return (self.row.currency or HOME) if self.row.revenue or self.row.carrier_cost else None
 
 
 def business_date(moment, settings):
@@ -150,6 +171,8 @@ def cleaned(row):
 
     if isinstance(row, CarrierRow):
         return replace(row, carrier_id=text(row.carrier_id))
+    if not isinstance(row, EventRow):
+        return row
     return replace(
         row,
         shipment_id=text(row.shipment_id),
@@ -163,27 +186,33 @@ def cleaned(row):
 
 def is_unusable(line, settings):
     row = line.row
-    if isinstance(row, CarrierRow):
-        return row.carrier_id is None
+    if not isinstance(row, EventRow):
+        return isinstance(row, CarrierRow) and row.carrier_id is None
     latest = line.landed_at + timedelta(hours=24)
     return (
         None in (row.shipment_id, row.event_type)
-        or ((row.currency or "USD").upper() != "USD" and (row.revenue or row.carrier_cost))
+        or line.currency not in (None, *PLACES)
         or business_date(row.event_timestamp, settings) < settings.start_date
         or row.event_timestamp > latest
         or (row.updated_at is not None and row.updated_at > latest)
     )
 
 
-def placed(lines, deliveries, settings):
-    """The lines, which come in landing order, with one spelling for each carrier and their places in the order."""
+def _respelled(lines, settings):
+    """Each line's row, with one spelling for each carrier. A tariff has a say in it only where no other feed has."""
     spellings = {}
-    for line in lines:
-        if line.row.carrier_id:
-            spellings.setdefault(line.row.carrier_id.lower(), line.row.carrier_id)
+    for line in sorted(lines, key=lambda line: line.delivery.file.path.startswith("tariffs/")):
+        if carrier_id := getattr(line.row, "carrier_id", None):
+            spellings.setdefault(carrier_id.lower(), carrier_id)
     for alias, target in settings.carrier_aliases.items():
         spellings[alias.lower()] = spellings.get(target.lower(), target)
+    for line in lines:
+        carrier_id = getattr(line.row, "carrier_id", None)
+        yield replace(line.row, carrier_id=spellings[carrier_id.lower()]) if carrier_id else line.row
 
+
+def placed(lines, deliveries, settings):
+    """The lines, which come in landing order, with their carriers respelled and their places in the order."""
     # Under `modified`, the files that a source sent for one run trade places among themselves.
     together, places = defaultdict(list), {}
     for delivery in deliveries:
@@ -197,11 +226,11 @@ def placed(lines, deliveries, settings):
     return [
         replace(
             line,
-            row=replace(line.row, carrier_id=line.row.carrier_id and spellings[line.row.carrier_id.lower()]),
+            row=row,
             priority=settings.of(line.source, "priority") or 0,
             place=(places[line.delivery], -line.number if settings.of(line.source, "newest_first") else line.number),
         )
-        for line in lines
+        for line, row in zip(lines, _respelled(lines, settings), strict=True)
     ]
 
 
@@ -238,6 +267,12 @@ class Stretch:
         """The winner's, with the amounts that count."""
         givers = {amount: self.giver(amount) for amount in AMOUNTS}
         return replace(self.winner.row, **{name: line and getattr(line.row, name) for name, line in givers.items()})
+
+    @property
+    def stated(self):
+        """All that was delivered of the fact: its row, and the currency of each amount."""
+        currencies = (self.giver(name).currency if getattr(self.row, name) else None for name in AMOUNTS)
+        return as_published(self.row), *currencies
 
 
 def stretches(lines, settings):
@@ -320,7 +355,13 @@ def as_published(row):
     return replace(row, updated_at=None, currency=None)
 
 
-def fact(row, members, settings):
+def fact(stretch, members, contracts, settings):
+    row, revenue_currency, cost_currency = stretch.stated
+    day = business_date(row.event_timestamp, settings)
+    revenue = contracts.money(row.revenue, revenue_currency, day)
+    cost = contracts.money(row.carrier_cost, cost_currency, day)
+    if cost.amount is None and row.event_type == settings.rating.get("event"):
+        cost = contracts.price(row, day)
     [member] = [
         member
         for member in members
@@ -330,11 +371,15 @@ def fact(row, members, settings):
         row.shipment_id,
         row.event_type,
         row.event_timestamp,
-        business_date(row.event_timestamp, settings),
+        day,
         row.carrier_id,
         member.effective_start,
         row.hub_id,
-        row.revenue,
-        row.carrier_cost,
-        row.weight_kg,
+        revenue.booked,
+        cost.booked,
+        revenue.currency or cost.currency or HOME,
+        revenue.amount,
+        cost.currency or revenue.currency or HOME,
+        cost.amount,
+        *(getattr(row, name) for name in DECLARED),
     )

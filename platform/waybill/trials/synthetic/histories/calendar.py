@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
+
+from waybill.trials.synthetic.histories.files import PeriodRow
 
 SECOND = timedelta(seconds=1)
 
@@ -17,6 +20,22 @@ class Calendar:
     start_date: date
     holdback: timedelta
     clock_change: datetime | None
+    is_fiscal: bool = False
+
+    def fiscal_periods(self) -> list[PeriodRow]:
+        """They start within the first month, and their names sort in another order than their dates."""
+        starts = [month_after(self.start_date) + timedelta(days) for days in (-9, -1, 13, 27, 62)]
+        spans = enumerate(pairwise(starts) if self.is_fiscal else (), start=8)
+        return [PeriodRow(f"FY26-P{number}", start, after - timedelta(1)) for number, (start, after) in spans]
+
+    def ended_periods(self, now: datetime) -> list[str]:
+        """In order. A fiscal calendar leaves the days before it to their month."""
+        months = [self.start_date, month_after(self.start_date)]
+        ends = {f"{day:%Y-%m}": month_after(day) - timedelta(1) for day in months}
+        if fiscal := self.fiscal_periods():
+            ends = {f"{self.start_date:%Y-%m}": fiscal[0].start_date - timedelta(1)}
+            ends |= {row.period: row.end_date for row in fiscal}
+        return [name for name, end in ends.items() if end < self.day(now)]
 
     def day(self, moment: datetime) -> date:
         return moment.replace(tzinfo=UTC).astimezone(ZoneInfo(self.timezone)).date()

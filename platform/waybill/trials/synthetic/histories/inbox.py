@@ -8,6 +8,7 @@ from waybill.core.columns import folder_of
 from waybill.landing.file_names import sort_key
 from waybill.trials.synthetic.histories.calendar import Calendar
 from waybill.trials.synthetic.histories.carrier_rows import CarrierRows
+from waybill.trials.synthetic.histories.contracts import Contracts
 from waybill.trials.synthetic.histories.event_rows import EventRows
 from waybill.trials.synthetic.histories.files import File
 
@@ -17,12 +18,23 @@ _EVENT_FOLDERS = tuple(map(folder_of, EVENT_SOURCES))
 
 
 class Inbox:
-    def __init__(self, random: Random, calendar: Calendar, id_reuse_days: int | None, starts_calm: bool) -> None:
+    def __init__(
+        self,
+        random: Random,
+        calendar: Calendar,
+        id_reuse_days: int | None,
+        starts_calm: bool,
+        contracts: Contracts | None,
+    ) -> None:
         """One that `starts_calm` has a first night that raises no question, so that later files have rows to meet."""
         self._random = random
         self._starts_calm = starts_calm
         self._carriers = CarrierRows(random, calendar)
         self._events = EventRows(random, calendar, self._carriers, id_reuse_days)
+        self._contracts = contracts
+        self.has_invoices = contracts is not None
+        self._contract_paths: list[str] = []
+        self._periods = calendar.fiscal_periods()
         self._night = 0
         self._delivered: list[File] = []
         self._nights_by_path: dict[str, int] = {}
@@ -34,6 +46,9 @@ class Inbox:
         deliveries = Counter(file.path for file in self._delivered)
         barred = {*self.withdrawn, *self._unsure}
         return [path for path, count in deliveries.items() if count == 1 and path not in barred][-16:]
+
+    def withdrawable_contracts(self) -> list[str]:
+        return [path for path in self._contract_paths if path not in self.withdrawn]
 
     def lands_again(self, after_night: int) -> None:
         """Those files now land in one run, so another of two copies may be the one that is skipped."""
@@ -49,7 +64,15 @@ class Inbox:
             if self._is_new(file):
                 self._delivered.append(file)
         self._random.shuffle(tonight)
-        return tuple(tonight)
+        contracts = self._contracts.files(now) if self._contracts else []
+        # The carriers' records stay, and so settle how they are spelled.
+        self._contract_paths += [file.path for file in contracts if file.feed != "carriers"]
+        return (*tonight, *contracts, *self._calendar_files())
+
+    def _calendar_files(self) -> list[File]:
+        """Each night adds a period, so the calendar may end before today."""
+        periods = self._periods[self._night - 1 : self._night]
+        return [File(f"calendar/{row.period}.csv", (row,)) for row in periods]
 
     def _is_new(self, file: File) -> bool:
         if file.feed == "carriers":

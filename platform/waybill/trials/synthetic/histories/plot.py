@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from random import Random
+from typing import NamedTuple
 
+from waybill.trials.synthetic.histories import contracts
 from waybill.trials.synthetic.histories.calendar import Calendar, month_after
 from waybill.trials.synthetic.histories.carrier_rows import ALIAS
 from waybill.trials.synthetic.histories.inbox import Inbox
@@ -12,6 +14,7 @@ from waybill.trials.synthetic.histories.steps import (
     Answer,
     Backfill,
     BackUp,
+    Claim,
     CloseMonth,
     CopyBack,
     History,
@@ -21,6 +24,7 @@ from waybill.trials.synthetic.histories.steps import (
     Rerun,
     Restore,
     Resume,
+    SignOff,
     Step,
     Withdraw,
 )
@@ -39,13 +43,19 @@ _LAST_CLOCK = datetime(2026, 11, 29)
 
 
 def random_history(
-    seed: int, steps: int | Sequence[type[Step]] = 12, operations: bool = True, asks: bool | None = None
+    seed: int,
+    steps: int | Sequence[type[Step]] = 12,
+    operations: bool = True,
+    asks: bool | None = None,
+    priced: bool = False,
+    fiscal: bool = False,
 ) -> History:
     """A history that starts with a night, crosses two month ends or more, and does not end paused.
 
     `steps` is their number, or their kinds in order.
     Without `operations` it has only nights, reruns and backfills. Unless it `asks`, which by default one with
-    operations does, its settings leave no question to be raised.
+    operations does, its settings leave no question to be raised. One that is `priced` also has tariffs, exchange rates
+    and invoices, and one that is `fiscal` a calendar.
     """
     kinds = [object] * steps if isinstance(steps, int) else steps
     if len(kinds) < 2:
@@ -53,9 +63,10 @@ def random_history(
     random, asks = Random(seed), operations if asks is None else asks
     zone, month, clock_change = random.choice(_PLACES)
     holdback = timedelta(minutes=random.choice([0, 30, 60, 60, 180]))
-    calendar = Calendar(zone, date(2026, month, 15), holdback, clock_change)
-    settings = draw_settings(random, calendar, asks)
-    inbox = Inbox(random, calendar, settings.get("id_reuse_days"), starts_calm=asks)
+    calendar = Calendar(zone, date(2026, month, 15), holdback, clock_change, fiscal)
+    settings = draw_settings(random, calendar, asks) | (contracts.SETTINGS if priced else {})
+    terms = contracts.Contracts(Random(f"contracts {seed}"), calendar) if priced else None
+    inbox = Inbox(random, calendar, settings.get("id_reuse_days"), starts_calm=asks, contracts=terms)
     plot = _Plot(random, calendar, inbox, operations, is_joined="carrier_aliases" in settings)
     clocks = enumerate(_clocks(random, calendar, len(kinds)))
     return History(tuple(plot.step(now, kinds[index], len(kinds) - 1 - index) for index, now in clocks), settings)
@@ -75,6 +86,13 @@ def _clocks(random: Random, calendar: Calendar, steps: int) -> list[datetime]:
     return clocks
 
 
+class _Books(NamedTuple):
+    closed: str | None = None
+    """The last period that is."""
+    signed: str | None = None
+    """The one that is signed off and not yet closed."""
+
+
 class _Plot:
     """Picks each step among those that the home would accept at that point."""
 
@@ -86,10 +104,11 @@ class _Plot:
         self._previous: Step | None = None
         self._steps_since_night = 0
         self._paused = False
-        self._last_closed: date | None = None
+        self._books = _Books()
         self._is_joined = is_joined
+        self._may_claim = inbox.has_invoices
         self._nights = 0
-        self._backup: tuple[int, bool, date | None, list[str]] | None = None
+        self._backup: tuple[int, bool, _Books, list[str]] | None = None
 
     def step(self, now: datetime, kind: type, steps_left: int) -> Step:
         options = {step: weight for step, weight in self._options(now, steps_left).items() if isinstance(step, kind)}
@@ -104,14 +123,18 @@ class _Plot:
                 self._inbox.withdrawn.remove(step.path)
             case Pause() | Resume():
                 self._paused = not self._paused
+            case SignOff():
+                self._books = self._books._replace(signed=step.month)
             case CloseMonth():
-                self._last_closed = date.fromisoformat(f"{step.month}-01")
+                self._books = _Books(closed=step.month)
+            case Claim():
+                self._may_claim = False
             case Join():
                 self._is_joined = True
             case BackUp():
-                self._backup = self._nights, self._paused, self._last_closed, list(self._inbox.withdrawn)
+                self._backup = self._nights, self._paused, self._books, list(self._inbox.withdrawn)
             case CopyBack() if self._backup:
-                nights, self._paused, self._last_closed, self._inbox.withdrawn = self._backup
+                nights, self._paused, self._books, self._inbox.withdrawn = self._backup
                 self._inbox.lands_again(after_night=nights)
                 self._backup = None
         self._previous = step
@@ -132,6 +155,8 @@ class _Plot:
         if self._nights > 1:
             answer = Answer(now, self._random.random() < 0.4, self._random.randrange(1000))
             options[answer] = 45 if isinstance(self._previous, Answer) else 110
+        if self._may_claim and steps_left >= 2:
+            options[Claim(now)] = 60
         if not self._is_joined:
             options[Join(now, *ALIAS)] = 6
         if not self._backup and not self._paused and steps_left >= 3:
@@ -140,14 +165,18 @@ class _Plot:
             options[CopyBack(now)] = 45
         if paths := self._inbox.withdrawable():
             options[Withdraw(now, self._random.choice(paths))] = 32
+        if paths := self._inbox.withdrawable_contracts():
+            options[Withdraw(now, self._random.choice(paths))] = 64
         if self._inbox.withdrawn:
             options[Restore(now, self._random.choice(self._inbox.withdrawn))] = 14
         if self._paused and not isinstance(self._previous, Pause):
             options[Resume(now)] = 45
         if not self._paused and steps_left >= 2:
             options[Pause(now)] = 9
-        if steps_left and (months := self._closable_months(now)):
-            options[CloseMonth(now, f"{self._random.choice(months):%Y-%m}")] = 60
+        if steps_left and (periods := self._closable_periods(now)):
+            options[CloseMonth(now, period := self._random.choice(periods))] = 60
+            if self._inbox.has_invoices:
+                options[SignOff(now, period)] = 40
         return options
 
     def _backfill(self, now: datetime) -> Backfill:
@@ -155,11 +184,9 @@ class _Plot:
         last = max(self._calendar.start_date, yesterday - timedelta(self._random.choice([0, 0, 2, 20])))
         return Backfill(now, max(self._calendar.start_date, last - timedelta(self._random.choice([0, 3, 12]))), last)
 
-    def _closable_months(self, now: datetime) -> list[date]:
-        """Any ended month may be the first to close. After that they go in order."""
-        month = month_after(self._last_closed) if self._last_closed else self._calendar.start_date.replace(day=1)
-        ended = []
-        while month_after(month) <= self._calendar.day(now):
-            ended.append(month)
-            month = month_after(month)
-        return ended[:1] if self._last_closed else ended
+    def _closable_periods(self, now: datetime) -> list[str]:
+        """Any period that is known and has ended may be the first to close. After that they go in order."""
+        ended = self._calendar.ended_periods(now)[: self._nights + 1]
+        if self._books.signed:
+            return [self._books.signed]
+        return ended[ended.index(self._books.closed) + 1 :][:1] if self._books.closed else ended

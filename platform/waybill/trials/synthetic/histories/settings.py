@@ -47,6 +47,6 @@ def draw_settings(random: Random, calendar: Calendar, asks: bool) -> dict[str, A
         **some_of(scans=random.choice(scans)).get("scans", {}),
         "columns": {"events": {"weight_kg": "number"}},
         # So wide that no restatement opens a break, which would stop a sign-off.
-        "reconciliation": {"tolerance": 1_000_000},
+        "reconciliation": {"tolerance": 1_000_000, "billing_lag_days": 365, "fee_codes": ["DUTY"]},
         "sources": {source: keys for source, keys in sources.items() if keys},
     }

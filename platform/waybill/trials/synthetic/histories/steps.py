@@ -52,12 +52,25 @@ class Resume:
 
 
 @dataclass(frozen=True)
+class SignOff:
+    now: datetime
+    month: str
+
+
+@dataclass(frozen=True)
 class CloseMonth:
-    """One person signs the month off, and another closes it."""
+    """One person signs the month off, unless that has been done, and another closes it."""
 
     now: datetime
     month: str
-    """Such as `2026-03`."""
+    """Such as `2026-03`, or the name of a fiscal period."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Every carrier's disputes are claimed, and every third of them is then written off."""
+
+    now: datetime
 
 
 @dataclass(frozen=True)
@@ -92,7 +105,22 @@ class CopyBack:
     now: datetime
 
 
-Step = Night | Rerun | Backfill | Withdraw | Restore | Pause | Resume | CloseMonth | Answer | Join | BackUp | CopyBack
+Step = (
+    Night
+    | Rerun
+    | Backfill
+    | Withdraw
+    | Restore
+    | Pause
+    | Resume
+    | SignOff
+    | CloseMonth
+    | Claim
+    | Answer
+    | Join
+    | BackUp
+    | CopyBack
+)
 
 
 @dataclass(frozen=True)

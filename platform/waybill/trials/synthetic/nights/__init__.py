@@ -10,7 +10,10 @@ from waybill.trials.synthetic.nights.faults import (
     LateBatch,
     OldFileResent,
     OverbilledInvoice,
+    OverweighedParcel,
+    RespelledIds,
     SilentCarrier,
+    TaxedInvoice,
     UnshippedParcel,
     VolumeDiscount,
 )
@@ -29,7 +32,10 @@ __all__ = [
     "NightSummary",
     "OldFileResent",
     "OverbilledInvoice",
+    "OverweighedParcel",
+    "RespelledIds",
     "SilentCarrier",
+    "TaxedInvoice",
     "UnshippedParcel",
     "VolumeDiscount",
 ]

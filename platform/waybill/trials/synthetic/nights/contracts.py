@@ -10,19 +10,20 @@ from waybill.trials.synthetic.nights.chance import draw
 
 HANDLING_CENTS = 35
 SETTINGS = """
-[columns.events]
-weight_kg = "number"
-to_postcode = "text"
-
-[columns.costs]
-billed_kg = "number"
-
 [rating]
 event = "delivered"
 weight = "weight_kg"
 destination = "to_postcode"
 billed_weight = "billed_kg"
+
+[columns.costs]
+billed_kg = "number"
+
+[columns.events]
+weight_kg = "number"
+to_postcode = "text"
 """
+"""More columns of events can be added at its end."""
 
 _BANDS_KG = (1, 2, 5, 10)
 _FIRST_DIGITS_BY_ZONE = ((0, 2), (3, 5), (6, 8), (9, 9))
@@ -96,5 +97,8 @@ class Contracts:
         )
         handling = Decimal(HANDLING_CENTS).scaleb(-2)
         charges = (ChargeRow(carrier.carrier_id, None, 1, "HANDLING", "add", handling) for carrier in self.fleet)
-        lists = {"prices": tuple(prices), "zones": tuple(zones), "charges": tuple(charges)}
-        return [File(f"tariffs/{name}/contracts.csv", rows) for name, rows in lists.items()]
+        return [
+            File("tariffs/prices/contracts.csv", tuple(prices)),
+            File("tariffs/zones/contracts.csv", tuple(zones)),
+            File("tariffs/charges/contracts.csv", tuple(charges)),
+        ]

@@ -57,12 +57,24 @@ class OverbilledInvoice(BillingFault):
     """One parcel has a charge of 12.50 too many."""
 
 
+class OverweighedParcel(BillingFault):
+    """One parcel is billed by its tariff, at 6 kg more than it weighs. The network must be priced."""
+
+
 class DuplicateBill(BillingFault):
     """One parcel's charges are on a second invoice too."""
 
 
 class UnshippedParcel(BillingFault):
     """It bills a parcel that has no events."""
+
+
+class TaxedInvoice(BillingFault):
+    """Its parcels have a line of 20% VAT. That is no cost, and nothing to dispute."""
+
+
+class RespelledIds(BillingFault):
+    """Its ids are in lower case, with a hyphen and a space. They are still those parcels' ids."""
 
 
 class VolumeDiscount(BillingFault):

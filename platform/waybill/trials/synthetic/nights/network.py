@@ -19,6 +19,7 @@ from waybill.trials.synthetic.nights.faults import (
     HalfDay,
     LateBatch,
     OldFileResent,
+    OverweighedParcel,
     SilentCarrier,
 )
 from waybill.trials.synthetic.nights.invoices import invoice_lines
@@ -234,6 +235,8 @@ class Network:
     def _check(self, fault: Fault) -> None:
         if not isinstance(fault, HalfDay):
             self._carrier(fault)
+        if isinstance(fault, OverweighedParcel) and not self.priced:
+            raise ValueError(f"{fault} needs a network that is priced.")
         match fault:
             case LateBatch(nights_late=earliest) | OldFileResent(nights_old=earliest):
                 if earliest < 1:
