@@ -24,6 +24,7 @@ UNPRUNED = {
     ("int_touched_shipments", "int_parcels"): "a changed fact's parcel may have been billed in any build",
     ("int_touched_shipments", "raw__costs"): "only when every line is matched anew, as after a move",
     ("int_parcels", "int_parcels"): "it asks for the last build's number, and names no other column",
+    ("int_parcels", "raw__events"): "a voided label may be in any file, and is looked for only for a bill with no cost",
     ("project__margins", "fct_shipments"): "the home's own model asks for every row",
 }
 """By the table that a statement writes and the one that it scans."""
@@ -55,6 +56,8 @@ def test_the_seeded_history_gives_duckdbs_tables(played):
         "reconciliation",
         "breaks",
         "questions",
+        *("tariff_prices", "exchange_rates_by_day", "accruals_by_currency", "parcel_audit", "variances", "claims"),
+        *("parcels", "completeness"),
     }
 
 

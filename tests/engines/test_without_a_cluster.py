@@ -43,7 +43,7 @@ def test_the_selftests_history_has_one_question_and_every_cause_that_files_can_g
         asked |= oracle.questions()
     assert (asked, oracle.questions()) == ({("line_order", "events/selftest/prices.csv")}, set())
     causes = {change[-1] for version in range(1, oracle.version + 1) for change in oracle.changes(version)}
-    assert causes == {"new", "late", "correction", "void", "carrier_change", "withdrawal"}
+    assert causes == {"new", "late", "correction", "void", "carrier_change", "reference_change", "withdrawal"}
     assert oracle.settings.timezone != "UTC" and oracle.settings.billable_events and oracle.settings.carrier_aliases
 
 

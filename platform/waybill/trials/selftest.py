@@ -33,6 +33,7 @@ from waybill.trials.synthetic.histories import (
     History,
     Night,
     Pause,
+    PeriodRow,
     Resume,
     Withdraw,
     random_history,
@@ -47,7 +48,7 @@ DEFAULT_SEED = 52
 _NOT_COMPARED = ("recorded_at", "statement_sha256")
 """They follow the real clock."""
 
-_DECLARED = {"events": {"weight_kg": "number"}, "carriers": {"order": "date"}, "costs": {"zone": "integer"}}
+_ALSO_DECLARED = {"carriers": {"order": "date"}, "costs": {"zone": "integer"}}
 _PROJECT = {
     "models/margins.sql": """\
 {{ config(materialized='table') }}
@@ -124,31 +125,37 @@ def _clean_up(engine: Engine) -> None:
 
 
 def seeded_history(seed: int) -> History:
-    """A night, its month's close, a held night that restates that month, then a backfill with a withdrawal.
+    """A night, its fiscal period's close, a held night that restates that period, then a backfill with withdrawals.
 
-    A status file and an invoice of the held night wait, and are answered before the backfill.
-    Each load costs minutes, so there are three.
+    Both nights have rates and amounts in other currencies, and the held one brings the tariffs. A status file and an
+    invoice of that night wait, and are answered before the backfill. Each load costs minutes, so there are three.
     """
-    drawn = random_history(seed, steps=6, operations=False)
+    drawn = random_history(seed, steps=6, operations=False, priced=True)
     first, *others = (step for step in drawn.steps if isinstance(step, Night))
     # The first night is two days before a month's end, and the last step is well into a later month.
     later = drawn.steps[-1].now
     last, start_date = later + timedelta(hours=8), drawn.settings["start_date"]
     # Of two files with the same rows, the first by path is the one that lands.
-    events = (file for file in first.files if file.feed == "events")
+    events = (file for file in first.files if file.feed == "events" and file.source != "own")
     withdrawn = min(events, key=lambda file: (-len(file.rows), sort_key(file.path)))
     files = tuple(file for night in others[:1] for file in night.files if file.path != withdrawn.path)
+    tariffs = [file for file in first.files if file.path.startswith("tariffs/")]
+    closed = PeriodRow("FY-P9", start_date + timedelta(7), first.now.date() + timedelta(3))
+    calendar = File(
+        "calendar/fy.csv", (closed, PeriodRow("FY-P10", closed.end_date + timedelta(1), last.date() + timedelta(90)))
+    )
     steps = (
-        Night(first.now, (*first.files, _parcel(first.now))),
-        CloseMonth(later, f"{start_date:%Y-%m}"),
+        Night(first.now, (*(file for file in first.files if file not in tariffs), calendar, _parcel(first.now))),
+        CloseMonth(later, closed.period),
         Pause(later),
-        Night(later, (*files, _parcel(later), _two_prices(later))),
+        Night(later, (*tariffs, *files, _parcel(later), _two_prices(later))),
         Resume(later),
         Answer(last, by_hand=False, seed=0),
         Backfill(last, start_date, first.now.date()),
         Withdraw(last, withdrawn.path),
+        Withdraw(last, "tariffs/prices/2.csv"),
     )
-    left_out = ("columns", "reconciliation", "single_events")
+    left_out = ("reconciliation", "single_events")
     settings = {key: value for key, value in drawn.settings.items() if key not in left_out}
     return History(steps, settings | {"repeating_events": ["in_transit"], "id_reuse_days": 10})
 
@@ -174,14 +181,15 @@ def _two_prices(now: datetime) -> File:
 def play(
     folder: Path, warehouse: WarehouseSettings, seed: int, while_held: Callable[[Home], None] = lambda home: None
 ) -> Home:
-    """The columns are declared after the first version, as they would be in a running warehouse."""
+    """Columns and rating are set after the first version, as they would be in a running warehouse."""
     history = seeded_history(seed)
-    first, close, _, second, _, _, backfill, withdrawal = history.steps
+    first, close, _, second, _, _, backfill, *withdrawals = history.steps
     assert isinstance(first, Night) and isinstance(close, CloseMonth) and isinstance(second, Night)
-    assert isinstance(backfill, Backfill) and isinstance(withdrawal, Withdraw)
+    assert isinstance(backfill, Backfill)
     home = Home(folder).create()
     settings = history.settings | {"warehouse": warehouse.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
-    home.settings_file.write_text(tomlkit.dumps(settings), encoding="utf-8")
+    at_first = {key: value for key, value in settings.items() if key not in ("columns", "rating")}
+    home.settings_file.write_text(tomlkit.dumps(at_first), encoding="utf-8")
     for name, text in _PROJECT.items():
         (home.project / name).parent.mkdir(parents=True, exist_ok=True)
         (home.project / name).write_text(text, encoding="utf-8")
@@ -192,9 +200,11 @@ def play(
 
     with session("a night", first.now) as writer:
         _night(first, writer, _INVOICE)
-    with session("a month's close", close.now) as writer:
+    with session("a period's close", close.now) as writer:
         _close(close.month, writer)
-    home.settings_file.write_text(tomlkit.dumps(settings | {"columns": _DECLARED}), encoding="utf-8")
+    columns = {feed: settings["columns"].get(feed, {}) | more for feed, more in _ALSO_DECLARED.items()}
+    settings["columns"] = settings["columns"] | columns
+    home.settings_file.write_text(tomlkit.dumps(settings), encoding="utf-8")
     with session("a night under a hold", second.now) as writer:
         holds.pause(writer, "selftest", by="selftest")
         _night(second, writer, _INVOICE[:-1])
@@ -202,12 +212,14 @@ def play(
     with session("the hold's release", second.now) as writer:
         holds.resume(writer, by="selftest")
         pipeline.load(writer, land=False)
-    with session("two answers, a backfill and a withdrawal", withdrawal.now) as writer:
+    with session("two answers, a backfill and withdrawals", backfill.now) as writer:
         asked = {question.kind: question.question_id for question in questions.open_questions(writer.warehouse)}
         for kind, answer in (("line_order", "true"), ("reissued_invoice", "whole")):
             questions.answer(writer, asked[kind], answer, by="selftest")
         pipeline.request_backfill(writer, backfill.first, backfill.last)
-        set_withdrawn(writer, withdrawal.path, True)
+        for withdrawal in withdrawals:
+            assert isinstance(withdrawal, Withdraw)
+            set_withdrawn(writer, withdrawal.path, True)
         pipeline.load(writer, land=False)
     return home
 
@@ -232,7 +244,7 @@ def _night(night: Night, writer: Writer, invoice: Sequence[str]) -> None:
 
 def _cost_lines(night: Night) -> Iterator[str]:
     """The night's costs as its carriers would bill them, with every third one too high."""
-    rows = (row for file in night.files for row in file.rows if isinstance(row, EventRow))
+    rows = (row for file in night.files if file.source != "own" for row in file.rows if isinstance(row, EventRow))
     yield "carrier_id,event_date,amount,shipment_id,invoice_id,zone\n"
     for place, row in enumerate(rows):
         if row.carrier_cost and row.carrier_id and row.shipment_id:
@@ -244,8 +256,17 @@ def _cost_lines(night: Night) -> Iterator[str]:
 
 def _close(month: str, writer: Writer) -> None:
     finance.refresh(writer)
-    if writer.warehouse.rows("from finance.breaks where status = 'open' and strftime(event_date, '%Y-%m') = ?", month):
-        finance.resolve(writer, month=month, by="selftest", reason="planted")
+    breaks = writer.warehouse.column("select break_id from finance.breaks where status = 'open'")
+    if breaks:
+        finance.resolve(writer, breaks, by="selftest", reason="planted")
+    disputed = writer.warehouse.rows(
+        "select carrier_id, shipment_id from finance.disputes "
+        "where carrier_id is not null and kind != 'awaiting_events' order by all"
+    )
+    for carrier_id in sorted({carrier_id for carrier_id, _ in disputed}):
+        finance.claim(writer, carrier_id, by="selftest")
+    for carrier_id, shipment_id in disputed[:1]:
+        finance.write_off(writer, carrier_id, [shipment_id], by="selftest", reason="planted")
     finance.signoff(writer, month, by="selftest signer", despite="Unusable rows were planted.")
     finance.close(writer, month, by="selftest closer")
 
