@@ -7,10 +7,9 @@ from waybill.core.home import Home
 @pytest.mark.slow
 def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
     site = Site(Home(tmp_path / "demo"))
-    told = site.cli("demo").stdout
+    told = site.cli("demo", "--days", 3).stdout
 
-    assert "Landed nothing new." in told
-    assert (site.version, site.rows("from questions")) == (8, [])
+    assert (site.version, site.rows("from questions")) == (6, [])
     assert {"new", "late", "correction", "void", "carrier_change"} == {
         row[0] for row in site.rows("select cause from changes")
     }
@@ -18,12 +17,20 @@ def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
         ("cost",),
         ("restatement",),
     ]
-    [(parcel, kind)] = site.rows("select shipment_id, kind from disputes")
-    assert (parcel in told, kind) == (True, "duplicate")
+    # The generator works out each bill without the tariff's files, so every other parcel checks the prices.
+    overweighed, doubled = site.rows(
+        "select shipment_id, status, due_to_weight = difference from parcel_audit "
+        "where status in ('over_billed', 'duplicate') order by carrier_id"
+    )
+    assert (overweighed[0] in told, *overweighed[1:], *doubled[1:]) == (True, "over_billed", True, "duplicate", False)
+    assert site.rows("select distinct carrier_id from parcel_audit where status = 'under_billed'") == [("HERON",)]
+    assert site.rows("select shipment_id, status from claims") == [(overweighed[0], "claimed")]
+    assert site.value("select count(*) from parcel_audit where status = 'unaudited'") == 0
+    assert site.rows("select distinct carrier_id from accruals where exchange != 0") == [("YAK",)]
     assert site.rows("select period from periods where status = 'closed'") == [("2026-02",)]
     assert site.value("select count(*) from ledger where is_adjustment and period = '2026-03'") > 0
     assert site.value("select sum(variance) from accruals where period = '2026-03'") < 0
     assert site.value("select count(*) = count(promised_date) from fct_shipments")
     assert site.value("select count(*) from on_time") > 0
-    assert sorted(file.suffix for file in (site.root / "statements").iterdir()) == [".html", ".xlsx"]
+    assert sorted(file.suffix for file in (site.root / "statements").iterdir()) == [".csv", ".html", ".xlsx"]
     assert "in use" in site.cli("demo", expect=1).stderr

@@ -1,5 +1,7 @@
 """`waybill demo`"""
 
+from typing import Annotated
+
 import typer
 
 from waybill.cli import console
@@ -8,14 +10,21 @@ from waybill.core.home import Home
 from waybill.core.wording import command
 
 
-def demo(context: typer.Context, folder: HomeOption = None) -> None:
-    """Fill a new home from generated files over several nights, and show what happened."""
-    from waybill.trials.demo import story
+def demo(
+    context: typer.Context,
+    days: Annotated[int, typer.Option(min=3, max=28, help="Play only so many of the month's last days.")] = 28,
+    folder: HomeOption = None,
+) -> None:
+    """Fill a new home with a month of generated files, close that month, and show what happened."""
+    from waybill.trials.demo import Remark, story
 
     home = Home.locate(folder)
-    for step in story(home):
+    for step in story(home, days):
         if isinstance(step, str):
             _heading(step)
+            continue
+        if isinstance(step, Remark):
+            console.say(step.text)
             continue
         console.say(f"$ {command(*step.words)}")
         options = ["--home", str(home.root), *(["--now", step.now.isoformat()] if step.now else [])]
