@@ -176,8 +176,8 @@ class Parcels:
                 if row.invoice_id not in known_invoices
             ]
             fall = amount - disputes[key][1] if key in disputes else amount
-            credited = min(amount, max(-sum(min(each, 0) for each in later), fall if later else 0))
-            is_credited = amount - credited <= books_oracle.PARCEL_TOLERANCE
+            credited = min(amount, max(-sum(min(each, 0) for each in later), fall if max(later, default=0) > 0 else 0))
+            is_credited = amount - credited <= books_oracle.PARCEL_TOLERANCE or (later and key not in disputes)
             status = (
                 "credited" if is_credited else "written_off" if is_written_off or key not in disputes else "claimed"
             )
