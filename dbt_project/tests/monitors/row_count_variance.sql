@@ -109,6 +109,7 @@ measured as (
     select
         event_date,
         cast(null as {{ dbt.type_string() }}) as carrier_id,
+        true as is_whole_day,
         -- The estimate may be off, so it can excuse a day and never accuse one.
         greatest(least(row_count, expected_rows) - median, median - greatest(row_count, expected_rows), 0)
         / median as value,
@@ -129,6 +130,7 @@ measured as (
     select
         event_date,
         carrier_id,
+        false as is_whole_day,
         1 - row_count / nullif(rows_due, 0) as value,
         coalesce(carrier_id, 'The blank carrier') || ' has ' || {{ counted('row_count', 'row') }}
         || ', and usually has far more by now' as detail
@@ -137,6 +139,14 @@ measured as (
         rows_due - row_count > greatest({{ threshold }} * rows_due, 3 * sqrt(abs(rows_due)))
         and {{ is_watched('carrier_id', settings) }}
     {% endif %}
+),
+
+-- A day that fails as a whole is one finding, and not one for each carrier.
+with_days as (
+    select
+        *,
+        max(case when is_whole_day then value else 0 end) over (partition by event_date) as value_of_day
+    from measured
 )
 
 select
@@ -145,4 +155,5 @@ select
     value,
     value <= {{ threshold }} as passed,
     detail
-from measured
+from with_days
+where is_whole_day or value_of_day <= {{ threshold }}
