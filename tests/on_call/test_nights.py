@@ -52,7 +52,11 @@ def test_two_weeks_of_ordinary_nights_raise_no_alert_and_close_without_a_break(p
             {"amount_variance"},
             r"amount_variance failed on .*2026-02-25 for HERON, .*waybill withdraw events/2026-02-25\.csv",
         ),
-        (SilentCarrier(SHARED_NIGHTS), {"freshness"}, r"freshness failed on 2026-02-25 for HERON\..*waybill pause"),
+        (
+            SilentCarrier(SHARED_NIGHTS),
+            {"freshness", "row_count_variance"},
+            r"freshness failed on 2026-02-25 for HERON\..*waybill pause",
+        ),
         (HalfDay(SHARED_NIGHTS), {"row_count_variance"}, r"row_count_variance failed on 2026-02-25\..*waybill pause"),
     ],
     ids=["cents", "silent carrier", "half a day"],
