@@ -136,7 +136,7 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
     home.configure(
         'shipment_ids = "global"\nbillable_events = []\n'
         f"id_reuse_days = {REUSE_DAYS}\nchecks.amount_variance.severity = 'warn'\nreconciliation.fee_codes = ['FEE']\n"
-        "[sources.events]\nnewest_first = false\n"
+        "reconciliation.separate_carriers = { ACME = ['BOLT'] }\n[sources.events]\nnewest_first = false\n"
     )
     chance, files, withdrawn, facts, frozen, kinds = random.Random(2), {}, set(), [], {}, set()
     answers, events = {}, []
