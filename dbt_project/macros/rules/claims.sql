@@ -2,7 +2,11 @@
 
 {#- The entries that count. A lump credit's count for as long as its file does. -#}
 {% macro claim_entries() -%}
-    select * from {{ source('claiming', 'claim_entries') }}
+    select
+        *,
+        row_number() over (partition by claim_id order by entry_id desc) = 1 as is_last,
+        row_number() over (partition by claim_id, kind order by entry_id) = 1 as is_first_of_its_kind
+    from {{ source('claiming', 'claim_entries') }}
     where
         kind != 'applied'
         or credit_delivery_id in (select delivery_id from {{ source('finance', 'cost_files') }} where is_live)
@@ -21,9 +25,9 @@
         sum(case when kind = '{{ kind }}' then amount end) as {{ kind }},
         sum(case when kind = '{{ kind }}' then original_amount end) as original_{{ kind }},
         {%- endfor %}
-        max_by(kind, case when kind != 'applied' then entry_id else 0 end) as decision,
-        max_by({{ charged_over(entries) }}, entry_id) as excess,
-        min_by(done_by, case when kind = 'claimed' then entry_id else {{ 2 ** 62 }} end) as claimed_by,
+        max(case when is_last and kind = 'written_off' then kind else 'claimed' end) as decision,
+        max(case when is_last then {{ charged_over(entries) }} end) as excess,
+        max(case when is_first_of_its_kind and kind = 'claimed' then done_by end) as claimed_by,
         min(case when kind = 'claimed' then done_at end) as claimed_at,
         max(done_at) as decided_at,
         min(last_delivery_id) as last_delivery_id
