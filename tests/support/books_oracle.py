@@ -236,7 +236,7 @@ class Audit:
         for (carrier, shipment), lines in self.loose.items():
             billed, first = sum(line.amount for line in lines), min(line.day for line in lines)
             is_ambiguous = bool(self._fitting(carrier, shipment))
-            if shipment and (billed if carrier and not is_ambiguous else abs(billed)) > PARCEL_TOLERANCE:
+            if shipment and (billed if carrier else abs(billed)) > PARCEL_TOLERANCE:
                 kind = without_a_parcel(lines, self.today) if carrier else "not_shipped"
                 if is_ambiguous or (billed > 0 and (carrier, loosely(shipment)) in self.voided):
                     kind = "ambiguous" if is_ambiguous else "voided"
