@@ -62,6 +62,8 @@ models:
     description: One row per usable cost line of the touched shipments, in the files that count.
   - name: int_parcel_costs
     description: The published facts of the touched shipments, cut into parcels.
+  - name: int_assigned_bills
+    description: The touched shipments' bills, each with its parcel.
   - name: int_matched_parcels
     description: The touched shipments' lines, each set against its parcel.
   - name: int_parcels

@@ -41,19 +41,11 @@ unit_tests:
         ) as costs (day, cost, parcel_day)
 
   - name: a_line_belongs_to_its_carriers_nearest_parcel_and_a_blank_carrier_to_the_only_one
-    model: int_matched_parcels
+    model: int_assigned_bills
     overrides:
       macros:
         this_run: {currency: USD}
     given:
-      - input: source('published', 'readings')
-        format: sql
-        rows: select 1 as reading_id, true as is_live
-      - input: source('raw', 'events')
-        format: sql
-        rows: >
-          select 1 as reading_id, 'A' as shipment_id, 'sold' as event_type, 'ACME' as carrier_id, 1 as carrier_cost,
-            false as is_void, null as reason
       - input: ref('int_parcel_costs')
         format: sql
         rows: >
@@ -76,7 +68,7 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        shipment_id,carrier_id,belonging,parcel_day,billed
+        shipment_id,carrier_id,belonging,parcel_day,invoiced
         TWICE,ACME,parcel,2026-03-01,1
         TWICE,ACME,parcel,2026-03-21,2
         TWICE,,ambiguous,2026-03-01,3

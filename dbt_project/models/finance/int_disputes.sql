@@ -27,7 +27,8 @@ valued as (
     select
         *,
         cast({{ at_bills_rate('original_difference') }} as {{ type_total() }}) as difference,
-        case when belonging = 'not_shipped' and not is_voided then {{ events_due('parcels') }} end as waits_until
+        case when parcels.belonging = 'not_shipped' and not parcels.is_voided then {{ events_due('parcels') }} end
+            as waits_until
     from parcels
 ),
 

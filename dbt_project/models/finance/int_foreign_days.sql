@@ -26,13 +26,16 @@ days as (
         costs.cost,
         costs.original_cost,
         costs.lacks_rate,
-        {% for kind in ('', 'original_') -%}
-        costs.{{ kind }}cost - coalesce(billed.{{ kind }}covered, 0) as {{ kind }}left_to_bill,
-        costs.{{ kind }}newer_cost - coalesce(billed.{{ kind }}covered_of_newer_cost, 0) as {{ kind }}since_release,
-        coalesce(billed.{{ kind }}unnamed_charges, 0) as {{ kind }}charges,
-        coalesce(billed.{{ kind }}unnamed_credits, 0) as {{ kind }}credits,
-        coalesce(releases.{{ kind }}amount, 0) as {{ kind }}released{{ ',' if loop.first }}
-        {% endfor %}
+        costs.cost - coalesce(billed.covered, 0) as left_to_bill,
+        costs.newer_cost - coalesce(billed.covered_of_newer_cost, 0) as since_release,
+        coalesce(billed.unnamed_charges, 0) as charges,
+        coalesce(billed.unnamed_credits, 0) as credits,
+        coalesce(releases.amount, 0) as released,
+        costs.original_cost - coalesce(billed.original_covered, 0) as original_left_to_bill,
+        costs.original_newer_cost - coalesce(billed.original_covered_of_newer_cost, 0) as original_since_release,
+        coalesce(billed.original_unnamed_charges, 0) as original_charges,
+        coalesce(billed.original_unnamed_credits, 0) as original_credits,
+        coalesce(releases.original_amount, 0) as original_released
     from costs
     left join {{ ref('billed_days') }} as billed
         on {{ same_carrier_day('costs', 'billed') }} and costs.currency = billed.currency
@@ -71,11 +74,14 @@ select
     unbilled,
     original_unbilled,
     rounding,
-    {% for name in ('released', 'since_release') -%}
     coalesce(
-        {{ times_ratio('original_' ~ name, 'unbilled', 'original_unbilled') }},
-        {{ times_ratio('original_' ~ name, 'cost', 'original_cost') }},
+        {{ times_ratio('original_released', 'unbilled', 'original_unbilled') }},
+        {{ times_ratio('original_released', 'cost', 'original_cost') }},
         0
-    ) - {{ name }} as {{ name }}_drift{{ ',' if loop.first }}
-    {% endfor %}
+    ) - released as released_drift,
+    coalesce(
+        {{ times_ratio('original_since_release', 'unbilled', 'original_unbilled') }},
+        {{ times_ratio('original_since_release', 'cost', 'original_cost') }},
+        0
+    ) - since_release as since_release_drift
 from remainders

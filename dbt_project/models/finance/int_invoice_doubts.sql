@@ -9,7 +9,8 @@ contents as (
         _standing,
         coalesce(invoice_id, '') as invoice_id,
         count(*) as charge_count,
-        sum({{ row_checksum(['carrier_id', 'shipment_id', 'charge_code', '_charge', 'currency', 'amount']) }}) as checksum
+        sum({{ row_checksum(['carrier_id', 'shipment_id', 'charge_code', '_charge', 'currency', 'amount']) }})
+            as checksum
     from charges
     group by 1, 2, 3
 ),

@@ -11,45 +11,8 @@ costs as (
     select * from {{ ref('int_parcel_costs') }}
 ),
 
-every_bill as (
-    select
-        shipment_id,
-        carrier_id,
-        event_date,
-        invoice_id,
-        sum(case when is_current then coalesce(amount, 0) end) as invoiced,
-        sum(case when is_current and not is_fee and amount > 0 then amount end) as charges,
-        sum(case when is_current and not is_fee and amount < 0 then amount end) as credits,
-        max(currency is not null) as is_foreign,
-        min(reading_id) as first_reading_id,
-        max(reading_id) as last_reading_id
-    from lines
-    group by shipment_id, carrier_id, event_date, invoice_id
-),
-
--- A line that was replaced under another date may come back, so its reading is kept with the lines that replaced it.
-with_readings as (
-    select
-        shipment_id,
-        carrier_id,
-        event_date,
-        invoice_id,
-        invoiced,
-        charges,
-        credits,
-        is_foreign,
-        min(first_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as first_reading_id,
-        max(last_reading_id) over (partition by shipment_id, carrier_id, invoice_id) as last_reading_id
-    from every_bill
-),
-
-bills as (
-    select * from with_readings
-    where invoiced is not null
-),
-
 assigned as (
-    {{ assigned_bills('bills', 'costs', 'invoiced, charges, credits, is_foreign, first_reading_id, last_reading_id') }}
+    select * from {{ ref('int_assigned_bills') }}
 ),
 
 {% set parcel = 'shipment_id, carrier_id, parcel_day, belonging' %}
@@ -59,8 +22,8 @@ totals as (
         {{ total('coalesce(charges, 0) + coalesce(credits, 0)') }} as billed,
         {{ total('charges') }} as charges,
         {{ total('credits') }} as credits,
-        min(case when assigned.charges > 0 then line_date end) as first_charged_on,
-        max(case when assigned.charges > 0 then line_date end) as last_charged_on,
+        min(case when assigned.charges > 0 then line_date end) as first_charged_on,  -- noqa: RF03
+        max(case when assigned.charges > 0 then line_date end) as last_charged_on,  -- noqa: RF03
         min(invoice_id) as invoice_id,
         min(coalesce(invoice_id, '')) != max(coalesce(invoice_id, '')) as has_several_invoices,
         max(is_foreign) as is_foreign,
@@ -265,7 +228,9 @@ unnamed as (
         min(min(reading_id)) over (partition by carrier_id, event_date) as first_reading_id,
         max(max(reading_id)) over (partition by carrier_id, event_date) as last_reading_id
     from (
-        select *, case when is_fee then 0 * sign(amount) else sign(amount) end as side
+        select
+            *,
+            case when is_fee then 0 * sign(amount) else sign(amount) end as side
         from {{ ref('stg_cost_lines') }}
         where shipment_id = ''
     ) as sided

@@ -40,7 +40,10 @@ facts as (
             as lacks_rate,
         max(added_version) as version
     from signed
-    where {{ match_key('shipment_id') }} in (select touched.match_key from {{ ref('int_touched_shipments') }} as touched)
+    where
+        {{ match_key('shipment_id') }} in (
+            select touched.match_key from {{ ref('int_touched_shipments') }} as touched
+        )
     group by
         shipment_id, carrier_id, event_date,
         {{ 'event_timestamp,' if reuse_days }} {{ 'lead_id,' if has_pieces() }} cost_currency

@@ -27,7 +27,12 @@ parcels as (
         carrier_id,
         shipment_id
     from {{ ref('fct_shipments') }}
-    where shipment_id in (select lines.invoice_id from lines union distinct select lines.shipment_id from lines)
+    where
+        shipment_id in (
+            select lines.invoice_id from lines
+            union distinct
+            select lines.shipment_id from lines
+        )
 ),
 
 renamed as (

@@ -5,6 +5,7 @@
 -- depends_on: {{ source('finance', 'line_rates') }} {{ source('finance', 'parcel_invoices') }}
 -- depends_on: {{ source('published', 'versions') }} {{ source('finance', 'pending_readings') }}
 -- depends_on: {{ source('published', 'change_log') }} {{ source('published', 'changes') }}
+-- noqa: disable=LT02,LT09,ST03
 {% set kept = kept_parcels() %}
 {% set pending = 'select * from ' ~ source('finance', 'pending_readings') %}
 {% set is_new = 'version > ' ~ finance_request().reconciled_version %}
@@ -50,6 +51,7 @@ own_arrivals as (
         reading_id,
         cast(null as date) as event_date
     from (select distinct shipment_id, reading_id from ({{ new_lines }}) as lines) as shipments
+    -- noqa: enable=LT02,LT09,ST03
     {% if finance_request().get('has_parcel_invoices', true) %}
 
     union all

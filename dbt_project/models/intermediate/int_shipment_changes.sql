@@ -95,7 +95,7 @@ compared as (
             and wanted.{{ column }} is not distinct from published.{{ column }}
             {%- endfor %},
             false
-        ) as is_same_event,
+        ) as is_same_event,  -- noqa: disable=LT02
         {%- for amount, currency in amount_columns().items() %}
         (
             wanted.{{ currency }} is not distinct from published.{{ currency }}
@@ -105,7 +105,7 @@ compared as (
         (wanted.{{ amount }} is not distinct from published.{{ amount }})
             as has_same_{{ amount }}{{ ',' if not loop.last }}
         {%- endfor %}
-    from wanted
+    from wanted  -- noqa: enable=LT02
     full join published on {{ same_key_parts('wanted', 'published', run) }} and wanted.stretch = published.stretch
 ),
 

@@ -29,7 +29,7 @@ with traced as (
         min(arrival) over (
             partition by {{ key }}, {{ event_values() | join(', ') }}, is_void, updated_at, priority
         ) as original
-    from {{ ref('int_rivals') }} as delivered
+    from {{ ref('int_rivals') }} as delivered  -- noqa: AL05
     where not is_resent
 ),
 

@@ -22,7 +22,15 @@ from waybill.warehouse.workplaces import workplace_of
 from waybill.warehouse.writer import Writer
 
 _LOGS = ("int_parcels", "int_billed_sums")
-_MATCHING = ("int_touched_shipments", "stg_cost_lines", "int_parcel_costs", *_LOGS, "int_disputes", "billed_days")
+_MATCHING = (
+    "int_touched_shipments",
+    "stg_cost_lines",
+    "int_parcel_costs",
+    "int_assigned_bills",
+    *_LOGS,
+    "int_disputes",
+    "billed_days",
+)
 _PIECES, _UNBILLED = "int_pieces", "int_unbilled_parcels"
 _VERDICTS = ("int_reconciliation", "int_breaks")
 _COST_READINGS = "select reading_id, is_live from raw.reading_states where feed = 'costs'"

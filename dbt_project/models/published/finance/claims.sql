@@ -8,7 +8,7 @@ with entries as (
 
 claimed as (
     select * from ({{ decided_parcels('entries') }}) as decided
-    where decided.claimed is not null
+    where decided.claimed is not null  -- noqa: RF03
 ),
 
 answers as (

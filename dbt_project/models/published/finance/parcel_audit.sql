@@ -16,7 +16,18 @@ amounts as (
 
     union all
 
-    select parcel_id, carrier_id, parcel_day, 'parcel', true, currency, cost, original_cost, lacks_rate, null, null
+    select
+        parcel_id as shipment_id,
+        carrier_id,
+        parcel_day,
+        'parcel' as belonging,
+        true as is_cost,
+        currency,
+        cost as amount,
+        original_cost as original_amount,
+        lacks_rate,
+        null as billed_weight,
+        null as billed_zone
     from costs
     where original_cost is not null
 ),
@@ -161,6 +172,7 @@ judged as (
             and {{ same_carrier('compared', 'disputes') }}
 )
 
+-- noqa: disable=RF03
 select
     carrier_id,
     shipment_id,

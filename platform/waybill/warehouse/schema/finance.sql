@@ -125,7 +125,11 @@ create table if not exists finance.releases (
 create table if not exists finance.calendar (period varchar, start_date date, end_date date, is_fiscal boolean);
 
 insert into finance.calendar
-select strftime(first_day, '%Y-%m'), first_day, last_day(first_day), false
+select
+    strftime(months.first_day, '%Y-%m') as period,
+    months.first_day as start_date,
+    last_day(months.first_day) as end_date,
+    false as is_fiscal
 from range(date '1900-01-01', date '2200-01-01', interval 1 month) as months (first_day)
 where not exists (from finance.calendar);
 
