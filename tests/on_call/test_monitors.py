@@ -29,7 +29,10 @@ def test_every_monitor_passes_at_its_threshold(site):
     assert site.run("2026-03-10").outcome == "published"
 
     assert failures(site) == {}
-    assert set(Checks.model_fields) <= {name for (name,) in site.rows("select check_name from check_results")}
+    ran = {name for (name,) in site.rows("select check_name from check_results")}
+    assert Checks.model_fields.keys() - ran == {"missing_rates", "unrated_parcels"}, (
+        "it has no tariff or other currency"
+    )
     assert measured(site, "late_events") == [0.1]
     assert measured(site, "duplicate_rate") == [0.05]
     assert measured(site, "quarantine_rate") == [0.01]

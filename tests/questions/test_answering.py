@@ -81,7 +81,7 @@ def test_a_file_that_cannot_be_read_as_its_answer_says_is_refused_until_that_is_
 
     home.deliver("costs/a.csv", "carrier_id,event_date,amount\nA,2026-03-01,10.00\nA,2026-03-02,12.50\nA,2026-03-03,1")
     assert land("2026-03-04", "") == ([("waiting",)], ["cut_file"], [])
-    assert land("2026-03-05", "[sources.costs]\nlast_line = 'whole'\nconstants.currency = 'JPY'") == (
+    assert land("2026-03-05", "[sources.costs]\nlast_line = 'whole'\nconstants.currency = 'XYZ'") == (
         [("refused",)],
         [],
         [],

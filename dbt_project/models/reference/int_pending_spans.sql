@@ -81,7 +81,11 @@ bounds as (
         sum(case when editions.side = 1 then signs.sign * editions.reading_id else 0 end) as reading_after,
         sum(case when editions.side = -1 then signs.sign * editions.reading_id else 0 end) as reading_before
     from editions
-    cross join (select 1 as sign union all select -1 as sign) as signs
+    cross join (
+        select 1 as sign
+        union all
+        select -1 as sign
+    ) as signs
     group by 1, 2, 3, 4, 5, 6
 ),
 
