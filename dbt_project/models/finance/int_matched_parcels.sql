@@ -266,7 +266,7 @@ matched as (
         case when {{ is_foreign }} then in_currencies.per end as per,
         coalesce(in_currencies.has_foreign_cost, false) as has_foreign_cost,
         coalesce(in_currencies.cost_lacks_rate or in_currencies.bill_lacks_rate, false) as lacks_rate,
-        dates.expected is null and voided.match_key is not null as is_voided,
+        dates.expected is null and voided.match_key is not null and dates.belonging != 'ambiguous' as is_voided,
         coalesce(repeated.invoice_ids, totals.invoice_id) as invoice_ids,
         totals.first_charged_on,
         totals.last_charged_on,
