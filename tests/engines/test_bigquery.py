@@ -7,6 +7,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import traverse_scope
 
+from waybill.core.columns import FEEDS
 from waybill.core.settings.warehouse import WarehouseSettings
 from waybill.trials import selftest
 from waybill.warehouse.engines.engine import connect
@@ -71,7 +72,7 @@ def test_the_large_tables_are_laid_out_for_their_filters(played):
     layouts = {name.split()[1]: table.layout for name, table in played.sql.tables.items() if table.layout}
     assert layouts.pop("history__change_log") == "partition by event_date cluster by version, carrier_id"
     assert layouts.pop("int_parcels") == "cluster by is_in_doubt, build, first_reading_id"
-    assert layouts == {f"raw__{feed}": "cluster by reading_id" for feed in ("events", "carriers", "costs")}
+    assert layouts == {f"raw__{feed}": "cluster by reading_id" for feed in FEEDS}
 
 
 def test_readers_need_no_access_to_the_work_dataset(played):
