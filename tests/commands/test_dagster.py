@@ -171,7 +171,7 @@ def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_acc
 
     refused = ui.act("withdraw", file="events/typo.csv", reason="wrong")
     assert ui.ending(refused) == (False, "failed")
-    assert "No delivery has the path or id events/typo.csv" in failure(refused)
+    assert "No file has the path or id events/typo.csv" in failure(refused)
 
     assert ui.ending(ui.act("withdraw", file="events/half.csv", reason="wrong")) == (True, "unchanged")
     assert ui.check("quarantine_rate").passed

@@ -41,7 +41,7 @@ with new_facts as (
         {{ is_new }}
         and {{ within_dates_of('select * from ' ~ source('published', 'changes') ~ ' where ' ~ is_new) }}
         {%- else -%}
-        version < 0
+        false
         {%- endif %}
 ),
 

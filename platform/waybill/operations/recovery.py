@@ -74,7 +74,7 @@ def _rebuild(home: Home, from_record: bool, resets_clock: bool) -> int:
                 home.readable(warehouse.value("select format_version from control.catalogs"))
         except (duckdb.Error, FileNotFoundError) as error:
             raise WaybillError(
-                f"{source} can't be read, or was written by release 1, which kept part of the record in private/. "
+                f"{source} can't be read, or was written by version 0.1, which kept part of the record in private/. "
                 f"Nothing was changed. Restore the home from a backup. ({str(error).splitlines()[0]})"
             ) from None
         claim(home)
