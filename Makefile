@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LINT_HOME := .venv/lint-home
 
-.PHONY: demo test test-slow test-trino test-bigquery lint install
+.PHONY: demo test test-slow test-long test-trino test-bigquery lint install
 
 demo: install
 	rm -rf waybill-demo
@@ -12,7 +12,10 @@ test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 test-slow: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m 'slow and not trino and not bigquery'
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m 'slow and not long and not trino and not bigquery'
+
+test-long: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadscope -m long
 
 test-trino: install
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[trino]'

@@ -43,6 +43,7 @@ def stragglers(tmp_path_factory):
     return count
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_waybill_is_exact_and_a_lookback_misses_the_stragglers(tmp_path, parsed_project, stragglers):
     users_home, scratch = tmp_path / "home", tmp_path / "scratch"
@@ -118,6 +119,7 @@ def test_the_workload_asks_nothing_and_a_question_would_stop_the_benchmark(home)
     assert home.value("select count(*) from deliveries where status = 'loaded'") == DAYS + 3
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_night_from_a_table_is_exact_and_leaves_no_table_behind(parsed_project):
     with servers.PostgreSQL.started() as server:
@@ -138,6 +140,7 @@ def test_a_folder_that_holds_other_things_is_refused(tmp_path):
     assert [file.name for file in tmp_path.iterdir()] == ["trials"]
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_part_that_fails_does_not_stop_the_others():
     finished = bench(

@@ -141,6 +141,7 @@ def test_under_a_long_pause_the_schedules_run_fails_and_the_version_is_stale_unt
     assert service.day("2026-02-10")["rows_changed"] == {"late": 1}
 
 
+@pytest.mark.long
 def test_a_backfill_of_the_whole_graph_completes_and_counts_as_a_load(service):
     service.site.deliver("events/more.csv", [delivered("S4", "2026-02-02 10:00"), delivered("S5", "2026-02-15 10:00")])
     parameters = {

@@ -4,6 +4,7 @@ from support.homes import Site
 from waybill.core.home import Home
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_demo_tells_the_whole_story(tmp_path, parsed_project):
     site = Site(Home(tmp_path / "demo"))

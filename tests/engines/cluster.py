@@ -143,7 +143,6 @@ def _configure(folder, installation):
         "http-server.log.enabled": "false",
         # Each of a statement's many stages has buffers of its own.
         "query.max-memory-per-node": "1300MB",
-        "query.max-stage-count": 1000,
         "exchange.max-buffer-size": "8MB",
         "sink.max-buffer-size": "8MB",
         "task.concurrency": 1,

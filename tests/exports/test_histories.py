@@ -30,6 +30,7 @@ def a_night(chance, day):
     return rows
 
 
+@pytest.mark.long
 def test_both_exports_follow_a_history(prepared, tmp_path, schema, bucket, monkeypatch):
     site, chance = prepared(eight_good_days, tmp_path), random.Random(24)
     settings = f"[exports.bi]\n{schema.section}[exports.share]\n{bucket.section}"

@@ -132,6 +132,7 @@ def check_accruals(site, audit, frozen):
             last_closing[carrier] = closing
 
 
+@pytest.mark.long
 def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
     home.configure(
         'shipment_ids = "global"\nbillable_events = []\n'
@@ -194,6 +195,7 @@ def test_disputes_and_accruals_equal_plain_python_after_each_step(home):
     assert "whole" in answers.values()
 
 
+@pytest.mark.long
 def test_sixty_nights_find_each_planted_fault_and_nothing_else(home):
     """Each night's files land on their own night. To save time, only some nights go on to publish and reconcile."""
     planted = {20: OverbilledInvoice(20), 28: DuplicateBill(28, "YAK"), 36: UnshippedParcel(36, "OTTER")}

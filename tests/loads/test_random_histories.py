@@ -53,6 +53,7 @@ def test_a_short_history_equals_a_fresh_computation_after_every_step(home, monke
     play_and_compare(home, monkeypatch, SHORT)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 class _LongHistory:
     def test_the_tables_equal_a_fresh_computation_after_every_step(self, home, monkeypatch):
@@ -63,6 +64,7 @@ class _LongHistory:
 globals().update({f"Test{name}": type(f"Test{name}", (_LongHistory,), {"history": LONG[name]}) for name in LONG})
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_same_files_give_the_same_tables_whether_a_setting_came_before_them_or_as_an_answer(home, tmp_path):
     history = random_history(ANSWERED_LATE, (Night,) * 3, operations=False, asks=True)

@@ -160,6 +160,7 @@ def night_of(day, *, slow=True):
     return rows + (day_of(day - 3, "SLOW", 60) if slow else [])
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_usual_fails(home):
     home.configure("[checks]\nfreshness.ignore_carriers = ['SLOW']\nlate_events.threshold = 1")

@@ -28,6 +28,7 @@ def first_nights(site):
     play(site, NETWORK, range(SHARED_NIGHTS))
 
 
+@pytest.mark.long
 def test_two_weeks_of_ordinary_nights_raise_no_alert_and_close_without_a_break(prepared, tmp_path, receiver):
     site = prepared(first_nights, tmp_path)
 
@@ -44,6 +45,7 @@ def test_two_weeks_of_ordinary_nights_raise_no_alert_and_close_without_a_break(p
     assert set(site.rows("select status from reconciliation")) == {("matched",), ("unbilled",)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "checks", "named"),
     [
@@ -71,6 +73,7 @@ def test_a_planted_fault_raises_its_own_alert(prepared, tmp_path, receiver, faul
     assert set(re.findall(r"^(\w+) failed", alert, re.MULTILINE)) == checks, alert
 
 
+@pytest.mark.long
 def test_an_old_file_that_would_undo_corrections_waits_and_its_answer_keeps_them(prepared, tmp_path, receiver):
     site = prepared(first_nights, tmp_path)
 

@@ -152,6 +152,7 @@ def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_fil
             site.run("2026-03-03")
 
 
+@pytest.mark.long
 def test_an_edited_rule_restates_history_in_one_run_and_diff_shows_it_first(home, tmp_path):
     home.deliver(
         "events/a.csv", f"{HEADER}S1,delivered,2026-03-01 02:00,A,H1,1,,\nS2,delivered,2026-03-01 12:00,A,H1,2,,\n"

@@ -94,6 +94,7 @@ def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, w
         assert expected in deaths.read_text()
 
 
+@pytest.mark.long
 def test_the_command_killed_at_random_moments_ends_right(site, wholes, prepared, tmp_path):
     started = time.monotonic()
     prepared(one_night_with_another_waiting, tmp_path / "timed").cli("run", "--now", SECOND.now)

@@ -47,6 +47,8 @@ log = logging.getLogger(__name__)
 DEFAULT_SEED = 52
 _NOT_COMPARED = ("recorded_at", "statement_sha256")
 """They follow the real clock."""
+_TOO_LARGE = {"trino": ("parcel_audit", "parcels")}
+"""Trino plans these views as over 900 stages, where it allows 150 by default. Only the home's are compared."""
 
 _ALSO_DECLARED = {"carriers": {"order": "date"}, "costs": {"zone": "integer"}}
 _PROJECT = {
@@ -281,7 +283,7 @@ def compare(reference: Home, tried: Home, engine: Engine | None, tables: Collect
             query = f"select {', '.join(map(identifier, columns))} from {table}"
             rows = _counted(expected.rows(query))
             comparisons.append(Comparison(table, "home", rows, _counted(found.rows(query))))
-            if engine:
+            if engine and table not in _TOO_LARGE.get(engine.dialect, ()):
                 sql = f"select {engine.listed(columns)} from {engine.table(table, engine.readers_schema)}"
                 comparisons.append(Comparison(table, engine.title, rows, _counted(engine.run(sql).rows)))
     return comparisons
