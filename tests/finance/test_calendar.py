@@ -115,7 +115,7 @@ def test_a_fiscal_period_is_signed_off_closed_and_adjusted_from_the_command_line
     waybill("statement", "FY26-P04", "--out", tmp_path / "out")
     page = (tmp_path / "out" / "statement-FY26-P04.html").read_text()
     assert "2026-05-03 to 2026-05-30" in page
-    assert page.index(">FY26-P02<") < page.index(">FY26-P03<")
+    assert page.index('events">FY26-P02<') < page.index('events">FY26-P03<')
     assert "month" not in page[page.index("<main>") :]
 
 

@@ -88,7 +88,7 @@ def test_an_accrual_in_euros_is_revalued_frozen_and_settled_without_a_residue(ho
 
 
 def test_books_in_yen_take_late_and_corrected_rates_in_the_next_period(home):
-    home.configure('currency = "JPY"\n')
+    home.configure('currency = "JPY"\nreconciliation.billing_lag_days = 90')
     load(
         home,
         "2026-04-03",

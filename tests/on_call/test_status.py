@@ -67,7 +67,7 @@ def test_status_warns_of_a_disk_that_is_filling_and_puts_a_full_one_first(held, 
 
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=4096))
     report = status(held, "2026-03-10 02:05")
-    assert report.startswith("The disk is full: 4.0 KiB is free")
+    assert report.startswith("The disk is full: 4 KiB is free")
     assert report.endswith("Next: waybill run")
 
 

@@ -71,11 +71,12 @@ def test_each_file_loads_rightly_or_waits_until_it_is_answered(home, caplog):
     assert asked.keys() == {*ANSWERS, ("cut_file", "again")}
     assert 'events/cut/1.csv, line 4 ends with "1"' in asked["cut_file", "cut"][1]
     assert "At stake: 1.57" in asked["amounts_in_heading", "costs/heading"][1]
-    assert sums(home) == ({"HABIT": 1, "NEVER": 3, "BLANK": 10, "ORDERS": None}, {"SUMS": 17})
+    assert sums(home) == ({"HABIT": 1, "NEVER": 3, "BLANK": 10, "ORDERS": None}, {"SUMS": 17, "YEN": None})
     assert home.rows("select revenue from fct_shipments where shipment_id = 'B1' order by 1") == [(10,), (None,)]
     assert '"shipping_charged", "label_cost"' in caplog.text and "inbox/invoices/ is not read" in caplog.text
     refused = home.rows("select path from deliveries where status = 'refused' order by 1")
-    assert refused == [("costs/wrong/1.csv",), ("costs/yen/1.csv",)]
+    assert refused == [("costs/wrong/1.csv",)]
+    assert home.rows("select currency, original_amount from invoice_lines where amount is null") == [("JPY", 1500)]
 
     home.deliver("events/again/1.csv", f"{LAST_IS_THE_TYPE}AGAIN,{AT},10.00,A2,delivered\n")
     home.deliver("events/never/2.csv", scans("NEVERMORE", "6"))
@@ -90,4 +91,4 @@ def test_each_file_loads_rightly_or_waits_until_it_is_answered(home, caplog):
         **{"HABIT": 1, "NEVER": 3, "BLANK": 10, "ORDERS": None, "NEVERMORE": 6},
         **{"CUT": 252, "AGAIN": 20, "UNLIKE": 2, "MARKS": 5, "ZONES": 4},
     }
-    assert billed == {"SUMS": 17, "TEST": 999, "HEADING": Decimal("32.97")}
+    assert billed == {"SUMS": 17, "YEN": None, "TEST": 999, "HEADING": Decimal("32.97")}
