@@ -12,8 +12,6 @@ from waybill import finance
 from waybill.operations import on_call
 from waybill.warehouse.writer import writer_lock
 
-pytestmark = pytest.mark.slow
-
 BLOCKING = {"duplicate_keys", "null_foreign_keys", "carrier_ranges", "conservation"}
 STEPS = {
     "raw_events": "landing",
@@ -64,6 +62,7 @@ def test_the_graph_leads_from_the_inbox_to_finance_and_its_checks_are_on_assets_
     assert {name: nodes[name].assets_def.op.name.removeprefix("waybill_") for name in STEPS} == STEPS
 
 
+@pytest.mark.slow
 def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_green(ui, monkeypatch):
     late = [delivered("S3", "2026-02-10 10:00", revenue=3), delivered("S1", "2026-03-01 10:00", revenue=11, cost=6)]
     ui.site.deliver("events/late.csv", late)
@@ -114,6 +113,7 @@ def test_a_night_records_the_days_that_it_changed_and_a_quiet_one_turns_nothing_
     assert "waybill " not in " ".join(ui.graph.get_check_spec(key).description for key in ui.graph.asset_check_keys)
 
 
+@pytest.mark.slow
 def test_a_refused_file_makes_the_load_partial_until_it_is_mended_and_a_pause_shows(ui):
     ui.site.deliver("events/good.csv", [delivered("S3", "2026-03-01 11:00")])
     ui.site.deliver("costs/wrong.csv", "carrier_id\nACME\n")
@@ -145,6 +145,7 @@ def test_a_refused_file_makes_the_load_partial_until_it_is_mended_and_a_pause_sh
     assert [(each.check_name, each.passed) for each in seen.asset_events] == [("not_paused", True)]
 
 
+@pytest.mark.slow
 def test_an_error_in_a_step_finishes_the_run_and_frees_the_home(ui, monkeypatch):
     ui.site.deliver("events/good.csv", [delivered("S3", "2026-03-01 11:00")])
     monkeypatch.setattr("waybill.transform.dbt_runner.build", lambda *_: 1 / 0)
@@ -157,6 +158,7 @@ def test_an_error_in_a_step_finishes_the_run_and_frees_the_home(ui, monkeypatch)
         assert ui.site.value("select arg_max(outcome, run_id) from control.runs") == "failed"
 
 
+@pytest.mark.slow
 def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_accept_settle_it(ui):
     ui.site.configure(SETTINGS + 'checks.quarantine_rate.severity = "hold"')
     ui.site.deliver("events/half.csv", HALF_UNREADABLE)
@@ -186,6 +188,7 @@ def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_acc
     assert ui.day("2026-03-01")["dagster/row_count"] == 2
 
 
+@pytest.mark.slow
 def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_order(home, open_ui):
     ui = open_ui(home)
     everything = ui.materialize()
@@ -209,6 +212,7 @@ def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_o
     assert home.rows_by_date() == {"2026-03-01": 1}
 
 
+@pytest.mark.slow
 def test_a_question_fails_files_loaded_until_the_job_answer_publishes_its_file(ui):
     scans = "S5,picked_up,2026-03-02 02:00,ACME,4\nS5,delivered,2026-03-02 09:00,ACME,4\n"
     ui.site.deliver("events/scans.csv", HEADER + scans)

@@ -8,6 +8,8 @@ from waybill.core.errors import UsageError, WaybillError
 from waybill.evidence.explaining import Totals, explain
 from waybill.warehouse.writer import writer_lock
 
+pytestmark = pytest.mark.slow
+
 DAY = date(2026, 3, 1)
 
 

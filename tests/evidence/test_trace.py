@@ -8,6 +8,8 @@ from waybill.core.errors import WaybillError
 from waybill.evidence.tracing import trace
 from waybill.warehouse.writer import writer_lock
 
+pytestmark = pytest.mark.slow
+
 
 def count_fates(site):
     return Counter(dict(site.rows("select fate, count(*) from event_fates group by fate")))

@@ -6,6 +6,8 @@ import pytest
 
 from support.books import land_bills, resolve, x12_file
 
+pytestmark = pytest.mark.slow
+
 SHIPPED, BILLED, CREDITED, NO_RATE = "2026-03-02", "2026-03-10", "2026-03-18", "2026-03-30"
 RATES = f"""date,currency,rate
 {SHIPPED},EUR,1.1

@@ -8,6 +8,8 @@ from waybill import finance
 from waybill.core.errors import UsageError, WaybillError
 from waybill.finance import reconciliation
 
+pytestmark = pytest.mark.slow
+
 QUOTED = "O'Hare {{ 1 }}"
 
 
@@ -90,7 +92,6 @@ def test_a_mistake_resolves_nothing(site):
     assert site.value("select count(*) from breaks where status = 'open'") == 3
 
 
-@pytest.mark.slow
 def test_a_restatement_is_found_even_after_a_crash_and_only_resolve_settles_it(site, monkeypatch):
     def restated():
         return site.rows("select carrier_id, difference, status from breaks where kind = 'restatement'")

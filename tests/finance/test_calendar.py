@@ -48,6 +48,7 @@ def notice(site, today):
         return calendar.running_out(reader, date.fromisoformat(today))
 
 
+@pytest.mark.slow
 def test_a_year_of_53_weeks_and_the_dates_on_either_side_of_it(home):
     home.deliver("calendar/2023.csv", calendar_file(*retail_year("FY23", "2023-01-29", weeks=53)))
     days = {"2023-01-28": 2, "2023-01-29": 20, "2023-12-31": 200, "2024-02-03": 2000, "2024-02-04": 20000}

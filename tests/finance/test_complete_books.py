@@ -17,6 +17,8 @@ from waybill.landing.withdrawals import set_withdrawn
 from waybill.transform import upgrade
 from waybill.warehouse.reader import read_published
 
+pytestmark = pytest.mark.slow
+
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,revenue,currency\n"
 # For each source: a row that is quarantined, and one that comes in its next file.
 STOPS_IT = {

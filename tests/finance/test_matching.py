@@ -95,6 +95,7 @@ def test_each_line_finds_its_parcel_and_each_variance_has_a_kind(site):
     assert site.rows("from invoice_lines where carrier_id = 'TAXED' and amount != 12") == []
 
 
+@pytest.mark.slow
 def test_later_events_move_a_bill_and_an_invoice_for_another_carriers_parcels_asks(site):
     before = audit(site)
     moved = [("PIECES", "M3,10,OTHER"), ("UNKNOWN", "g-1,33"), ("CASE", "01Z0AA1,5"), ("EACH_PIECE", "N3,6,N")]
@@ -121,6 +122,7 @@ def test_later_events_move_a_bill_and_an_invoice_for_another_carriers_parcels_as
     }
 
 
+@pytest.mark.slow
 def test_a_release_and_a_resolution_belong_to_their_parcels(site):
     def status():
         return site.value("select status from breaks where carrier_id = 'SEEN'")

@@ -136,6 +136,7 @@ def test_a_signoff_that_dies_half_way_freezes_nothing(site, monkeypatch):
     assert site.rows("select distinct status from periods") == [("open",)]
 
 
+@pytest.mark.slow
 def test_history_loaded_after_a_close_is_facts_only_once_the_books_have_a_start(site):
     signoff(site, "2026-04-02", "2026-03")
     close(site, "2026-04-02", "2026-03")

@@ -9,6 +9,8 @@ from support.homes import delivered, event
 from waybill.finance import reconciliation
 from waybill.transform import dbt_runner
 
+pytestmark = pytest.mark.slow
+
 DAY = "2026-03-01"
 SETTINGS = 'columns.costs.zone = "text"\n[reconciliation]\nrestatement_ratio = 100\n'
 # The lines; then the day's status, what is accrued, and the variance.
@@ -154,7 +156,6 @@ def test_a_later_file_replaces_its_charges_until_it_is_withdrawn(site):
     assert site.rows(fates) == [(70, "current"), (60, "withdrawn")]
 
 
-@pytest.mark.slow
 def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_again(site):
     disputed = "select shipment_id, difference from disputes where carrier_id = 'ITEMIZED'"
     site.pause("2026-03-02 09:00")
@@ -172,7 +173,6 @@ def test_parcels_are_compared_with_the_published_version_and_only_touched_ones_a
     assert touched == [("ITEMIZED1", DAY, DAY)]
 
 
-@pytest.mark.slow
 def test_the_matched_parcels_survive_a_crash_a_loss_and_a_new_setting(site, monkeypatch):
     before = accruals(site, "2026-03")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -87,6 +87,7 @@ def test_an_accrual_in_euros_is_revalued_frozen_and_settled_without_a_residue(ho
     assert sheets(book)["Revaluation"][1][4] == 1.1498
 
 
+@pytest.mark.slow
 def test_books_in_yen_take_late_and_corrected_rates_in_the_next_period(home):
     home.configure('currency = "JPY"\nreconciliation.billing_lag_days = 90')
     load(
@@ -137,6 +138,7 @@ def test_books_in_yen_take_late_and_corrected_rates_in_the_next_period(home):
     assert [tables["Bridge"][2][0], Decimal(tables["Bridge"][2][-1].replace(",", ""))] == ["Rates and tariffs", 1400]
 
 
+@pytest.mark.slow
 def test_unrated_parcels_are_named_and_stop_nothing(home):
     home.configure('[columns.events]\nkg = "number"\n[rating]\nevent = "shipped"\nweight = "kg"\n')
     home.deliver("tariffs/prices/list.csv", "carrier_id,up_to_weight,price\nACME,2,5\n")

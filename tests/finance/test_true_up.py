@@ -12,6 +12,8 @@ from waybill.core.errors import WaybillError
 from waybill.core.home import Home
 from waybill.finance.statement import files_for
 
+pytestmark = pytest.mark.slow
+
 # Each parcel's day in March and its cost. BOLT's are picked up two days before, and billed by that date.
 PARCELS = {
     "ACME": {1: (2, 100), 2: (2, 80), 3: (5, 60), 4: (5, 200), 5: (9, 50), 6: (12, 120), 7: (30, 70), 8: (31, 90)},

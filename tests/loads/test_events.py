@@ -59,6 +59,7 @@ def machine_zone(monkeypatch):
     time.tzset()
 
 
+@pytest.mark.slow
 def test_business_dates_do_not_depend_on_the_machines_time_zone(home, machine_zone):
     home.configure('timezone = "America/New_York"')
     home.deliver(

@@ -95,6 +95,7 @@ def test_each_blocking_check_fails_on_damaged_rows_and_publishing_refuses(site, 
     assert (site.version, site.rows(FACTS)) == (1, FIRST_FACTS)
 
 
+@pytest.mark.slow
 def test_a_row_that_raw_has_lost_blocks_until_its_file_is_read_again(site):
     with site.session("2026-03-03") as writer:
         deliveries.land(writer, "events")
@@ -107,6 +108,7 @@ def test_a_row_that_raw_has_lost_blocks_until_its_file_is_read_again(site):
     assert site.rows(FACTS) == SECOND_FACTS
 
 
+@pytest.mark.slow
 def test_a_pass_counts_only_for_the_candidate_that_it_saw_in_whatever_order_models_are_built(site):
     with site.session("2026-03-03") as writer:
         build(writer)

@@ -16,6 +16,8 @@ from waybill.warehouse.key_index import KeyIndex
 from waybill.warehouse.raw import Rows
 from waybill.warehouse.reader import read_published
 
+pytestmark = pytest.mark.slow
+
 FACTS = "select shipment_id, revenue from fct_shipments"
 
 

@@ -9,6 +9,8 @@ from support.tariffs import RATING, amounts, costs, events, parcel, restated, ta
 from waybill.transform import standing
 from waybill.warehouse.reader import read_record
 
+pytestmark = pytest.mark.slow
+
 PRICES = "carrier_id,valid_from,service,up_to_weight,price,currency\n"
 FUEL = "carrier_id,valid_from,position,charge_code,kind,value\n"
 RATES = "date,currency,rate\n"
@@ -90,7 +92,6 @@ def test_a_late_rate_and_a_corrected_price_list_end_their_findings(site):
     assert warnings(site, "unrated_parcels") == warnings(site, "missing_rates") == []
 
 
-@pytest.mark.slow
 def test_a_file_of_rates_that_repeats_history_restates_only_what_it_changes(site):
     history = f"{RATES}2026-03-02,EUR,1.1\n2026-03-10,EUR,1.2\n"
     site.deliver("exchange_rates/0310.csv", history)
@@ -108,7 +109,6 @@ def test_a_file_of_rates_that_repeats_history_restates_only_what_it_changes(site
     assert costs(site)["eight_days"] is None and warnings(site, "missing_rates") == ["2026-03-10"]
 
 
-@pytest.mark.slow
 def test_changed_settings_restate_the_prices_that_they_decide(site):
     settings = site.home.settings_file.read_text()
     site.deliver("tariffs/prices/other.csv", f"{PRICES}ACME_US,2026-03-16,,10,30,\n")
@@ -159,7 +159,6 @@ def test_costs_on_another_event_type_beside_a_tariff_wait_for_an_answer(site):
     assert warnings(site, "unrated_parcels") == ["2026-03-17"]
 
 
-@pytest.mark.slow
 def test_a_tariff_never_doubles_costs_that_were_published_before_it(home):
     settings, rating = RATING.split("[rating]")
     settings = f'billable_events = ["delivered"]\n{settings}'

@@ -13,8 +13,6 @@ from waybill.core.errors import WaybillError
 from waybill.landing.rereading import reread
 from waybill.operations import pipeline
 
-pytestmark = pytest.mark.slow
-
 HEADER = "shipment_id,event_type,event_timestamp,carrier_id,hub_id,revenue,weight,order\n"
 SETTINGS = '[columns.events]\nweight = "integer"\norder = "text"\n'
 FILES = {
@@ -61,6 +59,7 @@ def site(prepared, tmp_path):
     return prepared(a_home_with_a_project, tmp_path)
 
 
+@pytest.mark.slow
 def test_models_are_published_with_their_version_and_a_failing_test_keeps_readers_where_they_were(site):
     assert site.rows(DEPOTS) == [("H1", 1, 10), ("H2", 1, None)]
     assert site.rows("select city from depots inner join hubs using (hub_id)") == [("Leeds",)]
@@ -84,6 +83,7 @@ def test_models_are_published_with_their_version_and_a_failing_test_keeps_reader
     assert "H2 3.00 20" in command(site, "trace", "S3")
 
 
+@pytest.mark.slow
 def test_a_mistake_names_its_file_and_stops_only_publication_and_a_changed_model_makes_no_version(site):
     write(site, "models/busiest.sql", "select no_such_column from {{ ref('depots') }}")
     with pytest.raises(WaybillError, match=r"(?s)project/models/busiest\.sql.*no_such_column"):
@@ -112,6 +112,7 @@ def test_a_mistake_names_its_file_and_stops_only_publication_and_a_changed_model
     assert site.rows("from billed") == [(2,)], "the books are kept after publication, and the model must follow them"
 
 
+@pytest.mark.slow
 def test_a_column_declared_later_is_null_until_its_source_is_read_again(home):
     home.deliver("events/acme/a.csv", f"{HEADER}S1,delivered,2026-03-01 10:00,A,H1,1,10,x\n")
     home.run("2026-03-02")
@@ -142,6 +143,7 @@ def test_dbt_runs_over_both_projects_with_its_unit_tests_and_changes_nothing_tha
     assert used() == before
 
 
+@pytest.mark.slow
 def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_file(site):
     site.cli("dbt", "docs", "generate")
     assert "Declared in waybill.toml" in (site.home.project / "target/manifest.json").read_text()
@@ -152,6 +154,7 @@ def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_fil
             site.run("2026-03-03")
 
 
+@pytest.mark.slow
 @pytest.mark.long
 def test_an_edited_rule_restates_history_in_one_run_and_diff_shows_it_first(home, tmp_path):
     home.deliver(
@@ -181,6 +184,7 @@ def test_an_edited_rule_restates_history_in_one_run_and_diff_shows_it_first(home
     home.cli("verify", env=edited)
 
 
+@pytest.mark.slow
 def test_a_query_is_written_by_its_files_ending_and_text_stays_text(site, tmp_path):
     columns = '"order", revenue, sum(weight) as weight, 12345678901234567 as long'
     query = f"select {columns} from fct_shipments group by all order by 2"

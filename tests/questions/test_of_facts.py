@@ -79,6 +79,7 @@ def test_doubtful_files_wait_and_count_for_nothing_while_the_rest_is_published(d
     assert status.endswith(f"Next: waybill answer 1 ANSWER --home {doubtful.root}\n")
 
 
+@pytest.mark.slow
 def test_answers_write_their_settings_and_publish_the_right_numbers(doubtful):
     with doubtful.session("2026-11-05 02:00") as writer:
         with pytest.raises(UsageError, match=r'"sum" is no answer to question 1.*\n  true: '):
@@ -136,6 +137,7 @@ def test_settings_written_by_hand_and_withdrawals_end_questions_too(doubtful):
     assert revenue(doubtful)["P"] == 30
 
 
+@pytest.mark.slow
 def test_two_sources_a_stray_void_and_old_history_are_asked_about_and_clear_cases_are_not(home):
     home.deliver("events/direct/a.csv", [event("S1", "DL", AT, carrier="DONE", revenue=10)])
     home.deliver("events/tracker/a.csv", [delivered("S1", AT, carrier="DOne", revenue=10)])

@@ -11,6 +11,8 @@ from waybill.landing.deliveries import land
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.transform import dbt_runner
 
+pytestmark = pytest.mark.slow
+
 DAY, NEXT_DAY = "2026-03-02", "2026-03-03"
 IDENTITY, REISSUE = "invoice_identity", "reissued_invoice"
 
@@ -180,7 +182,6 @@ def test_answers_settle_them_and_a_withdrawn_replacement_brings_the_old_lines_ba
     assert site.rows(accrued) == []
 
 
-@pytest.mark.slow
 def test_files_of_one_run_ask_the_same(home):
     configure(home)
     deliver(home, range(4))
@@ -197,7 +198,6 @@ def test_a_setting_that_came_before_the_files_gives_the_same(home):
     assert totals(home) == expected(4)
 
 
-@pytest.mark.slow
 def test_the_rows_of_a_landing_table_ask_nothing_and_replace_only_their_charges(home):
     home.configure('[sources."*"]\neach_file = "invoice"\n[sources."costs/whole"]\nreissues = "whole"\n')
     for source in ("whole", "unset"):
@@ -210,7 +210,6 @@ def test_the_rows_of_a_landing_table_ask_nothing_and_replace_only_their_charges(
     assert totals(home) == {"whole": 20, "unset": 20}
 
 
-@pytest.mark.slow
 def test_a_new_invoice_is_compared_with_nothing_and_a_respelled_carrier_is_matched_again(site, monkeypatch):
     built, build = [], dbt_runner.build
     monkeypatch.setattr(dbt_runner, "build", lambda *given: built.extend(given[2]) or build(*given))
@@ -228,7 +227,6 @@ def test_a_new_invoice_is_compared_with_nothing_and_a_respelled_carrier_is_match
     assert site.rows("select difference, owner from breaks where carrier_id = 'WHOLE'") == [(3, "ana")]
 
 
-@pytest.mark.slow
 def test_a_file_that_comes_back_before_its_reissue_waits_in_its_place(home):
     home.deliver("costs/a.csv", BOTH("ACME"))
     home.deliver("costs/b.csv", ONLY_A("ACME"))

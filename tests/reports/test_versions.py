@@ -19,6 +19,8 @@ from waybill.operations.summary import summarize
 from waybill.publishing.reports import diff
 from waybill.transform import dbt_runner
 
+pytestmark = pytest.mark.slow
+
 ODD_NAME = 'it\'s "{{ 1 }}" [a]*?; 100%'
 ODD = 'a\'b,"x""y",{{ this }},../up,fingerprint,,a\'b\n\'); drop --,"1\n2",{% raw %},"é,\n",=1+1,\\,007\n'
 
@@ -188,7 +190,6 @@ def test_a_withdrawal_brings_back_the_content_before_as_the_next_version_though_
     assert mine.show("shorter") == A
 
 
-@pytest.mark.slow
 def test_reports_are_captured_while_publication_is_held(shelf):
     shelf.site.pause("2026-03-02")
     shelf.site.deliver("events/a.csv", [delivered("S1", "2026-03-01 10:00")])
@@ -220,7 +221,6 @@ def test_a_refused_report_gives_exit_status_4_and_leaves_its_last_version(mine):
     assert mine.show("shorter") == "lane,rate\nB,2\n"
 
 
-@pytest.mark.slow
 def test_nine_real_files_make_eight_versions_with_seven_fingerprints(shelf):
     files = sorted(public_data("report_versions").iterdir())
     for day, file in enumerate(files, 1):

@@ -7,6 +7,8 @@ import pytest
 from snapshot_tools.engines import on_every_engine
 from snapshot_tools.projects import DbtError
 
+pytestmark = pytest.mark.slow
+
 ABC = "a integer, b integer, c integer"
 ROWS = [(1, 4, 7), (2, 5, 8), (3, 6, 9)]
 

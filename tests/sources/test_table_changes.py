@@ -14,6 +14,8 @@ from waybill.landing import readings
 from waybill.landing.origins import tables
 from waybill.landing.origins.tables import comparison, databases
 
+pytestmark = pytest.mark.slow
+
 SCANS = "shipment_id varchar(9), event_type varchar(9), event_timestamp varchar(30), carrier_id varchar(9)"
 BILLS = "invoice_id varchar(9), carrier_id varchar(9), shipment_id varchar(9), event_date date, charge_code varchar(9)"
 DELIVERED, BILLED = "'delivered', '2026-03-01 10:00', 'ACME'", "'I1', 'ACME', '{}', '2026-03-01', '{}'"

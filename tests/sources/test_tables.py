@@ -18,6 +18,8 @@ from waybill.landing.origins.tables import comparison, databases
 from waybill.landing.withdrawals import set_withdrawn
 from waybill.warehouse.engines.engine import Result
 
+pytestmark = pytest.mark.slow
+
 SECTION = '[sources.acme]\ndatabase = "${LANDING_URL}"\ntable = "scans"\ncursor = "ingested_at"\n'
 
 
@@ -191,7 +193,6 @@ def test_a_table_that_cannot_be_read_is_a_finding_with_its_cause(dock, scans, wr
     assert (kind, cause in found, "hunter2" in found) == ("table", True, False), found
 
 
-@pytest.mark.slow
 def test_a_row_that_postgresql_commits_late_under_an_old_cursor_lands_once(dock, tmp_path, monkeypatch, caplog):
     insert = "insert into scans values ('{}', 'delivered', '2026-03-01 10:00+02', 'ACME', {}, false, '{{}}', '{}')"
     with start_postgres(None, None) as server:

@@ -19,6 +19,8 @@ from waybill.transform.sandbox import run_dbt
 from waybill.warehouse.connection import log_of
 from waybill.warehouse.writer import open_writer
 
+pytestmark = pytest.mark.slow
+
 TOTALS = "select count(*), sum(revenue) from fct_shipments"
 
 
@@ -82,7 +84,6 @@ def test_the_log_of_a_killed_run_is_replayed_on_its_own_warehouse_and_on_no_othe
     assert commands_after((killed, site.home.private), (backup.root, site.root)) == ["test", "backup", "next"]
 
 
-@pytest.mark.slow
 def test_a_damaged_index_candidate_and_format_file_are_made_again(site):
     site.pause("2026-03-03")
     assert site.night("2026-03-04", five("A", day="2026-03-02", revenue=11)).outcome == "held"
@@ -113,7 +114,6 @@ def test_a_damaged_parsed_project_is_parsed_again_and_a_copied_one_is_not(home, 
     assert sha256_of(folder / name) == sha256_of(parsed_project.folder / name)
 
 
-@pytest.mark.slow
 def test_damaged_compiled_views_and_a_damaged_sandbox_are_made_again(site, parsed_project, monkeypatch):
     assert run_dbt(site.home, ["ls", "--select", "versions"]) == 0
     [sandbox] = site.home.dbt.glob("sandbox/*/private/*.duckdb")
@@ -149,7 +149,6 @@ def forge(file, query):
     return file.with_name(f"{file.name}.new").replace(file)
 
 
-@pytest.mark.slow
 def test_a_backfill_mends_all_that_verify_finds(site, monkeypatch):
     shrink(monkeypatch)
     site.night("2026-03-08", [*five("A", revenue=11), *five("B"), *five("C", day="2026-03-02")])
