@@ -27,8 +27,9 @@ valued as (
     select
         *,
         cast({{ at_bills_rate('original_difference') }} as {{ type_total() }}) as difference,
-        case when parcels.belonging = 'not_shipped' and not parcels.is_voided then {{ events_due('parcels') }} end
-            as waits_until
+        -- noqa: disable=RF03
+        case when belonging = 'not_shipped' and not is_voided then {{ events_due('parcels') }} end as waits_until
+        -- noqa: enable=RF03
     from parcels
 ),
 

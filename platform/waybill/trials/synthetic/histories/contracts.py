@@ -1,5 +1,6 @@
 """Draws the tariffs and exchange rates of a random history, and parcels and invoices that fall on their edges."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -54,6 +55,8 @@ _VOLUMES = (*[None] * 5, *map(Decimal, ("5000", "5001", "6000", "12500")))
 _POSTCODES = ("01234", "19999", "20000", "20999", "21000", "49999", "50000", "69999", "70000", None)
 _ZONES = ("1", "2", "3")
 
+_Range = tuple[str | None, str | None, str, str]
+
 
 class Contracts:
     def __init__(self, random: Random, calendar: Calendar) -> None:
@@ -72,8 +75,9 @@ class Contracts:
         random, today = self._random, self._calendar.day(now)
         rows: dict[str, list[Row]] = {"tariffs/prices": [], "tariffs/zones": [], "tariffs/charges": []}
         self._edges += [today - timedelta(random.randrange(9))]
+        draws: list[Callable[[str, date | None], Sequence[Row]]] = [self._prices, self._zones, self._charges]
         for carrier_id in _CURRENCIES:
-            for folder, draw in zip(rows, (self._prices, self._zones, self._charges), strict=True):
+            for folder, draw in zip(rows, draws, strict=True):
                 if random.random() < (0.9 if self._night == 1 else 0.5):
                     valid_from = None if self._night == 1 else random.choice([None, *self._edges[-3:]])
                     rows[folder] += draw(self._spelled(carrier_id), valid_from)
@@ -99,7 +103,8 @@ class Contracts:
         random, currency, rows = self._random, _CURRENCIES[carrier_id.upper()], []
         for service in random.choice([[None, "express"], [None, "express"], [None], ["express"]][: self._night + 1]):
             divisor = random.choice([None, Decimal(5000), Decimal(6000)])
-            for zone in random.choice([_ZONES, _ZONES, _ZONES[:2], (None, "2"), (None,)]):
+            zones: list[Sequence[str | None]] = [_ZONES, _ZONES, _ZONES[:2], (None, "2"), (None,)]
+            for zone in random.choice(zones):
                 for band, weight in enumerate(_BANDS):
                     price = self._amount(currency, 400 + 200 * band, 599 + 200 * band)
                     rows.append(
@@ -111,8 +116,8 @@ class Contracts:
 
     def _zones(self, carrier_id: str, valid_from: date | None) -> list[ZoneRow]:
         """No zone is given for the last postcodes, and one origin has zones of its own for some."""
-        anywhere = [(None, None, *ends) for ends in (("0", "1"), ("2", "4"), ("200", "209"), ("50", "69"))]
-        nearby = [("10", "14", "0", "4")]
+        anywhere: list[_Range] = [(None, None, *ends) for ends in (("0", "1"), ("2", "4"), ("200", "209"), ("50", "69"))]
+        nearby: list[_Range] = [("10", "14", "0", "4")]
         ranges = self._random.choice([anywhere + nearby, anywhere + nearby, anywhere[:2], nearby][: self._night * 2])
         return [ZoneRow(carrier_id, valid_from, *ends, self._random.choice(_ZONES)) for ends in ranges]
 
