@@ -101,7 +101,8 @@ class Contracts:
 
     def _prices(self, carrier_id: str, valid_from: date | None) -> list[PriceRow]:
         random, currency, rows = self._random, _CURRENCIES[carrier_id.upper()], []
-        for service in random.choice([[None, "express"], [None, "express"], [None], ["express"]][: self._night + 1]):
+        services: list[list[str | None]] = [[None, "express"], [None, "express"], [None], ["express"]]
+        for service in random.choice(services[: self._night + 1]):
             divisor = random.choice([None, Decimal(5000), Decimal(6000)])
             zones: list[Sequence[str | None]] = [_ZONES, _ZONES, _ZONES[:2], (None, "2"), (None,)]
             for zone in random.choice(zones):
@@ -116,7 +117,9 @@ class Contracts:
 
     def _zones(self, carrier_id: str, valid_from: date | None) -> list[ZoneRow]:
         """No zone is given for the last postcodes, and one origin has zones of its own for some."""
-        anywhere: list[_Range] = [(None, None, *ends) for ends in (("0", "1"), ("2", "4"), ("200", "209"), ("50", "69"))]
+        anywhere: list[_Range] = [
+            (None, None, *ends) for ends in (("0", "1"), ("2", "4"), ("200", "209"), ("50", "69"))
+        ]
         nearby: list[_Range] = [("10", "14", "0", "4")]
         ranges = self._random.choice([anywhere + nearby, anywhere + nearby, anywhere[:2], nearby][: self._night * 2])
         return [ZoneRow(carrier_id, valid_from, *ends, self._random.choice(_ZONES)) for ends in ranges]
