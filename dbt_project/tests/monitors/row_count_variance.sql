@@ -40,7 +40,11 @@ daily as (
         sum(row_count) as row_count,
         cast(round(sum(row_count + rows_not_due)) as bigint) as expected_rows
     from (
-        select event_date, row_count, 0 as rows_not_due from {{ ref('int_daily_revenue') }}
+        select
+            event_date,
+            row_count,
+            0 as rows_not_due
+        from {{ ref('int_daily_revenue') }}
         {% if may_estimate %}
         union all
         select event_date, 0 as row_count, rows_not_due from filling
@@ -87,10 +91,10 @@ counts as (
         compared_days.event_date,
         compared_days.days_before,
         coalesce(daily.expected_rows, 0) as compared_rows,
-        {% for column in ['row_count', 'expected_rows'] %}
-        sum(case when compared_days.days_before = 0 then coalesce(daily.{{ column }}, 0) end)
-            over (partition by compared_days.event_date) as {{ column }}{{ ',' if not loop.last }}
-        {% endfor %}
+        sum(case when compared_days.days_before = 0 then coalesce(daily.row_count, 0) end)
+            over (partition by compared_days.event_date) as row_count,
+        sum(case when compared_days.days_before = 0 then coalesce(daily.expected_rows, 0) end)
+            over (partition by compared_days.event_date) as expected_rows
     from compared_days
     left join daily on compared_days.compared_date = daily.event_date
     where compared_days.compared_date >= compared_days.first_date
