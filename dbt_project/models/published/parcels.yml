@@ -7,7 +7,7 @@ models:
       meta:
         unique_key: [first_event_date, shipment_id, carrier_id]
         export: {by: first_event_date}
-    columns:
+    columns: &columns
       - {name: carrier_id, data_type: varchar, description: NULL where blank.}
       - {name: shipment_id, data_type: varchar, description: "Not unique, since carriers share ids and use them again."}
       - {name: status, data_type: varchar, description: The type of its latest event.}
@@ -24,3 +24,11 @@ models:
         description: Revenue less the bill, or else less carrier_cost. NULL where either side is not known.
       - {name: first_event_date, data_type: date, description: The date of first_event_at in the business time zone.}
       - {name: last_event_at, data_type: timestamp, description: "Of its latest event, in UTC."}
+
+  - name: all_parcels
+    description: >
+      The rows of parcels, worked out in one pass. That is quicker for all of history, but no date narrows what is read.
+    config:
+      meta:
+        export: false
+    columns: *columns

@@ -73,7 +73,7 @@ def of_ids(reader: Warehouse, id_sql: str, ids: str, logged_rows: Path) -> str:
     facts = _view_on(reader, "fct_shipments", {"published.added_rows": added, "published.removed_rows": removed})
     renamed = "select invoice_id from finance.renamed_shipments"
     lines = f"(from main.invoice_lines where {id_sql} in ({ids}) or invoice_id in ({renamed}))"
-    parcels = _view_on(reader, "parcels", {"main.fct_shipments": "their_facts", "main.invoice_lines": lines})
+    parcels = _view_on(reader, "all_parcels", {"main.fct_shipments": "their_facts", "main.invoice_lines": lines})
     return f"with their_facts as materialized ({facts}\n) from ({parcels}\n)"
 
 
