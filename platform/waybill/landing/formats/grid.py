@@ -57,6 +57,8 @@ class Grid:
     """Whether a cell that shows 7.25% may hold 0.0725."""
     unreadable: dict[str, str] = field(default_factory=dict)
     """Declared columns that can't be read at all, and why."""
+    stored: dict[str, str] = field(default_factory=dict)
+    """The types of the columns whose values `select` also gives as the file has them, each as `n_NAME`."""
     heading: Heading = field(default_factory=Heading)
     doubts: tuple[Doubt, ...] = ()
     """Those that put all of the file's money at stake."""
@@ -87,7 +89,7 @@ def guarded_sql(cell: Cell, text: str, flaws: list[tuple[str, str]], faults: lis
 
 def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
     rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
-    return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=True)} for row in rows]
+    return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=False)} for row in rows]
 
 
 def trimmed_sql(cell: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from waybill.core.errors import FileRefusedError
-from waybill.core.sqltext import file_to_read
+from waybill.core.sqltext import file_to_read, identifier
 from waybill.landing.formats import limits
 from waybill.landing.formats.containers.unpacking import check_unpacked_size
 from waybill.landing.formats.contract import ReadOptions
@@ -27,7 +27,7 @@ class ParquetFile:
         file = file_to_read(path)
         schema = _top_level(con.execute(f"select name, type, num_children from parquet_schema({file})").fetchall())
         self.names = [name for name, _ in schema]
-        self._is_utc = [stored == "INT96" for _, stored in schema]
+        self.is_utc = [stored == "INT96" for _, stored in schema]
         check_width(len(self.names))
         [(self.row_count, unpacked_bytes)] = con.execute(
             f"""select (select sum(num_rows) from parquet_file_metadata({file})),
@@ -57,7 +57,7 @@ class ParquetFile:
                 f"case when isnan({cell}) then null when {whole} then {cell}::bigint::varchar else {cell}::varchar end"
             )
         # Spark, Hive and their kin store times as INT96, which has no way to say that they are UTC.
-        return f"{cell}::varchar || 'Z'" if self._is_utc[position] else f"{cell}::varchar"
+        return f"{cell}::varchar || 'Z'" if self.is_utc[position] else f"{cell}::varchar"
 
 
 def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOptions) -> Grid:
@@ -82,9 +82,12 @@ def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOption
             flaws.append((f"{value} is not null and try(decode({value})) is null", "has a byte that is not UTF-8 text"))
         cells.append(guarded_sql(cell, text, flaws, faults))
     fault = f"case {' '.join(faults)} end" if faults else "null::varchar"
+    typed = {name: place for name, place in header.positions.items() if not file.is_utc[place]}
+    cells += [f", c{place} as {identifier(f'n_{name}')}" for name, place in typed.items()]
     filled = filled_sql([file.text_sql(position) for position in range(len(file.names))])
     select = f"select file_row_number + 1 as line, {fault} as fault{''.join(cells)} from {file.scan} where {filled}"
-    return Grid(select, header, sample_of(con, select, header), point_is_usual=True, form={"format": "Parquet"})
+    sample, stored = sample_of(con, select, header), {name: file.types[place] for name, place in typed.items()}
+    return Grid(select, header, sample, point_is_usual=True, form={"format": "Parquet"}, stored=stored)
 
 
 @contextmanager

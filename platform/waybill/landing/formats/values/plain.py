@@ -25,6 +25,7 @@ ISO_DAY = r"[12]\d{3}-\d\d-\d\d"
 ISO_CLOCK = r"[T ](?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,9})?"
 ISO_ZONED = ISO_DAY + ISO_CLOCK + r"(?:Z|[-+](?:0\d|1[0-4])(?::?[0-5]\d)?)"
 ISO_LOCAL = rf"{ISO_DAY}(?:{ISO_CLOCK}|[T ](?:[01]\d|2[0-3]):\d\d)?"
+_LOCAL, _ZONED = "TIMESTAMP", "TIMESTAMP WITH TIME ZONE"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Plain:
     """From the result of `parse`, which is `q_NAME`."""
     fits_sample: bool = True
     uses_business_timezone: bool = False
+    stored_as: tuple[str, ...] = ()
+    """The types of a time whose text `parse` would read."""
 
 
 def time_format(column: str, options: ReadOptions) -> str | None:
@@ -82,12 +85,24 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain | N
     own_zone = zone_of(column.name, grid.header, options)
     is_the_cursor = column.name == "updated_at" and CURSOR in grid.header.positions
     if not any(re.fullmatch(ISO_LOCAL, text) for text in sample) and (sample or own_zone is None or is_the_cursor):
-        return Plain(f"case {in_utc} {with_offset} end", parsed, fits(ISO_ZONED))
+        return Plain(f"case {in_utc} {with_offset} end", parsed, fits(ISO_ZONED), False, (_ZONED,))
     zone = own_zone or options.business_timezone
     if zone == "UTC":
         either = f"{ISO_LOCAL}|{ISO_ZONED}"
-        return Plain(f"case {local} {in_utc} {with_offset} end", parsed, fits(either), own_zone is None)
-    return Plain(f"case {local} end", utc_sql(parsed, zone, options.landed_at.year), fits(ISO_LOCAL), own_zone is None)
+        return Plain(f"case {local} {in_utc} {with_offset} end", parsed, fits(either), own_zone is None, (_LOCAL, _ZONED))
+    finish = utc_sql(parsed, zone, options.landed_at.year)
+    return Plain(f"case {local} end", finish, fits(ISO_LOCAL), own_zone is None, (_LOCAL,))
+
+
+def stored_reading(column: Column, plain: Plain, stored: str) -> str | None:
+    """In place of `parse`, from `n_NAME`, where a file stores times or amounts as such. To spell them is slow."""
+    value = f"n_{column.name}"
+    if stored in plain.stored_as:
+        time = f"make_timestamp(epoch_us({value}))"
+        return f"case when {value} >= '1000-01-01'::{stored} and {value} < '3000-01-01'::{stored} then {time} end"
+    if column.sql_type == MONEY and re.fullmatch(r"DECIMAL\((\d|1[0-8]),[0-4]\)", stored):
+        return f"case when abs({value}) < {10**13} then {value}::{MONEY} end"
+    return None
 
 
 def _amount_pattern(grid: Grid, options: ReadOptions) -> str:

@@ -6,6 +6,7 @@ is `c_NAME`.
 """
 
 import re
+from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
 
 from waybill.core.columns import FILTERED, FLAG, MONEY, TEXT, Column
@@ -25,7 +26,7 @@ from waybill.landing.formats.values.amounts import (
     SIGNS,
     names_currency,
 )
-from waybill.landing.formats.values.plain import ISO_LOCAL, ISO_ZONED, plain_reading
+from waybill.landing.formats.values.plain import ISO_LOCAL, ISO_ZONED, plain_reading, stored_reading
 from waybill.landing.formats.values.spellings import may_name_its_currency
 from waybill.landing.formats.values.zones import offset_at
 from waybill.landing.formats.wording import SHOWN_CHARACTERS
@@ -71,7 +72,7 @@ class TypedQuery:
             f"t_{c.name}" if c.sql_type in NUMERIC else f"case when p_{c.name} is null then t_{c.name} end t_{c.name}"
             for c in self.spelled
         ]
-        return f"select line, fault, {', '.join(texts)} from ({self._with_plain_values()})"
+        return f"select line, fault, {', '.join(texts)} from ({self._with_plain_values({})})"
 
     def texts_beside(self, cell: Cell) -> str:
         """`line`, `time`, which is the text of an event's time, and `text`, that of a cell which nothing reads."""
@@ -81,7 +82,8 @@ class TypedQuery:
 
     def rows(self, lookups: dict[str, str] | None) -> str:
         """Without `lookups`, the query fails with NOT_PLAIN at the first value that needs one."""
-        values, joins = ["line", "fault", *(f"t_{column.name}" for column in self._given)], []
+        stored = self._stored() if lookups is None else {}
+        values, joins = ["line", "fault", *(f"t_{c.name}" for c in self._given), *(f"n_{name}" for name in stored)], []
         signed = [c.name for c in self.spelled if c.name in (lookups or ()) and may_name_its_currency(c, self._options)]
         for column in self.spelled:
             name = column.name
@@ -97,16 +99,35 @@ class TypedQuery:
         columns = self._options.readable if self._options.is_all_or_nothing else self._options.columns
         final = ", ".join(f"{self._final(column, signed)} as {identifier(column.name)}" for column in columns)
         return (
-            f"select line, {final}, {self._reason(lookups, signed)} as reason "
-            f"from (select {', '.join(values)} from ({self._with_plain_values()}) {' '.join(joins)})"
+            f"select line, {final}, {self._reason(lookups, signed, stored)} as reason "
+            f"from (select {', '.join(values)} from ({self._with_plain_values(stored)}) {' '.join(joins)})"
         )
 
-    def _with_plain_values(self) -> str:
-        parsed = "".join(f", {plain.parse} as q_{name}" for name, plain in self.plain.items())
+    def _stored(self) -> dict[str, str]:
+        """SQL for the values that need not go by way of text, since no setting and no other cell bears on theirs."""
+        options, source = self._options, self._options.source
+        if source.expressions or source.where or source.null_values or options.is_all_or_nothing:
+            return {}
+        amended = self._amendments().keys() - {c.name for c in self.spelled if c.sql_type == MONEY}
+        return {
+            name: sql
+            for column in self.spelled
+            if (name := column.name) not in amended | source.constants.keys() and not column.is_declared
+            if (sql := stored_reading(column, self.plain[name], self._grid.stored.get(name, "")))
+        }
+
+    def _with_plain_values(self, stored: dict[str, str]) -> str:
+        """The text of a `stored` value only tells that there is one."""
+        parsed = "".join(f", {stored.get(name, plain.parse)} as q_{name}" for name, plain in self.plain.items())
         finished = "".join(f", {plain.finish} as p_{name}" for name, plain in self.plain.items())
-        texts = f"select line, fault{''.join(f', {self._text(c)} as t_{c.name}' for c in self._given)}"
-        select = f"{texts} from ({self._with_expressions()})"
-        if amended := [f"{sql} as t_{name}" for name, sql in self._amendments().items()]:
+        texts = "".join(
+            f", n_{c.name}, case when n_{c.name} is not null then '0' end as t_{c.name}"
+            if c.name in stored
+            else f", {self._text(c)} as t_{c.name}"
+            for c in self._given
+        )
+        select = f"select line, fault{texts} from ({self._with_expressions()})"
+        if amended := [f"{sql} as t_{name}" for name, sql in self._amendments().items() if name not in stored]:
             select = f"select * replace ({', '.join(amended)}) from ({select})"
         return f"select *{finished} from (select *{parsed} from ({select}))"
 
@@ -254,7 +275,7 @@ class TypedQuery:
             return f"{is_blank} and coalesce(regexp_matches(t_shipment_id, '{NO_PARCEL}'), true)"
         return is_blank
 
-    def _reason(self, lookups: dict[str, str] | None, signed: list[str]) -> str:
+    def _reason(self, lookups: dict[str, str] | None, signed: list[str], stored: Collection[str]) -> str:
         """The first cause that applies. A declared column is never one."""
         options = self._options
         own = [column for column in self._given if not column.is_declared]
@@ -285,14 +306,14 @@ class TypedQuery:
         earliest, latest = bounds(options)
         start = EARLIEST_DATE.year if options.start_date == EARLIEST_DATE else f"start_date, {options.start_date}"
         too_early = literal(f"is before {start}")
-        rules += [
-            (f"v_{name} < {literal(first)}", _about(name, too_early))
-            for name, first in earliest.items()
-            if name in self._names
-        ]
         grace = f"{COST_GRACE.days} days" if options.feed == "costs" else "24 hours"
         ahead = literal(f"is in the future, over {grace} after the file landed")
-        rules += [(f"v_{n} > {literal(last)}", _about(n, ahead)) for n, last in latest.items() if n in self._names]
+        for limits, is_past, problem in ((earliest, "<", too_early), (latest, ">", ahead)):
+            rules += [
+                (f"v_{name} {is_past} {literal(limit)}", _about(name, problem, name in stored))
+                for name, limit in limits.items()
+                if name in self._names
+            ]
         return _first_of(rules)
 
 
@@ -315,8 +336,8 @@ def _quoted(text: str) -> str:
     return f"""'"', regexp_replace(left({text}, {SHOWN_CHARACTERS}), '\\pC', '?', 'g'), '"'"""
 
 
-def _about(name: str, problem: str) -> str:
-    return f"concat('{name} ', {_quoted(f't_{name}')}, ' ', {problem})"
+def _about(name: str, problem: str, is_stored: bool = False) -> str:
+    return f"concat('{name} ', {_quoted(f'n_{name}::varchar' if is_stored else f't_{name}')}, ' ', {problem})"
 
 
 def _failure(setting: str, expression: str) -> str:
