@@ -38,34 +38,30 @@ winners as (
 ),
 
 {% if target.type == 'duckdb' %}
--- Nearly all of a backfill is keys whose one row is published as it should be. They are spared the sorting below.
--- Other engines would plan this again for each of its readers.
+-- Nearly all of a backfill is keys whose one row is published as it should be. They are spared the sorting below, and
+-- only a hash of each is held in memory. Other engines would plan this again for each of its readers.
 differing as (
-    select  -- noqa: disable=LT02
-        {%- for column in of_a_winner %}
-        winners.{{ column }},
-        {%- endfor %}
-        {%- for column in of_a_fact %}
-        facts.{{ column }} as old_{{ column }}{{ ',' if not loop.last }}
-        {%- endfor %}
+    select
+        winners.*,
+        facts.reading_id as old_reading_id,
+        facts.line as old_line
     from winners
-    full join {{ source('scope', 'facts') }} as facts
-        on winners.reading_id = facts.reading_id and winners.line = facts.line
+    full join (
+        select
+            reading_id,
+            line,
+            hash({{ values | join(', ') }}) as stamp
+        from {{ source('scope', 'facts') }}
+    ) as facts on winners.reading_id = facts.reading_id and winners.line = facts.line
     where
-        winners.is_void or winners.had_row or winners.has_arrival or winners.line is null or facts.line is null
-        {%- for column in values %}
-        or (winners.{{ column }} is distinct from facts.{{ column }})
-        {%- endfor %}
+        winners.is_void or winners.had_row or winners.has_arrival or winners.line is null
+        or (facts.stamp is distinct from hash(winners.{{ values | join(', winners.') }}))
 ),
 
 {% set winning_rows, old_facts = 'differing where event_type is not null', 'old_facts' %}
 old_facts as (
-    select
-        {%- for column in of_a_fact %}
-        old_{{ column }} as {{ column }}{{ ',' if not loop.last }}
-        {%- endfor %}
-    from differing  -- noqa: enable=LT02
-    where old_line is not null
+    select facts.{{ of_a_fact | join(', facts.') }} from {{ source('scope', 'facts') }} as facts
+    inner join differing on facts.reading_id = differing.old_reading_id and facts.line = differing.old_line
 ),
 {% else %}
 {% set winning_rows, old_facts = 'winners', source('scope', 'facts') %}

@@ -74,10 +74,16 @@ def show_facts(warehouse: Warehouse, home: Home, name: str, delivered: str) -> N
     bulk = _filling_a_row_group(
         warehouse, [home.published / each[0] for each in found if each[2] >= ROWS_IN_A_ROW_GROUP]
     )
-    selects, logged = [], log.columns(warehouse)
+    selects, logged, dense = [], log.columns(warehouse), _mark_dense(warehouse, name)
+    names, in_place = ", ".join(map(identifier, log.fact_columns(warehouse))), []
     for group in grouped(found, [each[2] for each in found], ROWS_IN_A_ROW_GROUP):
         files = [(home.published / each[0], each[1]) for each in group]
         wanted = {reading for each in group for reading in each[3]}
+        in_place += [
+            f"select {names} from {parquet.scan(files, logged)} {dense[reading]} and sign = 1"
+            for reading in sorted(wanted & dense.keys())
+        ]
+        wanted -= dense.keys()
         apart = wanted & bulk[str(files[0][0])]
         selects += [
             f"(from {parquet.scan(files, logged)} where sign = 1 and {_of(readings)}) "
@@ -85,7 +91,8 @@ def show_facts(warehouse: Warehouse, home: Home, name: str, delivered: str) -> N
             for readings in (*({each} for each in sorted(apart)), wanted - apart)
             if readings
         ]
-    added = _set_aside(warehouse, home, selects, log.fact_columns(warehouse))
+    copied = _set_aside(warehouse, home, selects, log.fact_columns(warehouse))
+    added = f"({' union all '.join([f'from {copied}', *in_place])})"
     warehouse.execute(
         f"""
         create or replace table scope.removed_{name} as
@@ -96,6 +103,24 @@ def show_facts(warehouse: Warehouse, home: Home, name: str, delivered: str) -> N
         drop table origins
         """
     )
+
+
+def _mark_dense(warehouse: Warehouse, name: str) -> dict[int, str]:
+    """For each reading of which most of a long stretch is wanted, a join and a filter that are quicker than a copy."""
+    stretches = warehouse.rows(
+        "select reading_id, min(line), max(line) from origins group by reading_id "
+        f"having count(*) >= greatest({ROWS_IN_A_ROW_GROUP}, (max(line) - min(line)) / 2)"
+    )
+    found, marks = {}, f"scope.lines_of_{name}"
+    warehouse.execute(f"create or replace table {marks} (reading_id bigint, _bits bit)")
+    for reading, low, high in stretches:
+        bits, is_within = f"bitstring_agg(line, {low}, {high})", f"line between {low} and {high}"
+        warehouse.execute(f"insert into {marks} select {reading}, {bits} from origins where {_of([reading])}")
+        found[reading] = (
+            f"inner join {marks} using (reading_id) where {_of([reading])} and {is_within} "
+            f"and case when {is_within} then get_bit(_bits, (line - {low})::integer) end = 1"
+        )
+    return found
 
 
 def _filling_a_row_group(warehouse: Warehouse, files: Sequence[Path]) -> dict[str, set[int]]:

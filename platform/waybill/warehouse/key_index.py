@@ -33,6 +33,8 @@ ROWS_AT_ONCE = 1 << 23
 ENTRIES_IN_A_SLICE = 1 << 18
 """A slice that fits the processor's cache is searched twice as fast."""
 _MOST_PLACES_IN_A_TIER = 1 << 32
+_MIXER = 0x9E3779B1
+"""Spreads a place over 64 bits."""
 _KEY_COLUMNS = {"reading_id": "bigint", "reason": "varchar", "file_row_number": "bigint", **HASHED_COLUMNS}
 
 _Item = TypeVar("_Item")
@@ -89,7 +91,8 @@ class KeyIndex:
             file.unlink()
         covered = self._tiers[-1].end if self._tiers else 0
         for group in counting(self._groups(covered, self.starts[-1]), "Indexing"):
-            hashes, offsets = self._entries(group)
+            rows = self._records.connection.execute(self._hashed(group)).fetchnumpy()
+            hashes, offsets = np.asarray(rows["key_hash"]), np.asarray(rows["place"])
             self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), iter([(hashes, offsets)]))
         self._merge()
         return self
@@ -167,21 +170,15 @@ class KeyIndex:
 
     def agrees_with_raw(self) -> bool:
         """Whether it is in order, and has a right entry for each row that it covers, by their count and checksum."""
-        count, checksum = 0, 0
-        for tier in self._tiers:
-            for start in range(0, tier.size, ROWS_AT_ONCE):
-                hashes = tier.hashes()[start : start + ROWS_AT_ONCE + 1]
-                if (hashes[1:] < hashes[:-1]).any():
-                    return False
-                offsets = tier.offsets()[start : start + ROWS_AT_ONCE]
-                count, checksum = (
-                    count + len(offsets),
-                    checksum + _checksum(hashes[: len(offsets)], offsets, tier.first),
-                )
-            for group in self._groups(tier.first, tier.end):
-                hashes, offsets = self._entries(group)
-                count, checksum = count - len(offsets), checksum - _checksum(hashes, offsets, self.starts[group[0]])
-        return count == 0 and checksum % 2**64 == 0
+        with ThreadPoolExecutor(1) as pool:
+            stored = pool.map(_checksum, self._tiers)
+            found = []
+            for tier in self._tiers:
+                within = [each for group in self._groups(tier.first, tier.end) for each in group]
+                mixed = f"xor(key_hash, place * {_MIXER}::ubigint)"
+                query = f"select count(*), coalesce(sum({mixed}), 0) % {2**64} from ({self._hashed(within)})"
+                found += self._records.rows(query) if within else [(0, 0)]
+            return found == list(stored)
 
     def _groups(self, first: int, end: int) -> list[list[int]]:
         """Those of `files` that have these places, by their number."""
@@ -219,19 +216,16 @@ class KeyIndex:
         made_from = hashlib.sha256("".join(self._digests[file.reading_id] for file in within).encode()).hexdigest()
         return _Tier(self._folder / f"{first}-{end}-{size}.{made_from[:16]}.keys", first, end, size)
 
-    def _entries(self, group: Sequence[int]) -> tuple[Hashes, NDArray[np.uint32]]:
-        """From raw, for these of `files`: each usable row's hash, and its place counted from the first's."""
+    def _hashed(self, group: Sequence[int]) -> str:
+        """A query of raw, for these of `files`: each usable row's hash, and its place counted from the first's."""
         files = [self.files[each] for each in group]
-        rows = self._records.connection.execute(
-            f"""
+        ids, starts = [file.reading_id for file in files], [self.starts[each] - self.starts[group[0]] for each in group]
+        return f"""
             select {self._hash} as key_hash, cast(start + file_row_number as uinteger) as place
             from {raw.scan(files, _KEY_COLUMNS)}
-            inner join (select unnest(?) as reading_id, unnest(?) as start) using (reading_id)
+            inner join (select unnest({ids}) as reading_id, unnest({starts}) as start) using (reading_id)
             where reason is null
-            """,
-            [[file.reading_id for file in files], [self.starts[each] - self.starts[group[0]] for each in group]],
-        ).fetchnumpy()
-        return np.asarray(rows["key_hash"]), np.asarray(rows["place"])
+        """
 
     def _merge(self) -> None:
         """A tier joins those after it once they are three times its size, so each entry is written a few times."""
@@ -287,5 +281,13 @@ def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[tuple[Hashes, NDArray
         )
 
 
-def _checksum(hashes: Hashes, offsets: NDArray[np.uint32], first: int) -> int:
-    return int((hashes * (2 * (offsets.astype(np.uint64) + np.uint64(first)) + 1)).sum())
+def _checksum(tier: _Tier) -> tuple[int, int] | None:
+    """Its count too. None if it is out of order."""
+    total = 0
+    for start in range(0, tier.size, ENTRIES_IN_A_SLICE):
+        hashes = tier.hashes()[start : start + ENTRIES_IN_A_SLICE + 1]
+        if (hashes[1:] < hashes[:-1]).any():
+            return None
+        offsets = tier.offsets()[start : start + ENTRIES_IN_A_SLICE]
+        total += int((hashes[: len(offsets)] ^ (offsets * np.uint64(_MIXER))).sum())
+    return tier.size, total % 2**64

@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import compress
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from waybill.core.sqltext import identifier, literal
 from waybill.warehouse import fetching, log, parquet, raw, resent
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.key_index import ROWS_AT_ONCE, KeyIndex, grouped
-from waybill.warehouse.keys import FAMILY_HASH, Keys, Places
+from waybill.warehouse.keys import FAMILY_HASH, Hashes, Keys, Places
 from waybill.warehouse.writer import Writer
 
 ROWS_PER_MB = 2600
@@ -129,6 +129,17 @@ def _within(warehouse: Warehouse, spans: Sequence[Span]) -> str:
     return " or ".join(conditions)
 
 
+def _sorted(warehouse: Warehouse, hashing: str, rows: str) -> Hashes:
+    """numpy sorts them many times faster than DuckDB groups them."""
+    return np.sort(warehouse.connection.execute(f"select {hashing} as each from {rows}").fetchnumpy()["each"])
+
+
+def _unmatched(hashes: Hashes, among: Hashes) -> Hashes:
+    """Those that come twice, or are not among the others. Both are sorted."""
+    nearest = among.take(np.searchsorted(among, hashes), mode="clip") if len(among) else ~hashes
+    return np.union1d(hashes[nearest != hashes], hashes[1:][hashes[1:] == hashes[:-1]])
+
+
 class _Scope:
     def __init__(self, writer: Writer, pending: Pending) -> None:
         self._warehouse, self._home = writer.warehouse, writer.home
@@ -181,18 +192,18 @@ class _Scope:
         dates = min(span.start for span in backfilled) - _A_DAY, max(span.end for span in backfilled) + _A_DAY
         is_within, rows = _between(backfilled), raw.scan(self.index.files, self._columns)
         facts = f"(from {log.facts(warehouse, home, *(each.date() for each in dates))} where {is_within})"
-        warehouse.execute(
-            f"""
-            create or replace temporary table marks as
-            select _mark from (
-                select {mark} as _mark, 1 as weight from {facts} union all
-                select {mark}, -1 from {rows} where reason is null and ({is_within})
-            )
-            group by _mark having sum(weight) > 0
-            """
-        )
-        if not warehouse.value("select count(*) from marks"):
+        found, files = [], self.index.files
+        groups = grouped(files, [file.row_count for file in files], ROWS_AT_ONCE) or [[]]
+        cuts = [-(2**63), *(group[0].reading_id for group in groups[1:]), 2**63]
+        for group, (first, end) in zip(groups, pairwise(cuts), strict=True):
+            published = _sorted(warehouse, mark, f"{facts} where reading_id >= {first} and reading_id <= {end - 1}")
+            if len(published):
+                usable = f"{raw.scan(group, self._columns)} where reason is null and ({is_within})"
+                delivered = _sorted(warehouse, mark, usable)
+                found += _unmatched(published, delivered).tolist()
+        if not found:
             return []
+        warehouse.execute("create or replace temporary table marks as select unnest(?::ubigint[])", found)
         names = ", ".join(map(identifier, self._fact_columns))
         warehouse.execute(f"insert into strays select {names} from {facts} where {mark} in (from marks)")
         times = warehouse.column(
