@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LINT_HOME := .venv/lint-home
 
-.PHONY: demo test test-slow test-long test-trino test-bigquery lint install
+.PHONY: demo test test-slow test-long test-trino test-bigquery lint lint-python lint-models install
 
 demo: install
 	rm -rf waybill-demo
@@ -26,13 +26,18 @@ test-bigquery: install
 	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[bigquery,test-bigquery]'
 	$(BIN)/pytest -m bigquery
 
-lint: install
+# Two halves, for `make --jobs`.
+lint: lint-python lint-models
+
+lint-python: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint --templater placeholder $(addprefix platform/waybill/,warehouse trials/bench/sql)
-	# The models are linted as dbt compiles them, which takes a warehouse that has had a run.
+
+# They are linted as dbt compiles them, which takes a warehouse that has had a run.
+lint-models: install
 	rm -rf $(LINT_HOME) && $(BIN)/waybill init --home $(LINT_HOME) > /dev/null && $(BIN)/waybill run --home $(LINT_HOME)
 	WAYBILL_WAREHOUSE=$(abspath $(LINT_HOME))/private/warehouse.duckdb \
 		$(BIN)/sqlfluff lint --processes 0 --templater dbt $(addprefix dbt_project/,models snapshots tests)

@@ -140,6 +140,33 @@ def test_parquet_values_keep_their_meaning_whatever_the_sources_conventions(read
     ]
 
 
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+@pytest.mark.parametrize("kind", ["timestamp", "timestamptz"])
+@pytest.mark.parametrize(
+    ("time", "amount"),
+    [
+        ("'2026-03-29 02:30:00'", "-0.0001"),
+        ("'2026-10-25 02:30:00.000001'", "9999999999999.9999"),
+        ("'2005-12-31 22:59:59'", "null"),
+        ("'2027-01-03 00:00:00'", "0"),
+        ("null", "1"),
+        ("'0001-01-01'", "1"),
+        ("'infinity'", "1"),
+        ("'2026-03-01'", "10000000000000"),
+    ],
+)
+def test_parquets_times_and_amounts_are_what_their_text_would_be(read, zone, kind, time, amount):
+    rows = f"""
+        select 'S' as shipment_id, 'x' as event_type, 'A' as carrier_id, moment::{kind}{{0}} as event_timestamp,
+            moment::{kind}{{0}} as updated_at, amount::decimal(18, 4){{0}} as revenue
+        from range(30), (select if(range < 29, '2026-03-01 10:00', {time}) moment, if(range < 29, 1, {amount}) amount)
+        order by range
+    """
+    stored, spelled = (read(read.parquet(rows.format(cast)), business_timezone=zone) for cast in ("", "::varchar"))
+    assert stored.rows == spelled.rows
+    assert stored.summary.used_business_timezone == spelled.summary.used_business_timezone == (kind == "timestamp")
+
+
 def test_parquet_that_cannot_be_read_exactly_is_not_guessed_at(read):
     rest = "'x' as event_type, date '2026-03-01' as event_timestamp, 'A' as carrier_id"
     assert "too long to be exact" in read(read.parquet(f"select 1e17::double as shipment_id, {rest}"))["reason"][0]

@@ -1,15 +1,19 @@
 """`completeness` as dbt compiles it: on published triangles, on simulated sums, and through real loads."""
 
 import json
+import shutil
 from datetime import date
 from decimal import Decimal
 
 import pytest
 
-from support.homes import carrier, moment
+from support.homes import Site, carrier, moment
 from support.on_call import day_of, eight_good_days, failures, status
 from support.sums import START, Sums, german_hospitals, on, steady, triangle, weekly_pattern
+from waybill.evidence.verification import verify
 from waybill.finance import statement
+from waybill.operations.copies import back_up
+from waybill.operations.recovery import recover
 from waybill.orchestration import partitions
 from waybill.transform import dbt_runner
 from waybill.warehouse.reader import read_published
@@ -179,7 +183,7 @@ def night_of(day, *, slow=True):
 
 @pytest.mark.long
 @pytest.mark.slow
-def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_usual_fails(home):
+def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_usual_fails(home, tmp_path):
     home.configure("[checks]\nfreshness.ignore_carriers = ['SLOW']\nlate_events.threshold = 1")
     home.night("2026-03-04", night_of(4), [carrier("ACME", "Acme"), carrier("SLOW", "Slow")])
     assert "Complete   not known until seven days" in status(home, "2026-03-04 02:00")
@@ -220,3 +224,12 @@ def test_a_carrier_that_is_always_late_is_expected_and_one_that_is_later_than_us
     ]
     view = home.value("select query from published.definitions where name = 'completeness'")
     assert home.rows("from completeness") == home.rows("from kept.completeness") == home.rows(view)
+
+    # The kept rows come back after the loss of private/, and a backup has them.
+    kept = home.rows("from completeness")
+    backup = Site(back_up(home.home, tmp_path / "backup", now=moment("2026-03-16 00:30")))
+    shutil.rmtree(home.home.private)
+    recover(home.home, moment("2026-03-16 00:30"))
+    for each in (home, backup):
+        assert each.rows("from completeness") == each.rows("from kept.completeness") == kept
+        assert verify(each.home).findings.faults == []

@@ -81,6 +81,7 @@ def test_another_address_is_served_only_when_that_is_acknowledged_or_read_only(h
     assert served == [(3000, "127.0.0.1", False), (3000, "::1", False), (3000, "0.0.0.0", True), (3000, "::", False)]
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_service_fails_when_its_daemon_is_killed_and_loads_and_alerts_once_restarted(site, receiver, tmp_path):
     site.configure(f'{ALERTS}load_deadline = "00:00"')

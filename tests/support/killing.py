@@ -8,8 +8,10 @@ import multiprocessing
 import os
 import signal
 import sys
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import walk_stack
 
 import pytest
 from dbt.adapters.duckdb.environments.local import DuckDBCursorWrapper
@@ -22,25 +24,33 @@ from waybill.warehouse import Warehouse
 PRODUCT = str(Path(waybill.__file__).parent)
 
 
-def until_killed(work, deaths):
-    """Returns whether `work` was killed. `deaths` is a file that lists the boundaries used up."""
+def until_killed(work, deaths, within=()):
+    """Returns whether `work` was killed. `deaths` is a file that lists the boundaries used up.
+
+    `within` keeps to those inside some functions, where each passing of one is then a boundary of its own.
+    """
     context = multiprocessing.get_context("forkserver")
     # Imported once, in the server, so that each of the many processes starts at once.
     context.set_forkserver_preload(
         ["waybill.operations.pipeline", "waybill.transform.dbt_runner", "dbt.task.build", "apprise"]
     )
-    process = context.Process(target=_load, args=(work, deaths, dict(os.environ)))
+    process = context.Process(target=_load, args=(work, deaths, within, dict(os.environ)))
     process.start()
     process.join()
     assert process.exitcode in (0, -signal.SIGKILL)
     return process.exitcode != 0
 
 
-def _load(work, deaths, environment):
+def _load(work, deaths, within, environment):
     os.environ.update(environment)
-    used = set(deaths.read_text().splitlines())
+    used, passed = set(deaths.read_text().splitlines()), Counter()
 
     def boundary(name):
+        if within:
+            if not any(frame.f_code is each.__code__ for frame, _ in walk_stack(None) for each in within):
+                return
+            passed[name] += 1
+            name = f"{name}, {passed[name]}"
         if name not in used:
             with deaths.open("a") as file:
                 print(name, file=file)

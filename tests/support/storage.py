@@ -8,6 +8,7 @@ def shrink(patch, rows_per_batch=10**6):
     patch.setattr(scope, "ROWS_PER_MB", rows_per_batch / Settings().warehouse.memory_limit_mb)
     patch.setattr(fetching, "ROWS_IN_A_ROW_GROUP", 8)
     patch.setattr(key_index, "ROWS_AT_ONCE", 16)
+    patch.setattr(scope, "ROWS_AT_ONCE", 16)
     patch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
     patch.setattr(compaction, "DAYS_TO_SETTLE", 1)
     patch.setattr(compaction, "LEAST_ROWS_OF_A_DAY", 4)

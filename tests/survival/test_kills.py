@@ -17,11 +17,13 @@ from support.homes import WAYBILL
 from support.killing import until_killed
 from support.on_call import SECRET, Receiver
 from support.oracle import Oracle
+from support.storage import shrink
 from waybill.core.errors import WaybillError
 from waybill.evidence.verification import verify
 from waybill.orchestration.launching import open_instance
+from waybill.publishing import gate
 from waybill.trials.synthetic.histories import Night, random_history
-from waybill.warehouse import disk
+from waybill.warehouse import catalog, disk
 from waybill.warehouse.reader import read_published
 
 pytestmark = pytest.mark.slow
@@ -92,6 +94,24 @@ def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, w
         "catalog.write",
     ):
         assert expected in deaths.read_text()
+
+
+@pytest.mark.long
+def test_publishing_and_compaction_killed_at_each_commit_and_rename_end_right(site, wholes, tmp_path):
+    """Each kill starts from the same home, so that no step is passed over for having been done."""
+    deaths, start = tmp_path / "deaths", shutil.copytree(site.root, tmp_path / "start")
+    deaths.touch()
+    while until_killed(partial(site.run, SECOND.now), deaths, within=(gate.publish, catalog.write)):
+        assert Counter(site.rows(WHOLE)) in wholes, deaths.read_text()
+        with pytest.MonkeyPatch.context() as patch:
+            shrink(patch)
+            site.run(SECOND.now)
+        assert Counter(site.rows(WHOLE)) == wholes[1], deaths.read_text()
+        assert verify(site.home).findings.faults == [], deaths.read_text()
+        shutil.rmtree(site.root)
+        shutil.copytree(start, site.root)
+    kills = deaths.read_text().splitlines()
+    assert sum("publishing" in kill or "compact" in kill for kill in kills) >= 20, kills
 
 
 @pytest.mark.long

@@ -131,6 +131,7 @@ def test_a_night_with_the_clock_a_year_ahead_is_refused_after_and_has_a_way_back
     assert site.value("select count(*) from actions where action = 'recover'") == 1
 
 
+@pytest.mark.long
 def test_recover_may_be_killed_anywhere(site, tmp_path):
     tables, deaths = every_table(site), tmp_path / "deaths"
     roll_back(site)

@@ -48,7 +48,7 @@ def bench(
     distinct_files: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Of those. Copies are quicker to set up.", show_default="all")
     ] = None,
-    repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Of idle, one-row and query.")] = 3,
+    repeats: Annotated[int, typer.Option(min=1, metavar="N", help="Of the quickest parts.")] = 3,
     memory_limit_mb: Annotated[int | None, typer.Option(min=256, metavar="N", help="Waybill's setting.")] = None,
     output: Annotated[Format, typer.Option("--format", help="How to print the results.")] = Format.TABLE,
     home: Annotated[Path | None, typer.Option(hidden=True, help="Accepted as everywhere, and never opened.")] = None,

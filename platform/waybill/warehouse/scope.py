@@ -13,7 +13,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from itertools import compress, pairwise
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -192,15 +192,12 @@ class _Scope:
         dates = min(span.start for span in backfilled) - _A_DAY, max(span.end for span in backfilled) + _A_DAY
         is_within, rows = _between(backfilled), raw.scan(self.index.files, self._columns)
         facts = f"(from {log.facts(warehouse, home, *(each.date() for each in dates))} where {is_within})"
-        found, files = [], self.index.files
-        groups = grouped(files, [file.row_count for file in files], ROWS_AT_ONCE) or [[]]
-        cuts = [-(2**63), *(group[0].reading_id for group in groups[1:]), 2**63]
-        for group, (first, end) in zip(groups, pairwise(cuts), strict=True):
-            published = _sorted(warehouse, mark, f"{facts} where reading_id >= {first} and reading_id <= {end - 1}")
-            if len(published):
-                usable = f"{raw.scan(group, self._columns)} where reason is null and ({is_within})"
-                delivered = _sorted(warehouse, mark, usable)
-                found += _unmatched(published, delivered).tolist()
+        found, counts = [], dict(warehouse.rows(f"select reading_id, count(*) from {facts} group by all order by all"))
+        for readings in grouped(list(counts), list(counts.values()), ROWS_AT_ONCE):
+            files = [file for file in self.index.files if readings[0] <= file.reading_id <= readings[-1]]
+            published = _sorted(warehouse, mark, f"{facts} where reading_id between {readings[0]} and {readings[-1]}")
+            usable = f"{raw.scan(files, self._columns)} where reason is null and ({is_within})"
+            found += _unmatched(published, _sorted(warehouse, mark, usable)).tolist()
         if not found:
             return []
         warehouse.execute("create or replace temporary table marks as select unnest(?::ubigint[])", found)

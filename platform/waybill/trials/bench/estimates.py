@@ -12,6 +12,7 @@ import duckdb
 from waybill.core.home import Home
 from waybill.core.sqltext import literal
 from waybill.transform.project import load_project
+from waybill.trials.bench import processes
 from waybill.trials.bench.plan import GROWTH_FACTOR
 from waybill.trials.bench.processes import Usage
 from waybill.trials.bench.results import Result
@@ -21,25 +22,32 @@ NIGHTS = 180
 """Enough to fill every window that the estimate looks through."""
 
 
-def of_many_nights(home: Home, size: str) -> Iterator[Result]:
+def of_many_nights(home: Home, size: str, repeats: int) -> Iterator[Result]:
     """A night works out the view once, and the ladder of `row_count_variance` once. The home has loaded the night."""
     from waybill.transform import dbt_runner
 
     state = {"WAYBILL_RUN": json.dumps({"timezone": "UTC"})}
     ladder = dbt_runner.render(home, load_project(home), "{{ chain_ladder() }}", state)
-    for name, nights in (("estimate", NIGHTS), ("estimate-long", NIGHTS * GROWTH_FACTOR)):
-        with duckdb.connect() as connection:
-            sums = Warehouse(connection)
-            sums.execute(f"attach {literal(str(home.record))} as real (read_only)")
-            sums.execute("attach ':memory:' as warehouse; use warehouse; set enable_progress_bar = false")
-            setup.add_tables(sums)
-            _repeat_the_night(sums, nights)
-            view = sums.value("select query from real.published.definitions where name = 'completeness'")
-            started = time.perf_counter()
-            sums.execute(f"create table ladder as {ladder}\n; create table completeness as {view}")
-            usage = Usage(time.perf_counter() - started)
-            without = sums.value("select count(*) - count(expected_rows) from completeness where event_date < as_of")
+    lengths = {"estimate": NIGHTS, "estimate-long": NIGHTS * GROWTH_FACTOR}
+    turns = [[_estimate(home, ladder, nights) for nights in lengths.values()] for _ in range(repeats)]
+    for (name, nights), samples in zip(lengths.items(), zip(*turns, strict=True), strict=True):
+        usage, without = processes.median([usage for usage, _ in samples]), max(without for _, without in samples)
         yield Result(name, f"Waybill, completeness after {nights:,} nights", size, usage, without, True)
+
+
+def _estimate(home: Home, ladder: str, nights: int) -> tuple[Usage, int]:
+    """Also gives how many past dates were left without an estimate."""
+    with duckdb.connect() as connection:
+        sums = Warehouse(connection)
+        sums.execute(f"attach {literal(str(home.record))} as real (read_only)")
+        sums.execute("attach ':memory:' as warehouse; use warehouse; set enable_progress_bar = false")
+        setup.add_tables(sums)
+        _repeat_the_night(sums, nights)
+        view = sums.value("select query from real.published.definitions where name = 'completeness'")
+        started = time.perf_counter()
+        sums.execute(f"create table ladder as {ladder}\n; create table completeness as {view}")
+        usage = Usage(time.perf_counter() - started)
+        return usage, sums.value("select count(*) - count(expected_rows) from completeness where event_date < as_of")
 
 
 def _repeat_the_night(sums: Warehouse, nights: int) -> None:

@@ -86,7 +86,7 @@ class Exports(Loads):
             )
             yield Result(f"parcels{suffix}", "Waybill, the last week's parcels", size, _read_parcels(home), None, True)
             if not suffix:
-                yield from estimates.of_many_nights(home, size)
+                yield from estimates.of_many_nights(home, size, self._plan.repeats)
             if schema:
                 usage = export("postgres", clocks.night_clock)
                 with _session() as session, read_published(home) as reader:

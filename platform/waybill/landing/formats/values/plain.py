@@ -89,7 +89,9 @@ def plain_reading(column: Column, grid: Grid, options: ReadOptions) -> Plain | N
     zone = own_zone or options.business_timezone
     if zone == "UTC":
         either = f"{ISO_LOCAL}|{ISO_ZONED}"
-        return Plain(f"case {local} {in_utc} {with_offset} end", parsed, fits(either), own_zone is None, (_LOCAL, _ZONED))
+        return Plain(
+            f"case {local} {in_utc} {with_offset} end", parsed, fits(either), own_zone is None, (_LOCAL, _ZONED)
+        )
     finish = utc_sql(parsed, zone, options.landed_at.year)
     return Plain(f"case {local} end", finish, fits(ISO_LOCAL), own_zone is None, (_LOCAL,))
 
