@@ -27,7 +27,8 @@ PRODUCT = str(Path(waybill.__file__).parent)
 def until_killed(work, deaths, within=()):
     """Returns whether `work` was killed. `deaths` is a file that lists the boundaries used up.
 
-    `within` keeps to those inside some functions, where each passing of one is then a boundary of its own.
+    `within` keeps to those inside some functions. There each passing of one is a boundary of its own, and so is a
+    function's first write inside a transaction.
     """
     context = multiprocessing.get_context("forkserver")
     # Imported once, in the server, so that each of the many processes starts at once.
@@ -45,7 +46,9 @@ def _load(work, deaths, within, environment):
     os.environ.update(environment)
     used, passed = set(deaths.read_text().splitlines()), Counter()
 
-    def boundary(name):
+    def boundary(name, is_minor=False):
+        if is_minor and (passed[name] or not within):
+            return
         if within:
             if not any(frame.f_code is each.__code__ for frame, _ in walk_stack(None) for each in within):
                 return
@@ -77,8 +80,8 @@ def _watch_python(boundary):
 
     def watched_execute(self, sql, *parameters):
         execute(self, sql, *parameters)
-        if not depth and sql.split()[0] in ("insert", "update", "delete"):
-            boundary(f"after a write in {_caller()}")
+        if sql.split()[0] in ("insert", "update", "delete"):
+            boundary(f"after {'an uncommitted' if depth else 'a'} write in {_caller()}", is_minor=bool(depth))
 
     @contextmanager
     def watched_transaction(self):

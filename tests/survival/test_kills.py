@@ -111,7 +111,9 @@ def test_publishing_and_compaction_killed_at_each_commit_and_rename_end_right(si
         shutil.rmtree(site.root)
         shutil.copytree(start, site.root)
     kills = deaths.read_text().splitlines()
-    assert sum("publishing" in kill or "compact" in kill for kill in kills) >= 20, kills
+    assert len(kills) >= 20, kills
+    for name in ("add_version", "settle", "compact", "hand_out"):
+        assert any(name in kill for kill in kills), kills
 
 
 @pytest.mark.long
