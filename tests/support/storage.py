@@ -10,6 +10,7 @@ def shrink(patch, rows_per_batch=10**6):
     patch.setattr(key_index, "ROWS_AT_ONCE", 16)
     patch.setattr(scope, "ROWS_AT_ONCE", 16)
     patch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
+    patch.setattr(key_index, "_MOST_SLICES_AS_ONE", 1)
     patch.setattr(compaction, "DAYS_TO_SETTLE", 1)
     patch.setattr(compaction, "LEAST_ROWS_OF_A_DAY", 4)
     patch.setattr(compaction, "MOST_ROWS_OF_THE_REST", 10)

@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 
 from waybill.core.errors import WaybillError
+from waybill.core.sqltext import literal
 
 # The same as config_options in dbt's profile: DuckDB shares an open file only between equal configurations.
 CONNECTION_CONFIG: dict[str, Any] = {"custom_user_agent": "waybill", "autoinstall_known_extensions": False}
@@ -62,6 +63,16 @@ class Warehouse:
                 self.connection.rollback()
             raise
         self.connection.commit()
+
+
+@contextmanager
+def setting(connection: duckdb.DuckDBPyConnection, name: str, value: str) -> Iterator[None]:
+    [(before,)] = connection.execute(f"select current_setting('{name}')").fetchall()
+    connection.execute(f"set {name} = {literal(value)}")
+    try:
+        yield
+    finally:
+        connection.execute(f"set {name} = {literal(before)}")
 
 
 def log_of(database: Path) -> Path:

@@ -15,7 +15,7 @@ import numpy as np
 from waybill.core.home import Home
 from waybill.core.sqltext import file_to_read, identifier
 from waybill.warehouse import log, parquet, raw
-from waybill.warehouse.connection import Warehouse
+from waybill.warehouse.connection import Warehouse, setting
 from waybill.warehouse.key_index import KeyIndex, grouped
 from waybill.warehouse.keys import Flags, Places
 
@@ -91,7 +91,9 @@ def show_facts(warehouse: Warehouse, home: Home, name: str, delivered: str) -> N
             for readings in (*({each} for each in sorted(apart)), wanted - apart)
             if readings
         ]
-    copied = _set_aside(warehouse, home, selects, log.fact_columns(warehouse))
+    # Many selects read the same large file. Only here, since elsewhere a file may be written again under its name.
+    with setting(warehouse.connection, "parquet_metadata_cache", "true"):
+        copied = _set_aside(warehouse, home, selects, log.fact_columns(warehouse))
     added = f"({' union all '.join([f'from {copied}', *in_place])})"
     warehouse.execute(
         f"""

@@ -31,7 +31,8 @@ from waybill.warehouse.keys import HASHED_COLUMNS, TIME_BITS, Flags, Hashes, Key
 
 ROWS_AT_ONCE = 1 << 23
 ENTRIES_IN_A_SLICE = 1 << 18
-"""A slice that fits the processor's cache is searched twice as fast."""
+"""A slice that fits the processor's cache is searched twice as fast. For fewer families, larger ones are quicker."""
+_FAMILIES_IN_A_SLICE, _MOST_SLICES_AS_ONE = 8192, 16
 _MOST_PLACES_IN_A_TIER = 1 << 32
 _MIXER = 0x9E3779B1
 """Spreads a place over 64 bits."""
@@ -188,15 +189,19 @@ class KeyIndex:
     def _search(self, families: Hashes, take: Callable[[_Tier, Places, Places, Places], _Item]) -> list[_Item]:
         """`take` gets, for each slice of each tier: which families it has, the first entry of each, and how many."""
 
+        def step(tier: _Tier) -> int:
+            wanted = tier.size * _FAMILIES_IN_A_SLICE // max(len(families), 1)
+            return min(max(wanted, ENTRIES_IN_A_SLICE), ENTRIES_IN_A_SLICE * _MOST_SLICES_AS_ONE)
+
         def search(tier: _Tier, start: int) -> _Item:
-            part = np.asarray(tier.hashes()[start : start + ENTRIES_IN_A_SLICE])
+            part = np.asarray(tier.hashes()[start : start + step(tier)])
             low, high = np.searchsorted(families, part[0] & ~TIME_BITS), np.searchsorted(families, part[-1], "right")
             first = np.searchsorted(part, families[low:high])
             hit = np.flatnonzero(part[first] & ~TIME_BITS == families[low:high])
             found = np.searchsorted(part, families[hit + low] | TIME_BITS, "right") - first[hit]
             return take(tier, hit + low, first[hit] + start, found)
 
-        slices = [(tier, start) for tier in self._tiers for start in range(0, tier.size, ENTRIES_IN_A_SLICE)]
+        slices = [(tier, start) for tier in self._tiers for start in range(0, tier.size, step(tier))]
         with ThreadPoolExecutor() as pool:
             return list(pool.map(lambda each: search(*each), slices if len(families) else ()))
 

@@ -1,7 +1,6 @@
 """Type a grid's rows, by the quickest way that fits it, and hand them to the sink."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 
 import duckdb
@@ -20,6 +19,7 @@ from waybill.landing.formats.values.small import write_small
 from waybill.landing.formats.values.typed import NOT_PLAIN, TypedQuery
 from waybill.landing.formats.wording import remedy, shown
 from waybill.landing.formats.written import Written
+from waybill.warehouse.connection import setting
 
 ANY_ORDER = ("preserve_insertion_order", "false")
 """DuckDB runs the branches of a union side by side only if it need not keep their order."""
@@ -95,24 +95,14 @@ def _write_typed(
             return False
         return True
 
-    with _setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
+    with setting(con, *ANY_ORDER) if grid.is_split else nullcontext():
         if not (all(plain.fits_sample for plain in query.plain.values()) and wrote_plainly()):
             try:
                 texts = query.texts_to_read()
                 found, lookups = spellings.read_spellings(con, texts, query.spelled, grid, options, scratch)
-                with _setting(con, *JOINS_AS_WRITTEN):
+                with setting(con, *JOINS_AS_WRITTEN):
                     sink.write(placed(query.rows(lookups)))
             finally:
                 spellings.drop_tables(con)
     found.uses_business_timezone |= any(plain.uses_business_timezone for plain in query.plain.values())
     return found
-
-
-@contextmanager
-def _setting(con: duckdb.DuckDBPyConnection, name: str, value: str) -> Iterator[None]:
-    [(before,)] = con.execute(f"select current_setting('{name}')").fetchall()
-    con.execute(f"set {name} = {literal(value)}")
-    try:
-        yield
-    finally:
-        con.execute(f"set {name} = {literal(before)}")
