@@ -1,6 +1,7 @@
 """Waybill's loads: the first one, the night, the commands that follow it, and the night on a longer history."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from waybill.core.home import Home
 from waybill.core.wording import counted
-from waybill.trials.bench import homes, invoices
+from waybill.trials.bench import homes, invoices, processes
 from waybill.trials.bench.answer import answer_after_night
 from waybill.trials.bench.plan import BACKFILL_DAYS, GROWTH_FACTOR, Part, Plan
 from waybill.trials.bench.results import Result
@@ -63,17 +64,22 @@ class Loads:
                 yield Result(part, f"Waybill, {title}", str(workload.size), usage, rows_off, is_waybill=True)
 
     def growth(self) -> Iterator[Result]:
-        short = self._plan.small_size
-        for name, size in (("short", short), ("long", replace(short, days=short.days * GROWTH_FACTOR))):
-            workload = Workload(self._scratch, size)
-            with self._before_night(workload) as home:
-                yield self._night(home, workload, f"growth-{name}", f"Waybill, night on {counted(size.days, 'day')}")
-                yield invoices.load(
-                    home, workload.generator, f"invoice-{name}", f"invoice on {counted(size.days, 'day')}"
-                )
+        """The two lengths take turns, since these runs are short enough for noise to decide a single ratio."""
+        short, samples = self._plan.small_size, defaultdict(list)
+        for left in reversed(range(self._plan.repeats)):
+            for name, size in (("short", short), ("long", replace(short, days=short.days * GROWTH_FACTOR))):
+                workload, days = Workload(self._scratch, size), counted(size.days, "day")
+                with self._before_night(workload, is_repeated=left > 0) as home:
+                    night = self._night(home, workload, f"growth-{name}", f"Waybill, night on {days}")
+                    invoice = invoices.load(home, workload.generator, f"invoice-{name}", f"invoice on {days}")
+                for result in (night, invoice):
+                    samples[result.name].append(result)
+        for results in samples.values():
+            usage = processes.median([result.usage for result in results])
+            yield replace(max(results, key=lambda result: result.rows_off or 0), usage=usage)
 
     @contextmanager
-    def _before_night(self, workload: Workload) -> Iterator[Home]:
+    def _before_night(self, workload: Workload, is_repeated: bool = False) -> Iterator[Home]:
         """A home that has published the history, and has the night's file in its inbox."""
 
         def fill(folder: Path) -> None:
@@ -82,7 +88,8 @@ class Loads:
             homes.load_untimed(home, workload.generator.history_clock)
 
         start = self._scratch.state(_home_name(workload), fill)
-        with self._scratch.trial(Part.NIGHT, start, is_last_use=not self._is_needed_later(workload)) as folder:
+        is_last_use = not (is_repeated or self._is_needed_later(workload))
+        with self._scratch.trial(Part.NIGHT, start, is_last_use) as folder:
             home = homes.open_home(folder, self._plan)
             self._scratch.link(workload.night, home.inbox / "events" / workload.night.name)
             yield home
