@@ -28,6 +28,8 @@ from waybill.warehouse.writer import Writer
 
 ROWS_PER_MB = 2600
 """How many rows with history one batch may have, for each MiB of DuckDB's memory."""
+_WEIGHT_OF_A_RESTATED_ROW = 6
+"""Most rows that reference data makes pending do change, and are then sorted beside their facts."""
 _FAMILIES_AT_ONCE = 1 << 19
 _OF_A_RESENT_ROW = "reading_id, event_timestamp, carrier_id"
 _A_DAY = timedelta(days=1)
@@ -148,6 +150,7 @@ class _Scope:
         self._fact_columns = log.fact_columns(self._warehouse)
         self._is_seen = self.index.readings("select reading_id from published.readings")
         self._whole = set(pending.readings)
+        self._seen_weight = _WEIGHT_OF_A_RESTATED_ROW if pending.spans else 1
         times = self._find_strays(pending.backfills)
         self.has_strays = bool(self._warehouse.value("select count(*) from strays"))
         conditions = {_within(self._warehouse, pending.spans), _between([*pending.backfills, *times])} - {"false"}
@@ -243,7 +246,8 @@ class _Scope:
         keys, alone = keys.where(~is_resent), np.flatnonzero(is_pending[group.start : group.stop]) + group.start
         is_pending[alone] = False
 
-        weight = len(keys.places) + int(np.diff(np.searchsorted(alone, index.starts))[self._is_seen].sum())
+        seen = int(np.diff(np.searchsorted(alone, index.starts))[self._is_seen].sum())
+        weight = len(keys.places) + self._seen_weight * seen
         parts = max(-(-weight // most), 1)
         return list(map(_Part, np.array_split(alone, parts), keys.split(parts), np.array_split(again, parts)))
 
