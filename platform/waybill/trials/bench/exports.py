@@ -21,6 +21,7 @@ from waybill.exporting.contact import Contact
 from waybill.exporting.folder import MANIFEST
 from waybill.exporting.postgres_session import Session
 from waybill.landing.origins.offers import UnreachableError
+from waybill.operations import copies
 from waybill.trials.bench import estimates, homes, processes
 from waybill.trials.bench.landing_table import VARIABLE
 from waybill.trials.bench.loads import Loads
@@ -74,6 +75,8 @@ class Exports(Loads):
                     raise WaybillError(f"the export failed: {outcome.problem}")
                 return replace(usage, written_bytes=outcome.bytes_sent)
 
+            # The home is a copy, and its catalog must name its own files, as after any run.
+            copies.write_catalog(home, "init", clocks.history_clock)
             log.info("Exporting the history: %s", size)
             for name in sections:
                 export(name, clocks.history_clock)
