@@ -22,7 +22,10 @@ from waybill.exporting.postgres_session import Session
 from waybill.transform.project import load_project
 from waybill.warehouse.reader import read_published
 
-NEVER_EXPORTED = {"event_fates", "cost_line_fates", "quarantine", "shipment_changes", "changed_shipments", "questions"}
+NEVER_EXPORTED = {
+    *("event_fates", "cost_line_fates", "quarantine", "shipment_changes", "changed_shipments", "questions"),
+    "all_parcels",
+}
 BLANK = {"check_results": "detail", "waivers": "detail", "deliveries": "refusal"}
 
 

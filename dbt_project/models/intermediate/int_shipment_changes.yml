@@ -40,14 +40,14 @@ unit_tests:
       - input: source('scope', 'facts')
         format: csv
         rows: |
-          shipment_id,event_type,event_timestamp,event_date,revenue,carrier_key,line
-          same,d,2026-03-01 10:00:00,2026-03-01,1,0,1
-          dearer,d,2026-03-01 10:00:00,2026-03-01,1,0,2
-          moved,d,2026-03-01 10:00:00,2026-03-01,1,0,3
-          voided,d,2026-03-01 10:00:00,2026-03-01,1,0,4
-          rekeyed,d,2026-03-01 10:00:00,2026-03-01,1,99,5
-          reread,d,2026-03-01 10:00:00,2026-03-01,1,0,6
-          withdrawn,d,2026-03-01 10:00:00,2026-03-01,1,0,7
+          shipment_id,event_type,event_timestamp,event_date,revenue,carrier_key,line,reading_id
+          same,d,2026-03-01 10:00:00,2026-03-01,1,0,1,1
+          dearer,d,2026-03-01 10:00:00,2026-03-01,1,0,2,1
+          moved,d,2026-03-01 10:00:00,2026-03-01,1,0,3,1
+          voided,d,2026-03-01 10:00:00,2026-03-01,1,0,4,1
+          rekeyed,d,2026-03-01 10:00:00,2026-03-01,1,99,5,1
+          reread,d,2026-03-01 10:00:00,2026-03-01,1,0,6,1
+          withdrawn,d,2026-03-01 10:00:00,2026-03-01,1,0,7,1
     expect:
       format: csv
       rows: |
