@@ -1,5 +1,6 @@
 """The carrier dimension, from files to the point-in-time join. dbt's unit tests have the finer rules."""
 
+import os
 from dataclasses import replace
 from datetime import datetime
 
@@ -93,3 +94,16 @@ def test_a_deletion_under_an_old_stamp_is_published_after_its_hold_back_with_no_
 
 def test_a_column_declared_after_go_live_is_filled_by_reread_and_then_makes_versions(site):
     assert ranges(site, "GROUPED", '"group"') == [("north", ALWAYS), ("south", "2026-03-01 00:00:00")]
+
+
+def test_the_spelling_that_landed_first_stands_whatever_order_the_files_count_in(home):
+    home.configure('[sources.events]\nfile_order = "modified"\n')
+    for name, spelling, written in (("a", "Acme", 2_000_000), ("b", "ACME", 1_000_000)):
+        home.deliver(f"events/{name}.csv", [delivered(name, "2026-03-01 10:00", carrier=spelling)])
+        os.utime(home.home.inbox / "events" / f"{name}.csv", (written, written))
+    home.run("2026-03-02")
+    assert home.rows("select path from raw.reading_states order by delivery_order") == [
+        ("events/b.csv",),
+        ("events/a.csv",),
+    ]
+    assert home.rows("select distinct carrier_id from fct_shipments") == [("Acme",)]

@@ -47,7 +47,7 @@ def carrier_aliases(writer: Writer) -> dict[str, str]:
             """
             select carrier_id from raw.contents inner join raw.reading_states using (reading_id)
             where carrier_id is not null group by carrier_id
-            order by min((list_contains(?, feed), is_withdrawn or not is_latest, delivery_order, first_line))
+            order by min((list_contains(?, feed), is_withdrawn or not is_latest, delivery_id, first_line))
             """,
             [name for name, feed in FEEDS.items() if feed.is_all_or_nothing],
         )
