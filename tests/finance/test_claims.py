@@ -109,3 +109,34 @@ def test_each_kind_of_credit_ends_its_claim_and_its_withdrawal_opens_it_again(si
     site.withdraw("2026-04-11", "costs/credits.csv")
     assert site.value("select sum(credited) from claims") == 0
     assert ("LUMP", 6, "claimed") in site.rows(STANDING)
+
+
+def test_a_parcel_that_lacks_a_rate_keeps_its_claim_less_what_is_credited(home):
+    names = ("PART", "WHOLE", "CHARGED", "COSTED")
+
+    def shipped(name, day):
+        return f"{name},delivered,{day} 10:00,ACME,10,EUR\n"
+
+    def lines(*rows):
+        return HEADER.replace("\n", ",currency\n") + "".join(f"{row},EUR\n" for row in rows)
+
+    columns = "shipment_id,event_type,event_timestamp,carrier_id,carrier_cost,currency\n"
+    home.deliver("exchange_rates/a.csv", "date,currency,rate\n2026-03-10,EUR,1.25\n")
+    home.deliver("events/a.csv", columns + "".join(shipped(name, "2026-03-10") for name in names))
+    home.deliver("costs/a.csv", lines(*(f"I-1,ACME,2026-03-14,{name},FRT,18" for name in names)))
+    home.run("2026-03-15")
+    with home.session("2026-03-15 09:00") as writer:
+        finance.claim(writer, "ACME", "ana")
+
+    later = {"PART": -5, "WHOLE": -8, "CHARGED": 1}
+    home.deliver("costs/b.csv", lines(*(f"I-2,ACME,2026-03-25,{name},ADJ,{later[name]}" for name in later)))
+    home.deliver("events/b.csv", columns + shipped("COSTED", "2026-03-25"))
+    home.run("2026-03-26")
+
+    assert home.rows("select distinct status from parcel_audit") == [("unaudited",)]
+    assert home.rows("select shipment_id, original_credited, status from claims order by all") == [
+        ("CHARGED", 0, "claimed"),
+        ("COSTED", 0, "claimed"),
+        ("PART", 5, "claimed"),
+        ("WHOLE", 8, "credited"),
+    ]

@@ -70,7 +70,7 @@ def play(site, step, oracle=None):
                 for carrier_id in sorted({carrier_id for carrier_id, _ in claims}):
                     finance.claim(writer, carrier_id, "payables")
                     if given_up := [
-                        key[1] for key, (_, is_given_up) in claims.items() if is_given_up and key[0] == carrier_id
+                        key[1] for key, (*_, is_given_up) in claims.items() if is_given_up and key[0] == carrier_id
                     ]:
                         finance.write_off(writer, carrier_id, given_up, by="controller", reason="too small")
         case Answer(by_hand=False):

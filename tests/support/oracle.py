@@ -161,9 +161,12 @@ class Oracle:
         return [(doubt, chance.choice(list(self._answers(doubt)))) for doubt in chosen]
 
     def to_claim(self, step):
-        """By carrier and id: the amount, and whether it is then written off."""
+        """By carrier and id: the amount, its currency, and whether it is then written off."""
         disputes = self.parcels().disputes(rules.business_date(step.now, self.settings))
-        return {key: (disputes[key][1], place % 3 == 0) for place, key in enumerate(sorted(disputes))}
+        return {
+            key: (disputes[key][1], disputes[key][0].currency, place % 3 == 0)
+            for place, key in enumerate(sorted(disputes))
+        }
 
     def written_after(self, step):
         if isinstance(step, Join):

@@ -165,22 +165,26 @@ class Parcels:
         return found
 
     def claims(self, claimed, known_invoices, today):
-        """(carrier_id, shipment_id, status), then claimed and credited. `claimed` has each amount, and if given up."""
+        """(carrier_id, shipment_id, status), then claimed and credited. `claimed` is as `Oracle.to_claim` gave it."""
         disputes = self.disputes(today)
-        for key, (amount, is_written_off) in claimed.items():
-            parcels = (each for each in self.all if (each.carrier_id, each.shipment_id) == key)
+        for key, (amount, currency, is_written_off) in claimed.items():
+            parcels = [
+                each
+                for each in self.all
+                if (each.carrier_id, books_oracle.loosely(each.shipment_id)) == (key[0], books_oracle.loosely(key[1]))
+            ]
             later = [
-                each.as_audited(money)
+                money
                 for each in parcels
-                for row, money in each.lines
+                for row, money in each.lines + each.unconverted
                 if row.invoice_id not in known_invoices
             ]
-            fall = amount - disputes[key][1] if key in disputes else amount
-            credited = min(amount, max(-sum(min(each, 0) for each in later), fall if max(later, default=0) > 0 else 0))
-            is_credited = amount - credited <= books_oracle.PARCEL_TOLERANCE or (later and key not in disputes)
-            status = (
-                "credited" if is_credited else "written_off" if is_written_off or key not in disputes else "claimed"
-            )
+            credits = [-money.amount for money in later if money.amount < 0 and money.currency == currency]
+            is_over = key not in disputes and not any(each.lacks_a_rate for each in parcels)
+            left = disputes[key][1] if key in disputes else 0 if is_over else amount - sum(credits)
+            credited = min(amount, max(sum(credits), amount - left if len(later) > len(credits) else 0))
+            is_credited = amount - credited <= books_oracle.PARCEL_TOLERANCE or (later and is_over)
+            status = "credited" if is_credited else "written_off" if is_written_off or is_over else "claimed"
             yield (*key, status), (amount, credited)
 
     def audit(self, today):

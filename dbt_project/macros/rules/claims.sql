@@ -46,6 +46,13 @@
 {%- endmacro %}
 
 
+{#- The join of a line or a fact to `claimed`, however it spells the id. -#}
+{% macro may_be_claimed(row) -%}
+    {{ match_key('claimed.shipment_id') }} = {{ match_key(row ~ '.shipment_id') }}
+    and ({{ row }}.carrier_id is null or claimed.carrier_id = {{ row }}.carrier_id)
+{%- endmacro %}
+
+
 {% macro claim_days(carrier_id) -%}
     {%- set days = this_run().reconciliation.get('claim_days', 180) -%}
     {%- set by_carrier = days if days is mapping else {'*': days} -%}

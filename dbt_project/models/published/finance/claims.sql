@@ -16,17 +16,11 @@ answers as (
         claimed.claim_id,
         lines.invoice_id,
         deliveries.landed_at as answered_at,
-        -- A corrected charge, or a credit in another currency, may account for all of the claim.
-        case
-            when lines.original_amount < 0 and lines.currency = claimed.currency then -lines.original_amount
-            else claimed.original_claimed
-        end as at_most
+        case when lines.original_amount < 0 and lines.currency = claimed.currency then -lines.original_amount end
+            as credit
     from claimed
     inner join {{ ref('invoice_lines') }} as lines
-        on
-            {{ match_key('claimed.shipment_id') }} = {{ match_key('lines.shipment_id') }}
-            and claimed.last_delivery_id < lines.delivery_id
-            and (lines.carrier_id is null or claimed.carrier_id = lines.carrier_id)
+        on {{ may_be_claimed('lines') }} and claimed.last_delivery_id < lines.delivery_id
     inner join {{ source('raw', 'deliveries') }} as deliveries on lines.delivery_id = deliveries.delivery_id
 
     union all
@@ -35,7 +29,7 @@ answers as (
         claim_id,
         credit_invoice_id as invoice_id,
         done_at as answered_at,
-        original_amount as at_most
+        original_amount as credit
     from entries
     where kind = 'applied'
 ),
@@ -45,31 +39,55 @@ answered as (
         claim_id,
         {{ dbt.listagg('invoice_id', "', '", 'order by invoice_id') }} as invoice_ids,
         max(answered_at) as answered_at,
-        sum(at_most) as at_most
+        sum(credit) as credit,
+        -- A corrected charge, or a credit in another currency, may account for all of the claim.
+        sum(others) > 0 as has_others
     from (
         select
             claim_id,
             invoice_id,
             max(answered_at) as answered_at,
-            sum(at_most) as at_most
+            sum(credit) as credit,
+            count(*) - count(credit) as others
         from answers
         group by claim_id, invoice_id
     ) as invoices
     group by claim_id
 ),
 
--- What the parcel has been charged since is a new dispute, and no part of this claim.
+unconverted as (
+    select distinct claimed.claim_id
+    from (
+        select carrier_id, shipment_id from {{ ref('invoice_lines') }} as lines
+        where lines.amount is null and not {{ has_code_of('lines', 'fee_codes') }}
+
+        union all
+
+        select carrier_id, shipment_id from {{ ref('fct_shipments') }}
+        where cost_currency != {{ home_currency() }} and carrier_cost is null and original_carrier_cost is not null
+    ) as amounts
+    inner join claimed on {{ may_be_claimed('amounts') }}
+),
+
 compared as (
     select
         claimed.*,
         answered.invoice_ids,
         answered.answered_at,
-        coalesce(answered.at_most, 0) as at_most,
-        coalesce(disputes.original_difference - coalesce(claimed.original_applied, 0), 0)
-        - greatest(coalesce({{ charged_over('disputes') }} - claimed.excess, 0), 0) as outstanding
+        case when answered.has_others then claimed.original_claimed else coalesce(answered.credit, 0) end as at_most,
+        case
+            -- Until its rate comes the parcel can't be audited, so only the credits tell what is left.
+            when disputes.kind is null and unconverted.claim_id is not null
+                then claimed.original_claimed - coalesce(answered.credit, 0)
+            -- What the parcel has been charged since is a new dispute, and no part of this claim.
+            else
+                coalesce(disputes.original_difference - coalesce(claimed.original_applied, 0), 0)
+                - greatest(coalesce({{ charged_over('disputes') }} - claimed.excess, 0), 0)
+        end as outstanding
     from claimed
     left join answered on claimed.claim_id = answered.claim_id
     left join {{ source('finance', 'disputes') }} as disputes on {{ is_decided('disputes', 'claimed') }}
+    left join unconverted on claimed.claim_id = unconverted.claim_id
 ),
 
 judged as (
