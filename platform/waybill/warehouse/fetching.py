@@ -114,7 +114,8 @@ def _mark_dense(warehouse: Warehouse, name: str) -> dict[int, str]:
         f"having count(*) >= greatest({ROWS_IN_A_ROW_GROUP}, (max(line) - min(line)) / 2)"
     )
     found, marks = {}, f"scope.lines_of_{name}"
-    warehouse.execute(f"create or replace table {marks} (reading_id bigint, _bits bit)")
+    if stretches:
+        warehouse.execute(f"create or replace table {marks} (reading_id bigint, _bits bit)")
     for reading, low, high in stretches:
         bits, is_within = f"bitstring_agg(line, {low}, {high})", f"line between {low} and {high}"
         warehouse.execute(f"insert into {marks} select {reading}, {bits} from origins where {_of([reading])}")

@@ -89,7 +89,7 @@ def guarded_sql(cell: Cell, text: str, flaws: list[tuple[str, str]], faults: lis
 
 def sample_of(con: duckdb.DuckDBPyConnection, select: str, header: Header) -> list[dict[str, str]]:
     rows = con.execute(f"{select} limit {SAMPLE_ROWS}").fetchall()
-    return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=False)} for row in rows]
+    return [{cell.alias: text or "" for cell, text in zip(header.cells, row[2:], strict=True)} for row in rows]
 
 
 def trimmed_sql(cell: str) -> str:

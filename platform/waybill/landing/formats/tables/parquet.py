@@ -82,11 +82,12 @@ def read_parquet(con: duckdb.DuckDBPyConnection, path: Path, options: ReadOption
             flaws.append((f"{value} is not null and try(decode({value})) is null", "has a byte that is not UTF-8 text"))
         cells.append(guarded_sql(cell, text, flaws, faults))
     fault = f"case {' '.join(faults)} end" if faults else "null::varchar"
-    typed = {name: place for name, place in header.positions.items() if not file.is_utc[place]}
-    cells += [f", c{place} as {identifier(f'n_{name}')}" for name, place in typed.items()]
     filled = filled_sql([file.text_sql(position) for position in range(len(file.names))])
-    select = f"select file_row_number + 1 as line, {fault} as fault{''.join(cells)} from {file.scan} where {filled}"
-    sample, stored = sample_of(con, select, header), {name: file.types[place] for name, place in typed.items()}
+    columns, rows = f"file_row_number + 1 as line, {fault} as fault{''.join(cells)}", f"from {file.scan} where {filled}"
+    sample = sample_of(con, f"select {columns} {rows}", header)
+    typed = {name: place for name, place in header.positions.items() if not file.is_utc[place]}
+    columns += "".join(f", c{place} as {identifier(f'n_{name}')}" for name, place in typed.items())
+    select, stored = f"select {columns} {rows}", {name: file.types[place] for name, place in typed.items()}
     return Grid(select, header, sample, point_is_usual=True, form={"format": "Parquet"}, stored=stored)
 
 
