@@ -58,12 +58,18 @@ answered as (
 unconverted as (
     select distinct claimed.claim_id
     from (
-        select carrier_id, shipment_id from {{ ref('invoice_lines') }} as lines
+        select
+            lines.carrier_id,
+            lines.shipment_id
+        from {{ ref('invoice_lines') }} as lines
         where lines.amount is null and not {{ has_code_of('lines', 'fee_codes') }}
 
         union all
 
-        select carrier_id, shipment_id from {{ ref('fct_shipments') }}
+        select
+            carrier_id,
+            shipment_id
+        from {{ ref('fct_shipments') }}
         where cost_currency != {{ home_currency() }} and carrier_cost is null and original_carrier_cost is not null
     ) as amounts
     inner join claimed on {{ may_be_claimed('amounts') }}
