@@ -13,7 +13,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate, pairwise, takewhile
+from itertools import accumulate, islice, pairwise, takewhile
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -39,6 +39,7 @@ _MIXER = 0x9E3779B1
 _KEY_COLUMNS = {"reading_id": "bigint", "reason": "varchar", "file_row_number": "bigint", **HASHED_COLUMNS}
 
 _Item = TypeVar("_Item")
+_Entries = tuple[Hashes, NDArray[np.uint32]]
 
 
 def grouped(items: Sequence[_Item], sizes: Sequence[int], most: int) -> list[list[_Item]]:
@@ -94,7 +95,9 @@ class KeyIndex:
         for group in counting(self._groups(covered, self.starts[-1]), "Indexing"):
             rows = self._records.connection.execute(self._hashed(group)).fetchnumpy()
             hashes, offsets = np.asarray(rows["key_hash"]), np.asarray(rows["place"])
-            self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), iter([(hashes, offsets)]))
+            is_low = hashes < 1 << 63
+            halves = ((hashes.compress(half), offsets.compress(half)) for half in (is_low, ~is_low))
+            self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), halves)
         self._merge()
         return self
 
@@ -239,23 +242,23 @@ class KeyIndex:
             if 3 * (tier.end - tier.first) <= end - tier.end and end - tier.first <= _MOST_PLACES_IN_A_TIER:
                 size = sum(each.size for each in tiers)
                 del self._tiers[place:]
-                self._write(tier.first, end, size, _by_range(tiers, size // ROWS_AT_ONCE + 1))
+                self._write(tier.first, end, size, _by_range(tiers, 2 * (size // ROWS_AT_ONCE + 1)))
                 for each in tiers:
                     each.file.unlink()
                     seals.seal_of(each.file).unlink()
                 return
 
-    def _write(self, first: int, end: int, size: int, parts: Iterator[tuple[Hashes, NDArray[np.uint32]]]) -> None:
-        """Each part's hashes are below those of the next."""
+    def _write(self, first: int, end: int, size: int, parts: Iterator[_Entries]) -> None:
+        """Each part's hashes are below those of the next. numpy sorts on one core, so two are sorted at once."""
         tier, draft, written = self._tier(first, end, size), self._folder / "draft", 0
-        with draft.open("wb") as file:
-            for hashes, offsets in parts:
-                order = _order(hashes)
-                file.seek(8 * written)
-                file.write(hashes[order].data)
-                file.seek(8 * size + 4 * written)
-                file.write(offsets[order].data)
-                written += len(order)
+        with draft.open("wb") as file, ThreadPoolExecutor() as pool:
+            while pair := list(islice(parts, 2)):
+                for hashes, offsets in pool.map(_in_order, pair):
+                    file.seek(8 * written)
+                    file.write(hashes.data)
+                    file.seek(8 * size + 4 * written)
+                    file.write(offsets.data)
+                    written += len(hashes)
         move_into_place(draft, tier.file)
         seals.seal(tier.file)
         self._tiers.append(tier)
@@ -264,6 +267,12 @@ class KeyIndex:
 def _found_entries(tier: _Tier, asked: Places, first: Places, found: Places) -> tuple[Hashes, Places]:
     entries = np.repeat(first - np.cumsum(found) + found, found) + np.arange(found.sum())
     return np.asarray(tier.hashes()[entries]), np.asarray(tier.offsets()[entries], np.int64) + tier.first
+
+
+def _in_order(entries: _Entries) -> _Entries:
+    hashes, offsets = entries
+    order = _order(hashes)
+    return hashes[order], offsets[order]
 
 
 def _order(hashes: Hashes) -> Places:
@@ -275,7 +284,7 @@ def _order(hashes: Hashes) -> Places:
     return nearly[np.argsort(hashes[nearly], kind="stable")]
 
 
-def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[tuple[Hashes, NDArray[np.uint32]]]:
+def _by_range(tiers: list[_Tier], ranges: int) -> Iterator[_Entries]:
     bounds = np.array([2**64 * part // ranges for part in range(ranges)], np.uint64)
     spans = [pairwise([*np.searchsorted(tier.hashes(), bounds), tier.size]) for tier in tiers]
     for span in zip(*spans, strict=True):
