@@ -165,6 +165,7 @@ def test_sql_prints_any_version_in_any_format_to_the_last_digit(loaded):
     ]
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_backfill_that_starts_during_a_load_waits_and_both_succeed(loaded, open_ui):
     loaded.deliver("events/third.csv", [delivered("S3", "2026-03-02 11:00")])

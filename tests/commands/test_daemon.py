@@ -180,6 +180,7 @@ def test_each_job_of_the_engineer_on_call_and_each_outcome(service):
     assert site.rows_by_date()["2026-02-25"] == 1
 
 
+@pytest.mark.long
 def test_from_asset_failure_loads_the_mended_file_of_a_partial_load_and_keeps_none_of_its_tags(service):
     site = service.site
     site.deliver("events/mended.csv", "carrier_id\nACME\n")
@@ -195,6 +196,7 @@ def test_from_asset_failure_loads_the_mended_file_of_a_partial_load_and_keeps_no
     assert service.check("files_loaded", "raw_events").passed
 
 
+@pytest.mark.long
 def test_the_jobs_that_pause_and_close_a_month(service):
     site, done = service.site, ("SUCCESS", None)
     assert service.act("resolve", month="2026-02", by="ana", reason="agreed") == done
@@ -214,6 +216,7 @@ def test_the_jobs_that_pause_and_close_a_month(service):
     site.resume(None)
 
 
+@pytest.mark.long
 def test_terminate_and_sigterm_cancel_dbts_query_and_status_says_that_the_run_was_stopped(service):
     site, log = service.site, service.site.home.private / "dbt/logs/dbt.log"
     endless = "{{ config(materialized='table') }} select sum(hash(range)) as n from range(1000000000000000)"

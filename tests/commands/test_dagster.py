@@ -212,6 +212,7 @@ def test_a_held_night_fails_with_its_cause_and_the_jobs_withdraw_restore_and_acc
     assert ui.day("2026-03-01")["dagster/row_count"] == 2
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_an_empty_home_can_be_materialized_whole_or_one_asset_at_a_time_in_any_order(home, open_ui):
     ui = open_ui(home)

@@ -27,6 +27,7 @@ def theirs():
     )
 
 
+@pytest.mark.long
 def test_two_homes_one_of_them_from_yaml_load_beside_a_teams_own_definitions(tmp_path):
     sites = {name: Site.create(tmp_path / name) for name in ("eu", "us")}
     for rows, site in enumerate(sites.values(), 1):

@@ -65,6 +65,7 @@ def test_assets_of_any_partitions_read_the_newest_version_and_join_the_night_whe
     assert not ui.materialize("vandal").success
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_the_command_runs_a_tagged_asset_and_fails_with_it_though_readers_have_the_version(home):
     write(home, "definitions.py", OWN.replace("return count(warehouse)", "raise ValueError('no pandas')"))

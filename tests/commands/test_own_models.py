@@ -24,6 +24,7 @@ models:
 }
 
 
+@pytest.mark.long
 def test_models_are_assets_and_each_test_is_a_check_that_can_block(home, open_ui):
     for name, text in FILES.items():
         write(home, name, text)

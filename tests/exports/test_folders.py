@@ -25,6 +25,7 @@ def files_in(folder):
     return {str(file.relative_to(folder.url)): file.stat().st_mtime_ns for file in Path(folder.url).rglob("*.*")}
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_moved_folder_is_read_as_the_guide_shows_and_has_the_statements(site, folder, tmp_path, monkeypatch):
     settings = f'[exports.share]\n{folder.section}tables = ["fct_shipments", "disputes", "statements"]'

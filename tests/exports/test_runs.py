@@ -18,6 +18,7 @@ pytestmark = pytest.mark.slow
 FACTS = 'tables = ["fct_shipments"]\n'
 
 
+@pytest.mark.long
 def test_a_hanging_export_holds_up_nothing_alerts_once_and_is_tried_again(site, folder, schema, receiver):
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(1) as pool:
         address = f"postgresql://me:s3cret@127.0.0.1:{silent.getsockname()[1]}/bi"

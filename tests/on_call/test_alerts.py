@@ -38,6 +38,7 @@ def fail(site, now, error):
         raise WaybillError(error)
 
 
+@pytest.mark.long
 def test_the_command_line_alerts_once_and_delivers_late_after_the_server_was_down(site, receiver):
     site.configure(ALERTS)
     site.deliver("events/cents.csv", day_of(9, "ACME", scale=100) + NINTH[100:])

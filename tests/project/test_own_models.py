@@ -83,6 +83,7 @@ def test_models_are_published_with_their_version_and_a_failing_test_keeps_reader
     assert "H2 3.00 20" in command(site, "trace", "S3")
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_mistake_names_its_file_and_stops_only_publication_and_a_changed_model_makes_no_version(site):
     write(site, "models/busiest.sql", "select no_such_column from {{ ref('depots') }}")
@@ -143,6 +144,7 @@ def test_dbt_runs_over_both_projects_with_its_unit_tests_and_changes_nothing_tha
     assert used() == before
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_dbt_documents_and_tests_without_a_build_and_a_parse_error_names_its_file(site):
     site.cli("dbt", "docs", "generate")

@@ -111,6 +111,7 @@ def wait_for(condition, log):
         time.sleep(0.5)
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_under_a_daemon_overwriting_a_report_yields_its_downstream_file(shelf, tmp_path, record_property):
     home, log = shelf.site.home, tmp_path / "daemon.log"

@@ -31,6 +31,7 @@ def revenue_seen_by_another_client(site):
         return client.execute("select sum(revenue) from fct_shipments").fetchone()[0]
 
 
+@pytest.mark.long
 def test_a_backup_started_during_a_load_is_a_whole_home_that_needs_nothing_of_the_first(site, tmp_path):
     with site.session("2026-03-03") as writer:
         pipeline.deliveries.land(writer, "events")

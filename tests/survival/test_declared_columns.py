@@ -25,6 +25,7 @@ def shown(site, version=None):
     return [site.rows(query, version=version) for query in SHOWN]
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_columns_may_be_retyped_and_dropped_and_every_version_keeps_its_values(home, monkeypatch):
     shrink(monkeypatch)

@@ -67,6 +67,7 @@ def assert_finished(site):
     assert_matches(site, oracle)
 
 
+@pytest.mark.long
 def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, wholes, tmp_path):
     deaths, receiver = tmp_path / "deaths", Receiver()
     deaths.touch()

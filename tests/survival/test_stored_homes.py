@@ -111,6 +111,7 @@ def test_reading_an_earlier_format_changes_nothing(format_version, tmp_path, par
     assert Home(tmp_path / "backup").format_version() == format_version
 
 
+@pytest.mark.long
 def test_dbt_and_dagsters_code_location_leave_an_earlier_format_as_it_is(tmp_path, parsed_project):
     site = stored(2, tmp_path)
     before = contents(site)
@@ -159,6 +160,7 @@ def test_an_upgrade_without_room_or_without_its_working_state_changes_nothing(tm
     }.items() <= before.items()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("format_version", range(1, FORMAT_VERSION))
 def test_an_upgrade_may_be_killed_anywhere(format_version, tmp_path, parsed_project):
     site, deaths = stored(format_version, tmp_path), tmp_path / "deaths"
