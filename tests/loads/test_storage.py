@@ -123,6 +123,20 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_damaged_files(h
         warehouse.execute("delete from raw.files")
 
 
+def test_the_index_gives_a_rows_copies_as_they_landed_whichever_file_duckdb_reads_first(home, monkeypatch):
+    hashed = KeyIndex._hashed
+    monkeypatch.setattr(KeyIndex, "_hashed", lambda *given: f"{hashed(*given)} order by place desc")
+    with home.session("2026-03-01") as writer:
+        for reading_id in (1, 2, 3):
+            rows = Rows(writer, "events", reading_id)
+            rows.write("select range::varchar as shipment_id, 'delivered' as event_type from range(4)")
+            rows.keep()
+        index = KeyIndex(writer.warehouse, home.home).catch_up()
+        keys = index.keys(index.families_at(0, 12, np.ones(12, np.bool_)))
+        writer.warehouse.execute("delete from raw.files")
+    assert sorted(keys.places.reshape(4, 3).tolist()) == [[row, row + 4, row + 8] for row in range(4)]
+
+
 def test_the_index_sorts_hashes_that_differ_only_in_their_lowest_bits():
     chance = np.random.default_rng(1)
     hashes = chance.choice(np.array([0, 2**40, 2**64 - 64], np.uint64), 500) + chance.integers(0, 64, 500, np.uint64)

@@ -94,7 +94,9 @@ class KeyIndex:
         covered = self._tiers[-1].end if self._tiers else 0
         for group in counting(self._groups(covered, self.starts[-1]), "Indexing"):
             rows = self._records.connection.execute(self._hashed(group)).fetchnumpy()
-            hashes, offsets = np.asarray(rows["key_hash"]), np.asarray(rows["place"])
+            # DuckDB's threads give them in any order, and a row's copies must follow it.
+            order = np.argsort(rows["place"], kind="stable")
+            hashes, offsets = np.asarray(rows["key_hash"])[order], np.asarray(rows["place"])[order]
             is_low = hashes < 1 << 63
             halves = ((hashes.compress(half), offsets.compress(half)) for half in (is_low, ~is_low))
             self._write(self.starts[group[0]], self.starts[group[-1] + 1], len(hashes), halves)
