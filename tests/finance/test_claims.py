@@ -111,6 +111,39 @@ def test_each_kind_of_credit_ends_its_claim_and_its_withdrawal_opens_it_again(si
     assert ("LUMP", 6, "claimed") in site.rows(STANDING)
 
 
+@pytest.mark.slow
+def test_a_claim_follows_its_parcel_to_another_spelling_but_not_to_another_parcel(home):
+    def shipped(*names):
+        return [delivered(name, "2026-03-10 10:00", cost=10) for name in names]
+
+    def billed(invoice_id, amount, *names):
+        return HEADER + "".join(f"{invoice_id},ACME,2026-03-12,{name},FRT,{amount}\n" for name in names)
+
+    home.deliver("events/a.csv", shipped("GONE1"))
+    home.deliver("events/b.csv", shipped("TWIN1", "TWIN-1"))
+    home.deliver("costs/a.csv", billed("I-1", 18, "late-1", "gone 1", "TWIN1"))
+    home.run("2026-03-25")
+    with home.session("2026-03-25 09:00") as writer:
+        finance.claim(writer, "ACME", "ana")
+
+    home.deliver("events/c.csv", shipped("LATE1"))
+    home.deliver("costs/b.csv", billed("I-2", -8, "TWIN1"))
+    home.deliver("costs/c.csv", billed("I-3", 18, "TWIN-1"))
+    home.run("2026-03-26")
+    assert home.rows(STANDING) == [("GONE1", 8, "claimed"), ("LATE1", 8, "claimed"), ("TWIN-1", 8, "open")]
+
+    home.withdraw("2026-03-27", "events/a.csv")
+    assert home.rows(STANDING) == [("LATE1", 8, "claimed"), ("TWIN-1", 8, "open"), ("gone 1", 18, "open")]
+    with home.session("2026-03-27 09:00") as writer:
+        finance.claim(writer, "ACME", "ana")
+    assert home.rows(CLAIMS) == [
+        ("TWIN-1", 8, 0, "claimed", None),
+        ("TWIN1", 8, 8, "credited", "I-2"),
+        ("gone 1", 18, 0, "claimed", None),
+        ("late-1", 18, 0, "claimed", None),
+    ]
+
+
 def test_a_parcel_that_lacks_a_rate_keeps_its_claim_less_what_is_credited(home):
     names = ("PART", "WHOLE", "CHARGED", "COSTED")
 

@@ -180,8 +180,10 @@ class Parcels:
                 if row.invoice_id not in known_invoices
             ]
             credits = [-money.amount for money in later if money.amount < 0 and money.currency == currency]
-            is_over = key not in disputes and not any(each.lacks_a_rate for each in parcels)
-            left = disputes[key][1] if key in disputes else 0 if is_over else amount - sum(credits)
+            spelled = [key, *((each.carrier_id, each.shipment_id) for each in parcels)]
+            disputed = next((disputes[each][1] for each in spelled if each in disputes), None)
+            is_over = disputed is None and not any(each.lacks_a_rate for each in parcels)
+            left = disputed or (0 if is_over else amount - sum(credits))
             credited = min(amount, max(sum(credits), amount - left if len(later) > len(credits) else 0))
             is_credited = amount - credited <= books_oracle.PARCEL_TOLERANCE or (later and is_over)
             status = "credited" if is_credited else "written_off" if is_written_off or is_over else "claimed"

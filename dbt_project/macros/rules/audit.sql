@@ -309,7 +309,7 @@
             {{ unless_home('cost_currency') }} as currency,
             carrier_cost as cost,
             original_carrier_cost as original_cost,
-            carrier_cost is null and original_carrier_cost is not null as lacks_rate
+            {{ lacks_its_rate('carrier_cost') }} as lacks_rate
         from {{ ref('fct_shipments') }}
         {%- if target.type == 'duckdb' %}
         where {{ match_key('shipment_id') }} in (

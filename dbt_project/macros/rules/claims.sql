@@ -14,7 +14,8 @@
     select
         claim_id,
         min(carrier_id) as carrier_id,
-        min(shipment_id) as shipment_id,
+        max(case when is_last then shipment_id end) as shipment_id,
+        max(is_last and original_expected is null) as had_no_cost,
         min(event_date) as event_date,
         min(currency) as currency,
         {%- for kind in ('claimed', 'applied') %}
@@ -38,11 +39,33 @@
 {%- endmacro %}
 
 
-{#- A correction can move a parcel's day. Another parcel of its id is at least twice as far away. -#}
-{% macro is_decided(dispute, decided) -%}
-    {{ dispute }}.shipment_id = {{ decided }}.shipment_id and {{ same_carrier(dispute, decided) }}
-    and abs({{ time_between(dispute ~ '.event_date', decided ~ '.event_date') }})
-    <= {{ (this_run().get('id_reuse_days') or 200000) // 2 }}
+{#-
+    The disputes that are among the `decided`, each with its decision.
+
+    A correction can move a parcel's day. Another parcel of its id is at least twice as far away. A dispute without a
+    parcel spells the id as its line does, so its spelling can change when the events come or go.
+-#}
+{% macro decided_disputes(decided) -%}
+    {%- set is_exact = 'disputes.shipment_id = decided.shipment_id' -%}
+    {%- set best_first = 'order by ' ~ is_exact ~ ' desc, disputes.shipment_id, disputes.kind, decided.claim_id' -%}
+    select * from (
+        select
+            disputes.*, decided.claim_id, decided.decision, decided.excess, decided.applied, decided.original_applied,
+            {{ is_exact }} or (
+                row_number() over (partition by decided.claim_id {{ best_first }}) = 1
+                and row_number() over (
+                    partition by disputes.carrier_id, disputes.shipment_id, disputes.event_date {{ best_first }}
+                ) = 1
+            ) as is_its_own
+        from {{ source('finance', 'disputes') }} as disputes
+        inner join {{ decided }} as decided
+            on {{ match_key('disputes.shipment_id') }} = {{ match_key('decided.shipment_id') }}
+            and {{ same_carrier('disputes', 'decided') }}
+        where ({{ is_exact }} or decided.had_no_cost or disputes.original_expected is null)
+            and abs({{ time_between('disputes.event_date', 'decided.event_date') }})
+            <= {{ (this_run().get('id_reuse_days') or 200000) // 2 }}
+    ) as pairs
+    where is_its_own
 {%- endmacro %}
 
 

@@ -58,7 +58,9 @@
 {%- endmacro %}
 
 
-{#- For rows of the log: whether an amount lacks its rate. -#}
-{% macro lacks_its_rate() -%}
-    (currency is not null and revenue is null or cost_currency is not null and carrier_cost is null)
+{#- Of a fact: whether this amount does, or else either. -#}
+{% macro lacks_its_rate(amount=none) -%}
+    ({% for each in ([amount] if amount else amount_columns()) -%}
+        {{ each }} is null and original_{{ each }} is not null{{ ' or ' if not loop.last }}
+    {%- endfor %})
 {%- endmacro %}

@@ -25,7 +25,7 @@ with added as (
         case
             when cost_currency is null then null when carrier_cost is null then 0 else original_carrier_cost
         end as original_cost,
-        carrier_cost is null and original_carrier_cost is not null as lacks_rate
+        {{ lacks_its_rate('carrier_cost') }} as lacks_rate
     from {{ added }}
     where {{ place }}
 ),

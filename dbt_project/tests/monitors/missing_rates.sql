@@ -13,7 +13,7 @@ amounts as (
         shipment_id,
         {{ currency }} as foreign_currency
     from lacking
-    where {{ currency }} is not null and {{ amount }} is null
+    where {{ lacks_its_rate(amount) }}
     {{ 'union all' if not loop.last }}
     {%- endfor %}
 ),

@@ -6,9 +6,17 @@ with entries as (
     {{ claim_entries() }}
 ),
 
+decided as (
+    {{ decided_parcels('entries') }}
+),
+
 claimed as (
-    select * from ({{ decided_parcels('entries') }}) as decided
-    where decided.claimed is not null  -- noqa: RF03
+    select * from decided
+    where claimed is not null
+),
+
+disputes as (
+    {{ decided_disputes('decided') }}
 ),
 
 answers as (
@@ -70,7 +78,7 @@ unconverted as (
             carrier_id,
             shipment_id
         from {{ ref('fct_shipments') }}
-        where cost_currency != {{ home_currency() }} and carrier_cost is null and original_carrier_cost is not null
+        where cost_currency != {{ home_currency() }} and {{ lacks_its_rate('carrier_cost') }}
     ) as amounts
     inner join claimed on {{ may_be_claimed('amounts') }}
 ),
@@ -92,7 +100,7 @@ compared as (
         end as outstanding
     from claimed
     left join answered on claimed.claim_id = answered.claim_id
-    left join {{ source('finance', 'disputes') }} as disputes on {{ is_decided('disputes', 'claimed') }}
+    left join disputes on claimed.claim_id = disputes.claim_id
     left join unconverted on claimed.claim_id = unconverted.claim_id
 ),
 

@@ -7,7 +7,7 @@ with entries as (
 ),
 
 decided as (
-    {{ decided_parcels('entries') }}
+    {{ decided_disputes('(' ~ decided_parcels('entries') ~ ')') }}
 )
 
 select
@@ -33,5 +33,9 @@ select
 from {{ source('finance', 'disputes') }} as disputes
 left join {{ source('finance', 'breaks') }} as breaks
     on {{ same_carrier_day('disputes', 'breaks') }} and breaks.kind = 'cost' and breaks.status != 'cleared'
-left join decided on {{ is_decided('disputes', 'decided') }}
+left join decided
+    on
+        {{ same_carrier_day('disputes', 'decided') }}
+        and disputes.shipment_id = decided.shipment_id
+        and disputes.kind = decided.kind
 where decided.applied is null or disputes.difference - decided.applied > {{ tolerance }}
