@@ -11,7 +11,7 @@ from support.homes import carrier, delivered
 from support.storage import shrink
 from waybill.core import clock
 from waybill.operations import pipeline
-from waybill.warehouse import files, key_index
+from waybill.warehouse import files, tiers
 from waybill.warehouse.key_index import KeyIndex
 from waybill.warehouse.keys import FAMILY_HASH
 from waybill.warehouse.raw import Rows
@@ -73,10 +73,14 @@ def test_a_backfill_in_batches_and_compacted_days_give_every_row_once(home, monk
     assert sorted(home.rows(FACTS)) == sorted(expected)
 
 
+def listed(keys):
+    found = (key for part in keys.split(3) for key in np.split(part.places, part.sizes.cumsum()))
+    return sorted(sorted(key) for key in found if len(key))
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_the_index_finds_every_place_of_a_key_through_merges_and_damaged_files(home, monkeypatch, seed):
-    monkeypatch.setattr(key_index, "ROWS_AT_ONCE", 16)
-    monkeypatch.setattr(key_index, "ENTRIES_IN_A_SLICE", 7)
+    shrink(monkeypatch)
     chance, places, place, most_tiers = random.Random(seed), defaultdict(list), 0, 0
     with home.session("2026-03-01") as writer:
         warehouse, voided = writer.warehouse, set()
@@ -96,28 +100,25 @@ def test_the_index_finds_every_place_of_a_key_through_merges_and_damaged_files(h
                 places[scan["id"]].append((scan["hour"], place))
                 place += 1
             voided.update(scan["id"] for scan in scans if scan["is_void"])
-            tiers = sorted(home.home.index.glob("*/*.keys"))
-            most_tiers = max(most_tiers, len(tiers))
-            if reading_id % 4 == 0 and tiers:
-                tier = chance.choice(tiers)
+            stored = sorted(home.home.index.glob("*/*.keys"))
+            most_tiers = max(most_tiers, len(stored))
+            if reading_id % 4 == 0 and stored:
+                tier = chance.choice(stored)
                 tier.write_bytes(b"cut" if reading_id % 8 else chance.randbytes(tier.stat().st_size))
 
             index = KeyIndex(warehouse, home.home).catch_up()
 
-            ids = "(select range as id, id::varchar as shipment_id, 'x' as event_type from range(0, 26, 2))"
-            asked = dict(warehouse.rows(f"select {FAMILY_HASH}, id from {ids} order by 1"))
-            families, expected = np.array(list(asked), np.uint64), defaultdict(list)
-            for each in asked.values():
+            expected = defaultdict(list)
+            for each in places.keys() - {-1}:
                 for hour, at in places[each]:
                     expected[each, each in voided or str(hour)].append(at)
-            assert index.count(families).tolist() == [len(places[each]) for each in asked.values()]
-            found = [
-                key for part in index.keys(families).split(3) for key in np.split(part.places, part.sizes.cumsum())
-            ]
-            assert sorted(sorted(key) for key in found if len(key)) == sorted(expected.values())
-            is_wanted = np.arange(place) % 3 == 0
-            there = [each for each, at in places.items() if each >= 0 and any(n >= 9 and n % 3 == 0 for _, n in at)]
-            assert len(index.families_at(9, place, is_wanted)) == len(there)
+            ids = "(select range::varchar as shipment_id, 'x' as event_type from range(0, 26, 2))"
+            families = np.array(warehouse.column(f"select {FAMILY_HASH} from {ids} order by 1"), np.uint64)
+            assert listed(index.keys(families)) == sorted(key for (each, _), key in expected.items() if each % 2 == 0)
+            stretch, is_wanted = range(9, place - 4), np.arange(place) % 3 == 0
+            assert listed(index.rivals(stretch, is_wanted)) == sorted(
+                key for key in expected.values() if len(key) > 1 and any(at in stretch and at % 3 == 0 for at in key)
+            )
             assert index.agrees_with_raw()
         assert 1 < most_tiers < 8
         warehouse.execute("delete from raw.files")
@@ -132,7 +133,7 @@ def test_the_index_gives_a_rows_copies_as_they_landed_whichever_file_duckdb_read
             rows.write("select range::varchar as shipment_id, 'delivered' as event_type from range(4)")
             rows.keep()
         index = KeyIndex(writer.warehouse, home.home).catch_up()
-        keys = index.keys(index.families_at(0, 12, np.ones(12, np.bool_)))
+        keys = index.rivals(range(12), np.ones(12, np.bool_))
         writer.warehouse.execute("delete from raw.files")
     assert sorted(keys.places.reshape(4, 3).tolist()) == [[row, row + 4, row + 8] for row in range(4)]
 
@@ -140,4 +141,4 @@ def test_the_index_gives_a_rows_copies_as_they_landed_whichever_file_duckdb_read
 def test_the_index_sorts_hashes_that_differ_only_in_their_lowest_bits():
     chance = np.random.default_rng(1)
     hashes = chance.choice(np.array([0, 2**40, 2**64 - 64], np.uint64), 500) + chance.integers(0, 64, 500, np.uint64)
-    assert key_index._order(hashes).tolist() == np.argsort(hashes, kind="stable").tolist()
+    assert tiers._order(hashes).tolist() == np.argsort(hashes, kind="stable").tolist()

@@ -76,6 +76,11 @@ class Keys:
         starts = np.flatnonzero(starts_a_family | is_by_time & _is_first(hashes))
         return cls(places, np.diff(starts, append=len(hashes)))
 
+    @classmethod
+    def joined(cls, parts: Iterable["Keys"]) -> Self:
+        parts = [cls(np.empty(0, np.int64), np.empty(0, np.int64)), *parts]
+        return cls(np.concatenate([each.places for each in parts]), np.concatenate([each.sizes for each in parts]))
+
     def count(self, rows: Flags) -> Places:
         """For each key, how many of its rows are flagged."""
         return np.diff(np.cumsum(rows, dtype=np.int32)[np.cumsum(self.sizes) - 1], prepend=0)

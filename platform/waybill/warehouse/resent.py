@@ -67,7 +67,8 @@ def _are_alike(warehouse: Warehouse, index: KeyIndex, keys: Keys, is_unpublished
     Money that is not yet published is left to the ranking, since a question about it names the winner's file.
     """
     is_first = keys.is_first()
-    first, later = index.rows_at("earliest", keys.places[is_first]), index.rows_at("later", keys.places[~is_first])
+    first = index.rows_at("earliest", np.sort(keys.places[is_first]))
+    later = index.rows_at("later", np.sort(keys.places[~is_first]))
     names = [identifier(name) for name in index.columns if name not in ("reading_id", "line", "reason")]
     is_the_same = " and ".join(f"later.{name} is not distinct from earliest.{name}" for name in names)
     found = warehouse.connection.execute(

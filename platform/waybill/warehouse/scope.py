@@ -30,7 +30,6 @@ ROWS_PER_MB = 2600
 """How many rows with history one batch may have, for each MiB of DuckDB's memory."""
 _WEIGHT_OF_A_RESTATED_ROW = 6
 """Most rows that reference data makes pending do change, and are then sorted beside their facts."""
-_FAMILIES_AT_ONCE = 1 << 19
 _OF_A_RESENT_ROW = "reading_id, event_timestamp, carrier_id"
 _A_DAY = timedelta(days=1)
 
@@ -229,27 +228,21 @@ class _Scope:
     def take(self, group: range, most: int) -> list[_Part]:
         """The keys that have a pending row in this stretch, and that no earlier one has taken."""
         index, is_pending = self.index, self._is_pending
-        families = index.families_at(group.start, group.stop, is_pending)
-        shared, found = families[index.count(families) > 1], []
-        for some in np.array_split(shared, len(shared) // _FAMILIES_AT_ONCE + 1):
-            keys = index.keys(some)
-            is_here = is_pending[keys.places] & (keys.places >= group.start) & (keys.places < group.stop)
-            found.append(keys.where((keys.sizes > 1) & (keys.count(is_here) > 0)))
-        keys = Keys(np.concatenate([each.places for each in found]), np.concatenate([each.sizes for each in found]))
-        del found
+        keys = index.rivals(group, is_pending)
         was_pending = is_pending[keys.places]
         is_resent = resent.are_resent(self._warehouse, index, keys, was_pending, -(-most // 2))
         # The first row of such a key is published already, or stays pending as its only one.
         is_kept = keys.spread(is_resent) & keys.is_first()
         again = keys.places[was_pending & keys.spread(is_resent) & ~is_kept]
         is_pending[keys.places[was_pending & ~is_kept]] = False
-        keys, alone = keys.where(~is_resent), np.flatnonzero(is_pending[group.start : group.stop]) + group.start
-        is_pending[alone] = False
+        keys, alone = keys.where(~is_resent), np.flatnonzero(is_pending[group.start : group.stop])
+        alone += group.start
+        is_pending[group.start : group.stop] = False
 
         seen = int(np.diff(np.searchsorted(alone, index.starts))[self._is_seen].sum())
         weight = len(keys.places) + self._seen_weight * seen
         parts = max(-(-weight // most), 1)
-        return list(map(_Part, np.array_split(alone, parts), keys.split(parts), np.array_split(again, parts)))
+        return list(map(_Part, np.array_split(alone, parts), keys.split(parts), np.array_split(np.sort(again), parts)))
 
     def show(self, part: _Part) -> None:
         warehouse, home, index = self._warehouse, self._home, self.index
@@ -259,15 +252,15 @@ class _Scope:
         is_live = index.readings("select reading_id from raw.reading_states where is_live")
         is_contested = part.shared.count(is_live[index.owners(part.shared.places)]) > 1
         rivals = fetching.delivered_rows(warehouse, home, index, part.shared.places, part.shared.spread(is_contested))
-        is_seen = np.repeat(self._is_seen, np.diff(np.searchsorted(part.alone, index.starts)))
         warehouse.execute(
             f"""
             create or replace view scope.first_rows as
-            select * exclude (_place) from {index.rows_at("first", part.alone[~is_seen])};
+            select * exclude (_place) from {index.rows_at("first", part.alone, ~self._is_seen)};
             create or replace view scope.resent_rows as
             select {_OF_A_RESENT_ROW} from {index.rows_at("resent", part.resent)};
             create or replace view scope.known_rows as
-            from {rivals} union all select * exclude (_place), false from {index.rows_at("seen", part.alone[is_seen])}
+            from {rivals} union all
+            select * exclude (_place), false from {index.rows_at("seen", part.alone, self._is_seen)}
             """
         )
         fetching.show_facts(warehouse, home, "facts", "scope.known_rows")
