@@ -3,6 +3,8 @@
 import hashlib
 import os
 import uuid
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
@@ -36,6 +38,12 @@ def write_atomically(target: Path, content: bytes, mode: int = 0o666) -> None:
         move_into_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def are_as_written(files: Iterable[Path], digests: Iterable[str]) -> list[bool]:
+    """Whether each is there, and has that SHA-256."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda file, digest: file.is_file() and sha256_of(file) == digest, files, digests))
 
 
 def sha256_of(path: Path) -> str:

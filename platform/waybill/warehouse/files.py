@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from waybill.core import clock
-from waybill.core.files import move_into_place, sha256_of
+from waybill.core.files import are_as_written, move_into_place, sha256_of
 from waybill.core.home import Home
 from waybill.warehouse import parquet
 from waybill.warehouse.connection import Warehouse
@@ -62,11 +62,8 @@ def listed(records: Warehouse, home: Home, condition: str) -> list[tuple[Path, s
 def damaged(records: Warehouse, home: Home) -> dict[str, str]:
     """The kind of each file in use that is not as it was written, by its name."""
     in_use = records.rows("select name, kind, sha256 from published.files where retired_at is null order by name")
-    return {
-        name: kind
-        for name, kind, sha256 in in_use
-        if not (home.published / name).is_file() or sha256_of(home.published / name) != sha256
-    }
+    are_whole = are_as_written((home.published / name for name, *_ in in_use), (sha256 for *_, sha256 in in_use))
+    return {name: kind for (name, kind, _), is_whole in zip(in_use, are_whole, strict=True) if not is_whole}
 
 
 def retire(warehouse: Warehouse, condition: str) -> None:

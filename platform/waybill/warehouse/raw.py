@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from waybill.core.columns import FEEDS, FeedName
-from waybill.core.files import sha256_of, sync
+from waybill.core.files import are_as_written, sha256_of, sync
 from waybill.core.home import Home
 from waybill.core.sqltext import file_to_read
 from waybill.warehouse import parquet
@@ -130,8 +130,6 @@ def keep(warehouse: Warehouse, home: Home, feed: str, *reading_ids: int) -> None
 
 def damaged(records: Warehouse, home: Home) -> list[tuple[str, int]]:
     """The feed and reading of each file that is not as it was written."""
-    return [
-        (feed, reading_id)
-        for feed, reading_id, sha256 in records.rows("select feed, reading_id, sha256 from raw.files order by 2")
-        if not (file := location(home, feed, reading_id)).is_file() or sha256_of(file) != sha256
-    ]
+    kept = records.rows("select feed, reading_id, sha256 from raw.files order by reading_id")
+    are_whole = are_as_written((location(home, *each[:2]) for each in kept), (sha256 for *_, sha256 in kept))
+    return [each[:2] for each, is_whole in zip(kept, are_whole, strict=True) if not is_whole]

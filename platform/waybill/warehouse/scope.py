@@ -23,7 +23,7 @@ from waybill.core.sqltext import identifier, literal
 from waybill.warehouse import fetching, log, parquet, raw, resent
 from waybill.warehouse.connection import Warehouse
 from waybill.warehouse.key_index import ROWS_AT_ONCE, KeyIndex, grouped
-from waybill.warehouse.keys import FAMILY_HASH, Hashes, Keys, Places
+from waybill.warehouse.keys import FAMILY_HASH, Keys, Places
 from waybill.warehouse.writer import Writer
 
 ROWS_PER_MB = 2600
@@ -130,15 +130,16 @@ def _within(warehouse: Warehouse, spans: Sequence[Span]) -> str:
     return " or ".join(conditions)
 
 
-def _sorted(warehouse: Warehouse, hashing: str, rows: str) -> Hashes:
-    """numpy sorts them many times faster than DuckDB groups them."""
-    return np.sort(warehouse.connection.execute(f"select {hashing} as each from {rows}").fetchnumpy()["each"])
+def _unmatched(warehouse: Warehouse, mark: str, rows: str, among: str) -> list[int]:
+    """The marks of `rows` that come twice, or are not among the others. A mark is odd.
 
-
-def _unmatched(hashes: Hashes, among: Hashes) -> Hashes:
-    """Those that come twice, or are not among the others. Both are sorted."""
-    nearest = among.take(np.searchsorted(among, hashes), mode="clip") if len(among) else ~hashes
-    return np.union1d(hashes[nearest != hashes], hashes[1:][hashes[1:] == hashes[:-1]])
+    The others' are made one less, and so sort just before their match. numpy sorts many times faster than DuckDB joins.
+    """
+    query = f"select {mark} as mark from {rows} union all select {mark} - 1 from {among} union all select 0::ubigint"
+    marks = np.asarray(warehouse.connection.execute(query).fetchnumpy()["mark"])
+    marks.sort()
+    found: list[int] = marks[1:][(marks[1:].astype(np.uint8) & 1 == 1) & (np.diff(marks) != 1)].tolist()
+    return found
 
 
 class _Scope:
@@ -161,9 +162,6 @@ class _Scope:
         """Returns how many rows that is of each file."""
         index, sizes = self.index, np.zeros(len(self.index.files), np.int64)
         starts = {file.reading_id: start for file, start in zip(index.files, index.starts, strict=False)}
-        for each, file in enumerate(index.files):
-            if file.reading_id in self._whole:
-                self._is_pending[index.starts[each] : index.starts[each + 1]], sizes[each] = True, file.row_count
         others = [file for file in index.files if file.reading_id not in self._whole and is_in_a_span]
         for group in grouped(others, [file.row_count for file in others], ROWS_AT_ONCE):
             found = self._warehouse.connection.execute(
@@ -177,9 +175,13 @@ class _Scope:
                 """,
                 [[file.reading_id for file in group], [starts[file.reading_id] for file in group]],
             )
-            places = np.asarray(found.fetchnumpy()["place"], np.int64)
-            self._is_pending[places] = True
-            sizes += np.bincount(index.owners(places), minlength=len(sizes))
+            self._is_pending[np.asarray(found.fetchnumpy()["place"], np.int64)] = True
+        for each, file in enumerate(index.files):
+            own = self._is_pending[index.starts[each] : index.starts[each + 1]]
+            if file.reading_id in self._whole:
+                own[:] = True
+            if file.reading_id in self._whole or is_in_a_span:
+                sizes[each] = np.count_nonzero(own)
         return sizes
 
     def _find_strays(self, backfilled: Sequence[Span]) -> list[Span]:
@@ -187,7 +189,7 @@ class _Scope:
 
         Those are kept in `strays`, to be removed. Returns the times that raw has for them, whose keys are then pending.
         """
-        warehouse, home, mark = self._warehouse, self._home, "hash(reading_id, line, shipment_id, event_type)"
+        warehouse, home, mark = self._warehouse, self._home, "(hash(reading_id, line, shipment_id, event_type) | 1)"
         warehouse.execute(f"create or replace temporary table strays as from {parquet.scan([], self._fact_columns)}")
         if not backfilled:
             return []
@@ -197,9 +199,9 @@ class _Scope:
         found, counts = [], dict(warehouse.rows(f"select reading_id, count(*) from {facts} group by all order by all"))
         for readings in grouped(list(counts), list(counts.values()), ROWS_AT_ONCE):
             files = [file for file in self.index.files if readings[0] <= file.reading_id <= readings[-1]]
-            published = _sorted(warehouse, mark, f"{facts} where reading_id between {readings[0]} and {readings[-1]}")
+            published = f"{facts} where reading_id between {readings[0]} and {readings[-1]}"
             usable = f"{raw.scan(files, self._columns)} where reason is null and ({is_within})"
-            found += _unmatched(published, _sorted(warehouse, mark, usable)).tolist()
+            found += _unmatched(warehouse, mark, published, usable)
         if not found:
             return []
         warehouse.execute("create or replace temporary table marks as select unnest(?::ubigint[])", found)

@@ -4,6 +4,7 @@ All work goes by ranges of hashes, on every core. A range fits the processor's c
 the next, which is several times quicker than taking more from the system.
 """
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from waybill.core.files import move_into_place
 from waybill.warehouse.keys import TIME_BITS, Flags, Hashes, Keys, Places, families_of
 
 ENTRIES_IN_A_RANGE = 1 << 18
-_FAMILIES_IN_A_RANGE, _MOST_RANGES_AS_ONE = 1 << 14, 16
+_FAMILIES_IN_A_RANGE, _MOST_RANGES_AS_ONE = 1 << 16, 16
 """A search for fewer families is quicker in wider ranges."""
 MIXER = 0x9E3779B1
 """Spreads a place over 64 bits."""
@@ -168,7 +169,7 @@ def _cuts(hashes: Hashes, count: int) -> list[slice]:
 
 
 def _side_by_side(work: Callable[..., _Result], *cuts: Iterable[slice]) -> list[_Result]:
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(work, *cuts))
 
 
