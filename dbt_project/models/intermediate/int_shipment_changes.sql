@@ -33,13 +33,33 @@ explained_first_rows as (
     from first_rows
 ),
 
-winners as (
-    {{ facts_of(ref('int_winners'), origin + of_a_key, run) }}
+{% if target.type == 'duckdb' %}
+-- Nearly all of a backfill is keys whose one row is published as it should be. They are spared the sorting below: first
+-- by the sum of each block of lines, then by a hash of each row. Other engines would plan this again for each reader.
+{% set block, winners = 'reading_id * 4294967296 + line // 32', ref('int_winners') %}
+{% set stamp = 'cast(hash(hash(line, ' ~ values | join(', ') ~ ')) >> 1 as bigint)' %}
+{% set lone = facts_of('(from ' ~ winners ~ ' where not is_contested and not is_void)', ['reading_id', 'line'], run) %}
+stamps as (
+    {%- for sign, rows in [('', '(' ~ lone ~ ')'), ('-', source('scope', 'facts'))] %}
+    select
+        {{ block }} as block_id,
+        {{ sign }}{{ stamp }} as stamp
+    from {{ rows }}
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
 ),
 
-{% if target.type == 'duckdb' %}
--- Nearly all of a backfill is keys whose one row is published as it should be. They are spared the sorting below, and
--- only a hash of each is held in memory. Other engines would plan this again for each of its readers.
+uneven as (
+    select block_id from stamps
+    group by block_id
+    having sum(stamp) != 0
+),
+
+{% set is_uneven = block ~ ' in (select uneven.block_id from uneven)' %}
+winners as (
+    {{ facts_of('(from ' ~ winners ~ ' where is_contested or is_void or ' ~ is_uneven ~ ')', origin + of_a_key, run) }}
+),
+
 differing as (
     select
         winners.*,
@@ -52,6 +72,7 @@ differing as (
             line,
             hash({{ values | join(', ') }}) as stamp
         from {{ source('scope', 'facts') }}
+        where {{ is_uneven }}
     ) as facts on winners.reading_id = facts.reading_id and winners.line = facts.line
     where
         winners.is_void or winners.had_row or winners.has_arrival or winners.line is null
@@ -65,6 +86,9 @@ old_facts as (
 ),
 {% else %}
 {% set winning_rows, old_facts = 'winners', source('scope', 'facts') %}
+winners as (
+    {{ facts_of(ref('int_winners'), origin + of_a_key, run) }}
+),
 {% endif %}
 
 wanted as (

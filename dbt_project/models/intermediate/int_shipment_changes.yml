@@ -26,14 +26,16 @@ unit_tests:
       - input: ref('int_winners')
         format: csv
         rows: |
-          shipment_id,event_type,event_timestamp,revenue,is_void,pending_cause,had_row,has_arrival,stretch
-          same,d,2026-03-01 10:00:00,1,false,arrival,true,true,1900-01-01
-          dearer,d,2026-03-01 10:00:00,2,false,arrival,true,true,1900-01-01
-          moved,d,2026-03-02 10:00:00,1,false,arrival,true,true,1900-01-01
-          voided,d,2026-03-01 10:00:00,1,true,arrival,true,true,1900-01-01
-          back_again,d,2026-03-01 10:00:00,1,false,arrival,true,true,1900-01-01
-          rekeyed,d,2026-03-01 10:00:00,1,false,,true,false,1900-01-01
-          reread,d,2026-03-01 10:00:00,3,false,rebuild,false,false,1900-01-01
+          shipment_id,event_type,event_timestamp,revenue,is_void,pending_cause,had_row,has_arrival,stretch,is_contested,reading_id,line
+          same,d,2026-03-01 10:00:00,1,false,arrival,true,true,1900-01-01,true,2,1
+          dearer,d,2026-03-01 10:00:00,2,false,arrival,true,true,1900-01-01,true,2,1
+          moved,d,2026-03-02 10:00:00,1,false,arrival,true,true,1900-01-01,true,2,1
+          voided,d,2026-03-01 10:00:00,1,true,arrival,true,true,1900-01-01,true,2,1
+          back_again,d,2026-03-01 10:00:00,1,false,arrival,true,true,1900-01-01,true,2,1
+          rekeyed,d,2026-03-01 10:00:00,1,false,,true,false,1900-01-01,true,2,1
+          reread,d,2026-03-01 10:00:00,3,false,rebuild,false,false,1900-01-01,false,1,6
+          as_published,d,2026-03-01 10:00:00,1,false,,false,false,1900-01-01,false,1,100
+          lost,d,2026-03-01 10:00:00,1,false,,false,false,1900-01-01,false,1,200
       - input: ref('int_pending_keys')
         rows:
           - {shipment_id: withdrawn, event_type: d, scanned_at: "1900-01-01", withdrawal_delivery_id: 7, delivery_id: 7}
@@ -48,6 +50,7 @@ unit_tests:
           rekeyed,d,2026-03-01 10:00:00,2026-03-01,1,99,5,1
           reread,d,2026-03-01 10:00:00,2026-03-01,1,0,6,1
           withdrawn,d,2026-03-01 10:00:00,2026-03-01,1,0,7,1
+          as_published,d,2026-03-01 10:00:00,2026-03-01,1,0,100,1
     expect:
       format: csv
       rows: |
@@ -66,6 +69,7 @@ unit_tests:
         reread,1,rebuild,false
         reread,-1,rebuild,true
         withdrawn,-1,withdrawal,false
+        lost,1,rebuild,false
 
   - name: a_fact_has_its_business_date_and_only_billable_money
     model: int_shipment_changes

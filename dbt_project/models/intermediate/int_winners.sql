@@ -16,7 +16,8 @@ with winners as (
         stretch,
         last_at,
         had_row,
-        has_arrival
+        has_arrival,
+        true as is_contested
     from {{ ref('int_rivals') }}
     where place = 1
 
@@ -33,7 +34,8 @@ with winners as (
         event_timestamp as stretch,
         event_timestamp as last_at,
         false as had_row,
-        false as has_arrival
+        false as has_arrival,
+        false as is_contested
     from {{ ref('stg_events') }}
     where is_live and not is_contested
 )
