@@ -89,7 +89,7 @@ def test_a_load_killed_at_every_step_boundary_ends_right_and_alerts_once(site, w
         "landing.store",
         "snap_carriers",
         "change set",
-        "key_index",
+        "tiers",
         "add_version",
         "compact",
         "catalog.write",

@@ -58,6 +58,7 @@ long_before as (
     select cast({{ dbt.dateadd('month', -1, 'min(event_date)') }} as date) as event_date
     from {{ source('published', 'member_days') }}
     where {{ not run.books_start }} and exists (select 1 from {{ source('finance', 'signoffs') }})
+    having count(*) > 0
 ),
 
 pairs as (
