@@ -119,7 +119,8 @@ def test_a_claim_follows_its_parcel_to_another_spelling_but_not_to_another_parce
     def billed(invoice_id, amount, *names):
         return HEADER + "".join(f"{invoice_id},ACME,2026-03-12,{name},FRT,{amount}\n" for name in names)
 
-    home.deliver("events/a.csv", shipped("GONE1"))
+    home.configure("id_reuse_days = 4")
+    home.deliver("events/a.csv", [delivered("GONE1", "2026-03-01 10:00", cost=10)])
     home.deliver("events/b.csv", shipped("TWIN1", "TWIN-1"))
     home.deliver("costs/a.csv", billed("I-1", 18, "late-1", "gone 1", "TWIN1"))
     home.run("2026-03-25")

@@ -43,11 +43,13 @@
     The disputes that are among the `decided`, each with its decision.
 
     A correction can move a parcel's day. Another parcel of its id is at least twice as far away. A dispute without a
-    parcel spells the id as its line does, so its spelling can change when the events come or go.
+    parcel takes its id and its day from its lines, so both can change when the events come or go.
 -#}
 {% macro decided_disputes(decided) -%}
-    {%- set is_exact = 'disputes.shipment_id = decided.shipment_id' -%}
-    {%- set best_first = 'order by ' ~ is_exact ~ ' desc, disputes.shipment_id, disputes.kind, decided.claim_id' -%}
+    {%- set days = 'abs(' ~ time_between('disputes.event_date', 'decided.event_date') ~ ')' -%}
+    {%- set is_near = days ~ ' <= ' ~ (this_run().get('id_reuse_days') or 200000) // 2 -%}
+    {%- set is_exact = '(disputes.shipment_id = decided.shipment_id and ' ~ is_near ~ ')' -%}
+    {%- set best_first = 'order by ' ~ is_exact ~ ' desc, ' ~ days ~ ', disputes.shipment_id, decided.claim_id' -%}
     select * from (
         select
             disputes.*, decided.claim_id, decided.decision, decided.excess, decided.applied, decided.original_applied,
@@ -61,9 +63,8 @@
         inner join {{ decided }} as decided
             on {{ match_key('disputes.shipment_id') }} = {{ match_key('decided.shipment_id') }}
             and {{ same_carrier('disputes', 'decided') }}
-        where ({{ is_exact }} or decided.had_no_cost or disputes.original_expected is null)
-            and abs({{ time_between('disputes.event_date', 'decided.event_date') }})
-            <= {{ (this_run().get('id_reuse_days') or 200000) // 2 }}
+        where {{ is_exact }} or disputes.kind in ('not_shipped', 'awaiting_events')
+            or ({{ is_near }} and (decided.had_no_cost or disputes.original_expected is null))
     ) as pairs
     where is_its_own
 {%- endmacro %}
