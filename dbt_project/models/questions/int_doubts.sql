@@ -54,6 +54,7 @@ neighbours as (
     )
 ),
 
+-- With no row, in place of a NULL, DuckDB does not scan the change set for it.
 long_before as (
     select cast({{ dbt.dateadd('month', -1, 'min(event_date)') }} as date) as event_date
     from {{ source('published', 'member_days') }}
